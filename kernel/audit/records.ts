@@ -1,0 +1,237 @@
+/** The record format, version 1, and the records that each fact becomes. */
+import type { ErrorCode, Outcome } from "../../sdk/errors.ts";
+import type { Amounts } from "../../sdk/protocol.ts";
+import { loanId } from "../core/handles.ts";
+import type { Isolation } from "../core/policy.ts";
+import { grantsSchema, serveSchema, spawnSchema } from "../core/requests.ts";
+import type { Call, Capability, Draft, Fact, Process } from "../core/state.ts";
+import { digestIfLarge, sha256 } from "./payload.ts";
+
+export type GrantRecord = ReturnType<typeof describeDraft> & { id?: string; handle?: number };
+
+export interface StreamDigest {
+  chunks: number;
+  size: number;
+  sha256: string;
+}
+
+type Ending = { ok: true; value?: unknown } | { ok: false; code: ErrorCode; reason: string };
+type Decision = { decision: "allow" | "ask" } | { decision: "deny"; code: ErrorCode; reason: string };
+
+export type CallBody = {
+  type: "call";
+  id: string;
+  handle: number;
+  service: string | null;
+  capability: string | null;
+  op: string;
+  target: string;
+  rawTarget?: string;
+  otherTargets?: Record<string, string>;
+  args: unknown;
+  lend?: unknown;
+  lent: GrantRecord[];
+  timeoutMs?: number;
+  input?: boolean;
+  digest?: string;
+} & Decision;
+
+export type RecordBody = { abridged?: string[] } & (
+  | CallBody
+  | {
+      type: "start";
+      program: string;
+      isolation: Isolation;
+      call?: string;
+      args?: unknown;
+      grants: GrantRecord[];
+    }
+  | ({ type: "result"; id: string; spent: Amounts; delivered?: false; streams?: Streams } & Ending)
+  | { type: "approval"; id: string; digest: string; approved: boolean; by: string; reason?: string }
+  | ({ type: "reserve"; id: string; by?: string; amounts: Amounts } & Decision)
+  | ({ type: "grant"; by: string; holder: string; request?: unknown; grants: GrantRecord[] } & Decision)
+  | {
+      type: "revoke";
+      by: string;
+      holder: string;
+      name: string;
+      capability: string;
+      derived: string[];
+      reason: string;
+    }
+  | ({ type: "exit"; by: string } & Ending)
+);
+
+export type AuditRecord = { v: 1; seq: number; at: string; process: string; prev: string } & RecordBody;
+export type Streams = { input?: StreamDigest; output?: StreamDigest };
+
+function describeDraft({ name, parent, terms }: Draft) {
+  const { service, ops, scope, except, ask, budget, expiresAt, delegate, loan } = terms;
+  const expiry = Number.isFinite(expiresAt) ? new Date(expiresAt).toISOString() : null;
+  const limits = { ops, scope, except, ask, budget, expiresAt: expiry, delegate, loan };
+  return { name, parent: parent?.id ?? null, service: service.name, ...limits };
+}
+
+const describe = (capability: Capability): GrantRecord => ({
+  id: capability.id,
+  handle: capability.handle,
+  ...describeDraft(capability),
+});
+
+const ending = (outcome: Outcome): Ending =>
+  outcome.ok
+    ? { ok: true, value: outcome.value ?? null }
+    : { ok: false, code: outcome.code, reason: outcome.message };
+
+const decided = (refusal?: { code: ErrorCode; message: string }): Decision =>
+  refusal ? { decision: "deny", code: refusal.code, reason: refusal.message } : { decision: "allow" };
+
+/** Puts a digest in place of `holder[key]` if it is large. `abridged` lists these, so no payload can pose as one. */
+function abridge<Body extends RecordBody>(body: Body, key: string, holder: object = body, label = key): Body {
+  const digest = digestIfLarge(Reflect.get(holder, key));
+  if (digest) {
+    Reflect.set(holder, key, digest);
+    body.abridged = [...(body.abridged ?? []), label];
+  }
+  return body;
+}
+
+/** Covers all that makes a call this call, so that an approval fits no other. */
+export function approvalDigest(run: string, { id, caller, capability, target, request }: Call): string {
+  const { op, args = null, lend = null } = request;
+  return sha256(JSON.stringify([run, id, caller.path, capability?.id, op, target, args, lend]));
+}
+
+function callBody(run: string, fact: Extract<Fact, { type: "call" }>): RecordBody {
+  const { call } = fact;
+  const { handle, op, target: raw, args = {}, lend, timeoutMs, input } = call.request;
+  const service = call.capability?.terms.service.name ?? null;
+  const spawns = service === "kernel" && op === "spawn";
+  const loans = fact.decision === "deny" ? [] : fact.loans;
+  const body: RecordBody = {
+    type: "call",
+    id: call.id,
+    handle,
+    service,
+    capability: call.capability?.id ?? null,
+    op,
+    target: call.target,
+    rawTarget: raw === call.target ? undefined : raw,
+    otherTargets: call.otherTargets,
+    args,
+    lend,
+    // A loan to a child gets its id in the child's `start` record.
+    lent: loans.map((loan) => ({
+      id: spawns ? undefined : loanId(call.id, loan.name),
+      ...describeDraft(loan),
+    })),
+    timeoutMs,
+    input,
+    ...(fact.decision === "deny" ? decided(fact.refusal) : { decision: fact.decision }),
+  };
+
+  // What a decision rests on stays whole.
+  if (fact.decision === "ask") return { ...body, digest: approvalDigest(run, call) };
+  if (lend !== undefined && !grantsSchema.safeParse(lend).success) abridge(body, "lend");
+  if (spawns && spawnSchema.safeParse(args).success) {
+    const copy = { ...Object(args) };
+    return abridge({ ...body, args: copy }, "args", copy, "args.args");
+  }
+  return service === "kernel" && op === "serve" && serveSchema.safeParse(args).success
+    ? body
+    : abridge(body, "args");
+}
+
+/** A grant or revocation stands in the transcripts of both parties, so that each reads whole. */
+const toBoth = (holder: Process, by: Process | string, body: RecordBody): [string, RecordBody][] =>
+  typeof by === "string" || by === holder
+    ? [[holder.path, body]]
+    : [
+        [by.path, body],
+        [holder.path, body],
+      ];
+
+/** Each record, with the process whose transcript takes it. */
+export function recordsOf(run: string, fact: Fact, streams?: Streams): [string, RecordBody][] {
+  switch (fact.type) {
+    case "dispatch":
+      return [];
+    case "start": {
+      const { path, program, isolation } = fact.process;
+      const grants = fact.grants.map(describe);
+      return [
+        [
+          path,
+          abridge(
+            { type: "start", program, isolation, call: fact.call?.id, args: fact.args, grants },
+            "args",
+          ),
+        ],
+      ];
+    }
+    case "call":
+      return [[fact.call.caller.path, callBody(run, fact)]];
+    case "approval": {
+      const { call, verdict } = fact;
+      return [
+        [call.caller.path, { type: "approval", id: call.id, digest: approvalDigest(run, call), ...verdict }],
+      ];
+    }
+    case "reserve": {
+      const { call, amounts, refusal } = fact;
+      return [
+        [
+          call.caller.path,
+          { type: "reserve", id: call.id, by: call.answerer?.path, amounts, ...decided(refusal) },
+        ],
+      ];
+    }
+    case "result": {
+      const { call, outcome, spent } = fact;
+      const delivered = fact.delivered ? undefined : false;
+      const body: RecordBody = { type: "result", id: call.id, ...ending(outcome), spent, delivered, streams };
+      return [[call.caller.path, abridge(body, "value")]];
+    }
+    case "grant": {
+      const { holder, by, request } = fact;
+      const grants = fact.grants.map(describe);
+      return toBoth(holder, by, {
+        type: "grant",
+        by: by.path,
+        holder: holder.path,
+        request,
+        grants,
+        decision: "allow",
+      });
+    }
+    case "grantRefused": {
+      const { by, child, request, refusal } = fact;
+      const holder = `${by.path}/${child}`;
+      const body: RecordBody = {
+        type: "grant",
+        by: by.path,
+        holder,
+        request,
+        grants: [],
+        ...decided(refusal),
+      };
+      return [[by.path, refusal.code === "invalid" ? abridge(body, "request") : body]];
+    }
+    case "revoke": {
+      const { capability, fallen, by, reason } = fact;
+      const { id, name, holder } = capability;
+      if (!by) return [];
+      return toBoth(holder, by, {
+        type: "revoke",
+        by: typeof by === "string" ? by : by.path,
+        holder: holder.path,
+        name,
+        capability: id,
+        derived: fallen.slice(1).map((derived) => derived.id),
+        reason: `the grant "${name}" of ${holder.path} ${reason}`,
+      });
+    }
+    case "exit":
+      return [[fact.process.path, abridge({ type: "exit", by: fact.by, ...ending(fact.outcome) }, "value")]];
+  }
+}

@@ -1,0 +1,57 @@
+/** `seal.json`, version 1: where every transcript ended, signed. */
+import { Buffer } from "node:buffer";
+import { createPublicKey, type KeyObject, sign } from "node:crypto";
+import { open, rename, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { Policy } from "../core/policy.ts";
+import type { Transcripts } from "./transcripts.ts";
+
+export const sealName = "seal.json";
+
+/** `running` is a checkpoint: the transcripts may go on past it. */
+export type SealState = "running" | "finished" | "interrupted" | "aborted";
+
+export interface SealOptions {
+  run: string;
+  folder: string;
+  key: KeyObject;
+  policy: Policy;
+  /** The SHA-256 of each module's bundle. */
+  code: { programs: Record<string, string>; services: Record<string, string> };
+}
+
+async function sync(file: string): Promise<void> {
+  await using handle = await open(file, "r");
+  await handle.datasync();
+}
+
+export function createSealer({ run, folder, key, policy, code }: SealOptions, transcripts: Transcripts) {
+  const publicKey = createPublicKey(key).export({ type: "spki", format: "pem" });
+  let previous = Promise.resolve();
+
+  /** Call it only after a flush. Seals are written in the order that they were asked for. */
+  return function seal(state: SealState, now: number): Promise<void> {
+    const { seq, extents, unsynced } = transcripts.snapshot();
+    const at = new Date(now).toISOString();
+    const body = { v: 1, run, state, at, seq, transcripts: extents, policy, code, publicKey };
+    const signature = sign(null, Buffer.from(JSON.stringify(body)), key).toString("base64");
+
+    previous = previous.then(async () => {
+      // A seal must not reach the disk before the lines that it vouches for.
+      const waiting = unsynced.values();
+      const syncSome = async () => {
+        for (const path of waiting) await sync(join(folder, path));
+      };
+      const draft = join(folder, `${sealName}.new`);
+      const text = `${JSON.stringify({ ...body, signature }, null, 2)}\n`;
+      await Promise.all([
+        syncSome(),
+        syncSome(),
+        syncSome(),
+        writeFile(draft, text, { mode: 0o600, flush: true }),
+      ]);
+      await rename(draft, join(folder, sealName));
+    });
+    return previous;
+  };
+}

@@ -1,0 +1,128 @@
+/** One hash-chained JSONL file for each process. */
+import { Buffer } from "node:buffer";
+import { closeSync, mkdirSync, openSync, readSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { NucleusError } from "../../sdk/errors.ts";
+import { sha256 } from "./payload.ts";
+import type { AuditRecord, RecordBody } from "./records.ts";
+
+/** How far a transcript has been written. */
+export interface Extent {
+  path: string;
+  lines: number;
+  bytes: number;
+  lastHash: string;
+}
+
+interface Transcript extends Extent {
+  unwritten: string;
+}
+
+const maxOpenFiles = 256;
+const pageBytes = 1 << 20;
+
+export type Transcripts = ReturnType<typeof createTranscripts>;
+
+export function createTranscripts(folder: string) {
+  const transcripts = new Map<string, Transcript>();
+  const dirty = new Set<Transcript>();
+  const unsynced = new Set<string>();
+  const descriptors = new Map<Transcript, number>();
+  let seq = 0;
+  let stampedAt = 0;
+  let stamp = "";
+
+  function release(transcript: Transcript): void {
+    const descriptor = descriptors.get(transcript);
+    if (descriptor !== undefined) closeSync(descriptor);
+    descriptors.delete(transcript);
+  }
+
+  function descriptorOf(transcript: Transcript): number {
+    let descriptor = descriptors.get(transcript);
+    if (descriptor !== undefined) return descriptor;
+    const [oldest] = descriptors.keys();
+    if (oldest && descriptors.size >= maxOpenFiles) release(oldest);
+    const file = join(folder, transcript.path);
+    const isNew = transcript.bytes === 0;
+    if (isNew) mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    descriptor = openSync(file, isNew ? "ax+" : "a+", 0o600);
+    descriptors.set(transcript, descriptor);
+    return descriptor;
+  }
+
+  return {
+    /** Nothing reaches the disk until `flush`. */
+    append(process: string, body: RecordBody, now: number): AuditRecord {
+      let transcript = transcripts.get(process);
+      if (!transcript) {
+        const path = `${process}/transcript.jsonl`;
+        transcript = { path, lines: 0, bytes: 0, lastHash: "0".repeat(64), unwritten: "" };
+        transcripts.set(process, transcript);
+      }
+      if (now !== stampedAt) [stampedAt, stamp] = [now, new Date(now).toISOString()];
+      const record: AuditRecord = {
+        v: 1,
+        seq: ++seq,
+        at: stamp,
+        process,
+        ...body,
+        prev: transcript.lastHash,
+      };
+      const line = JSON.stringify(record);
+      transcript.lastHash = sha256(line);
+      transcript.lines++;
+      transcript.unwritten += `${line}\n`;
+      dirty.add(transcript);
+      return record;
+    },
+
+    /** One write for each transcript. If this throws, nothing that it was to record may happen. */
+    flush(): void {
+      for (const transcript of dirty) {
+        const bytes = Buffer.from(transcript.unwritten);
+        writeFileSync(descriptorOf(transcript), bytes);
+        transcript.bytes += bytes.length;
+        transcript.unwritten = "";
+        unsynced.add(transcript.path);
+        dirty.delete(transcript);
+      }
+    },
+
+    bytesOf: (process: string): number => transcripts.get(process)?.bytes ?? 0,
+
+    /** What a seal covers, and the files written since the last one. Throws if a record is still unwritten. */
+    snapshot(): { seq: number; extents: Extent[]; unsynced: string[] } {
+      if (dirty.size > 0) throw new Error("some records could not be written");
+      const extents = [...transcripts.values()].map(({ unwritten: _, ...extent }) => extent);
+      const changed = [...unsynced];
+      unsynced.clear();
+      return { seq, extents, unsynced: changed };
+    },
+
+    /** Whole records from a byte offset: about 1 MiB of them, and at least one. */
+    readPage(process: string, offset: number): { records: unknown[]; next: number; more: boolean } {
+      const transcript = transcripts.get(process);
+      if (!transcript || offset > transcript.bytes)
+        throw new NucleusError("invalid", "the offset is past the end");
+      // One byte early, to see that a line ends there.
+      const from = Math.max(offset - 1, 0);
+      for (let length = pageBytes; ; length *= 2) {
+        const bytes = Buffer.alloc(Math.min(length, transcript.bytes - from));
+        readSync(descriptorOf(transcript), bytes, 0, bytes.length, from);
+        if (offset > 0 && bytes[0] !== 10) throw new NucleusError("invalid", "the offset is inside a record");
+        const next = from + bytes.lastIndexOf(10) + 1;
+        if (next <= offset && length < transcript.bytes - from) continue;
+        const lines = bytes
+          .toString("utf8", offset - from, next - from)
+          .split("\n")
+          .slice(0, -1);
+        return { records: lines.map((line) => JSON.parse(line)), next, more: next < transcript.bytes };
+      }
+    },
+
+    close(): void {
+      for (const transcript of descriptors.keys()) release(transcript);
+    },
+  };
+}

@@ -1,0 +1,41 @@
+/** The one interface between the kernel and a guest, whichever sandbox holds it. */
+import type { Buffer } from "node:buffer";
+import type { Isolation } from "./core/policy.ts";
+
+/** The last thing that a channel yields. */
+export interface Closed {
+  reason: string;
+  /** The host cannot confine, so nothing of the guest ran. */
+  hostFault?: boolean;
+}
+
+export interface Channel {
+  /** Queues frames for the guest. Never blocks, and does nothing once the guest is gone. */
+  send(frames: string[]): void;
+  /** The guest's next frame. A guest is held back while its frames are not taken. */
+  take(): Buffer | Closed | undefined;
+  /** Bytes that were sent, and that the guest has not read. */
+  unread(): number;
+  /** Destroys the guest at once. */
+  close(): void;
+}
+
+export interface Launch {
+  role: "program" | "service";
+  /** Its name in the composition. */
+  name: string;
+  isolation: Isolation;
+  /** Isolates share a host only if this is the same. */
+  family: string;
+  /** There may be something to take. */
+  onReadable(): void;
+}
+
+export interface Launcher {
+  /** A failure to start arrives on the channel. `settings` and `folders` are for the guest's first message. */
+  launch(launch: Launch): { channel: Channel; settings: unknown; folders: Record<string, string> };
+  /** Frees the isolate host of a family that can have no more members. */
+  endFamily(family: string): void;
+  /** Settles when every sandbox is gone. */
+  drained(): Promise<void>;
+}

@@ -1,0 +1,297 @@
+/** One run: the core, joined to channels, transcripts and a clock. */
+import { failure, failureOf, messageOf, type Outcome } from "../sdk/errors.ts";
+import { type ApprovalRequest, createApprovals } from "./approvals.ts";
+import { type AuditRecord, recordsOf } from "./audit/records.ts";
+import { createSealer, type SealOptions, type SealState } from "./audit/seal.ts";
+import { createTranscripts } from "./audit/transcripts.ts";
+import type { Launcher } from "./channel.ts";
+import { infoOf } from "./core/handles.ts";
+import { createCore, type Event } from "./core/index.ts";
+import { recordsSchema } from "./core/requests.ts";
+import type { Call, Fact, Process, Verdict } from "./core/state.ts";
+import { createExpiry } from "./expiry.ts";
+import { createFlights } from "./flights.ts";
+import type { Peer, Shell } from "./peer.ts";
+import { createReceiver } from "./receive.ts";
+import { createRecorder } from "./recorder.ts";
+import { createScheduler } from "./scheduler.ts";
+
+export interface Observers {
+  /** Each record, once it is written. */
+  onRecord?(record: AuditRecord): void;
+  /** What a process prints. It is the process's own word, and is not recorded. */
+  onLog?(process: string, text: string): void;
+  /** Without this, every call that needs approval is rejected. */
+  onApproval?(request: ApprovalRequest): void;
+}
+
+export interface KernelOptions extends SealOptions, Observers {
+  launcher: Launcher;
+  clock(): number;
+}
+
+export interface RunResult {
+  state: Exclude<SealState, "running">;
+  sealed: boolean;
+  /** How each `start` program ended. */
+  programs: Record<string, Outcome>;
+  /** Why the run was aborted. */
+  fault?: { reason: string; host: boolean };
+}
+
+export interface Kernel {
+  /** Settles, and never rejects, when every sandbox is gone and the run is sealed. */
+  done: Promise<RunResult>;
+  decide(id: string, digest: string, verdict: Verdict): Outcome;
+  revoke(capability: string, by: string): Outcome;
+  interrupt(by: string): void;
+}
+
+const checkpointMs = 2000;
+/** How long services get, at the end, to let go of cancelled calls. */
+const windDownMs = 1000;
+
+export async function startKernel(options: KernelOptions): Promise<Kernel> {
+  const { run, policy, launcher } = options;
+  const { limits } = policy;
+  const core = createCore(policy);
+  const transcripts = createTranscripts(options.folder);
+  const seal = createSealer(options, transcripts);
+  const recorder = createRecorder(transcripts, options.onRecord);
+  const peers = new Map<Process, Peer>();
+  const timers = new Set<NodeJS.Timeout>();
+  const result: RunResult = { state: "finished", sealed: false, programs: {} };
+  const done = Promise.withResolvers<RunResult>();
+  let programsLeft = policy.start.length;
+  let windingDown = false;
+  let stopped = false;
+  let unsealed = false;
+  let latest = 0;
+
+  function now(): number {
+    latest = Math.max(latest, options.clock());
+    return latest;
+  }
+
+  const shell: Shell = {
+    limits,
+    step,
+    peerOf: (process) => peers.get(process),
+    send: recorder.send,
+    afterRecording: recorder.afterRecording,
+    expel: (process, reason) =>
+      void step({ type: "end", process, outcome: failure("failed", reason), by: "kernel" }),
+    later(delayMs, task) {
+      const timer = setTimeout(() => {
+        timers.delete(timer);
+        guarded(task);
+      }, delayMs);
+      timers.add(timer);
+      return () => timers.delete(timer) && clearTimeout(timer);
+    },
+  };
+  const flights = createFlights(shell);
+  const approvals = createApprovals(shell, run, options.onApproval);
+  const expiry = createExpiry(shell, now);
+  const receive = createReceiver(shell, flights, options.onLog ?? (() => {}));
+  const scheduler = createScheduler<Peer>({
+    handle(peer, frame) {
+      if (!("reason" in frame)) receive(peer, frame);
+      else if (frame.hostFault) abort(frame.reason, true);
+      else shell.expel(peer.process, frame.reason);
+      if (transcripts.bytesOf(peer.process.path) > limits.transcriptBytes) {
+        shell.expel(peer.process, `its transcript passed ${limits.transcriptBytes} bytes`);
+      }
+    },
+    afterRound,
+    onError: abort,
+  });
+
+  function step(event: Event): Outcome {
+    if (stopped) return failure("unavailable", "the run has ended");
+    const at = now();
+    const { facts, outcome } = core(event, at);
+    for (const fact of facts) {
+      const records = recordsOf(run, fact, fact.type === "result" ? flights.streamsOf(fact.call) : undefined);
+      for (const [process, body] of records) recorder.append(process, body, at);
+      act(fact, records[0]?.[1].type === "call" ? records[0][1].lent : []);
+      unsealed = true;
+    }
+    scheduler.soon();
+    return outcome;
+  }
+
+  /** Never calls `step`, so that facts are recorded in the order that the core gave them. */
+  function act(fact: Fact, lent: unknown[]): void {
+    if (fact.type === "start") started(fact);
+    else if (fact.type === "exit") exited(fact.process, fact.outcome);
+    else if (fact.type === "call") {
+      flights.decided(fact.call, fact.decision === "deny" ? fact.refusal : undefined);
+      if (fact.decision === "ask") approvals.ask(fact.call, lent);
+    } else if (fact.type === "dispatch") {
+      expiry.watch(fact.call.loans);
+      if (fact.call.answerer) flights.dispatched(fact.call);
+      else recorder.afterRecording(() => readRecords(fact.call));
+    } else if (fact.type === "result") {
+      approvals.withdraw(fact.call);
+      flights.finished(fact.call, fact.outcome);
+    } else if (fact.type === "grant") {
+      expiry.watch(fact.grants);
+      const holder = peers.get(fact.holder);
+      if (holder) recorder.send(holder, { t: "granted", handles: fact.grants.map(infoOf) });
+    } else if (fact.type === "revoke") {
+      expiry.forget(fact.fallen);
+      for (const { holder, handle } of fact.fallen) {
+        const peer = peers.get(holder);
+        if (peer) recorder.send(peer, { t: "revoked", handle });
+      }
+    }
+  }
+
+  function started({ process, grants, args }: Extract<Fact, { type: "start" }>): void {
+    const { path, program: name, isolation, parent, service } = process;
+    const peer: Peer = { process, outbox: [], offered: false, neverRests: service !== undefined };
+    peers.set(process, peer);
+    expiry.watch(grants);
+    if (service) {
+      const slow = `it did not start within ${limits.serviceGraceMs} ms`;
+      shell.later(limits.serviceGraceMs, () => process.ready || shell.expel(process, slow));
+    }
+    recorder.afterRecording(() => {
+      if (process.ended) return;
+      const role = service ? "service" : "program";
+      const family = parent ? `children of ${parent.path}` : path;
+      const onReadable = () => scheduler.wake(peer);
+      const { channel, settings, folders } = launcher.launch({ role, name, isolation, family, onReadable });
+      peer.channel = channel;
+      const early = peer.outbox.splice(0);
+      recorder.send(peer, {
+        t: "start",
+        run,
+        process: path,
+        role,
+        args,
+        settings,
+        folders,
+        handles: grants.map(infoOf),
+      });
+      peer.outbox.push(...early);
+    });
+  }
+
+  function exited(process: Process, outcome: Outcome): void {
+    const peer = peers.get(process);
+    if (peer) drop(peer);
+    const parent = process.parent && peers.get(process.parent);
+    if (parent) recorder.send(parent, { t: "childEnded", child: process.name, outcome });
+    if (process.parent || process.service) return;
+    result.programs[process.name] = outcome;
+    programsLeft--;
+  }
+
+  function drop(peer: Peer): void {
+    peers.delete(peer.process);
+    flights.gone(peer);
+    peer.channel?.close();
+    peer.channel = undefined;
+    launcher.endFamily(peer.process.path);
+    launcher.endFamily(`children of ${peer.process.path}`);
+  }
+
+  function readRecords(call: Call): void {
+    if (call.phase === "finished") return;
+    let outcome: Outcome;
+    try {
+      const { offset } = recordsSchema.parse(call.request.args ?? {});
+      outcome = { ok: true, value: transcripts.readPage(`${call.caller.path}/${call.target}`, offset) };
+    } catch (error) {
+      outcome = failureOf(error);
+    }
+    step({ type: "finish", call, outcome });
+  }
+
+  function afterRound(): void {
+    if (stopped) return;
+    for (const { process, channel } of recorder.commit()) {
+      if (!process.service && (channel?.unread() ?? 0) > limits.unreadBytes) {
+        shell.expel(process, `it left over ${limits.unreadBytes} bytes unread`);
+      }
+    }
+    if (programsLeft > 0) return;
+    if (![...peers.values()].some(flights.owes)) stop("kernel", "the run ended");
+    else if (!windingDown) {
+      windingDown = true;
+      shell.later(windDownMs, () => stop("kernel", "the run ended"));
+    }
+  }
+
+  function guarded(task: () => void): void {
+    try {
+      task();
+    } catch (error) {
+      abort(error);
+    }
+  }
+
+  function abort(cause: unknown, host = false): void {
+    result.state = "aborted";
+    result.fault ??= { reason: messageOf(cause), host };
+    stop("kernel", "the run was aborted");
+  }
+
+  function stop(by: string, reason: string): void {
+    if (stopped) return;
+    let recorded = true;
+    try {
+      step({ type: "stop", outcome: failure("cancelled", reason), by });
+      recorder.commit();
+    } catch (error) {
+      recorded = false;
+      result.state = "aborted";
+      result.fault ??= { reason: messageOf(error), host: false };
+    }
+    stopped = true;
+    for (const peer of peers.values()) drop(peer);
+    for (const timer of timers) clearTimeout(timer);
+    clearInterval(checkpoints);
+    transcripts.close();
+    void conclude(recorded);
+  }
+
+  async function conclude(recorded: boolean): Promise<void> {
+    try {
+      if (recorded) await seal(result.state, now());
+      result.sealed = recorded;
+    } catch (error) {
+      result.state = "aborted";
+      result.fault ??= { reason: messageOf(error), host: false };
+    }
+    await launcher.drained();
+    done.resolve(result);
+  }
+
+  await seal("running", now());
+  const checkpoints = setInterval(() => {
+    if (!unsealed) return;
+    guarded(() => {
+      transcripts.flush();
+      unsealed = false;
+      seal("running", now()).catch(abort);
+    });
+  }, checkpointMs);
+  guarded(() => {
+    const booted = step({ type: "boot" });
+    if (!booted.ok) abort(booted.message);
+  });
+
+  return {
+    done: done.promise,
+    decide: approvals.decide,
+    revoke: (capability, by) => step({ type: "withdraw", capability, by }),
+    interrupt(by) {
+      if (stopped) return;
+      result.state = "interrupted";
+      stop(by, `the run was interrupted by ${by}`);
+    },
+  };
+}

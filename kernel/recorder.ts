@@ -1,0 +1,40 @@
+/** The rule that nothing happens before it is on record: messages and actions wait here for the write. */
+import type { KernelMessage } from "../sdk/protocol.ts";
+import type { AuditRecord, RecordBody } from "./audit/records.ts";
+import type { Transcripts } from "./audit/transcripts.ts";
+import type { Peer } from "./peer.ts";
+
+export function createRecorder(transcripts: Transcripts, onRecord?: (record: AuditRecord) => void) {
+  let actions: (() => void)[] = [];
+  const addressed = new Set<Peer>();
+
+  return {
+    append(process: string, body: RecordBody, now: number): void {
+      const record = transcripts.append(process, body, now);
+      if (onRecord) actions.push(() => onRecord(record));
+    },
+    send(peer: Peer, message: KernelMessage): void {
+      if (peer.process.ended) return;
+      peer.outbox.push(JSON.stringify(message));
+      addressed.add(peer);
+    },
+    afterRecording(action: () => void): void {
+      actions.push(action);
+    },
+    /** Throws, having released nothing more, if a record cannot be written. Gives the peers that were sent to. */
+    commit(): Peer[] {
+      transcripts.flush();
+      // An action may lead to more records, and the actions after it must not see those unwritten.
+      while (actions.length > 0) {
+        const due = actions;
+        actions = [];
+        for (const action of due) action();
+        transcripts.flush();
+      }
+      const peers = [...addressed];
+      addressed.clear();
+      for (const peer of peers) peer.channel?.send(peer.outbox.splice(0));
+      return peers;
+    },
+  };
+}

@@ -1,0 +1,57 @@
+/** A guest with a sandbox of its own. */
+import { wireLimits } from "../../sdk/protocol.ts";
+import type { Channel } from "../channel.ts";
+import { createInbox } from "./inbox.ts";
+import { sendWindow } from "./isolate-wire.ts";
+import type { GuestSpec } from "./launcher.ts";
+import type { OpenSession } from "./session.ts";
+
+const stubAt = "/nucleus/guest.cjs";
+/** Address space that Node maps as data before it runs anything. */
+const nodeDataMb = 600;
+
+export function openProcess(
+  open: OpenSession,
+  stub: string,
+  guest: GuestSpec,
+  onReadable: () => void,
+): Channel {
+  const { memoryMb = 512, tasks = 64, cpuMs } = guest.limits;
+  const cpuSeconds = cpuMs === undefined ? undefined : Math.ceil(cpuMs / 1000);
+  const inbox = createInbox(onReadable);
+
+  const session = open(
+    {
+      nodeArguments: [`--max-old-space-size=${Math.floor(memoryMb * 0.75)}`, stubAt],
+      mounts: [{ source: stub, at: stubAt }, ...guest.mounts],
+      network: guest.network,
+      memoryMb,
+      tasks,
+      rlimits: [
+        `--data=${(nodeDataMb + memoryMb) * 2 ** 20}`,
+        ...(cpuSeconds ? [`--cpu=${cpuSeconds}:${cpuSeconds + 1}`] : []),
+      ],
+    },
+    {
+      maxLineBytes: wireLimits.frameBytes,
+      onEnd: inbox.close,
+      onLine(line) {
+        inbox.push(line);
+        if (inbox.backlog() > sendWindow) session.pause();
+      },
+    },
+  );
+  // Secrets travel here, and so are in no process's initial environment or command line.
+  session.write(`${JSON.stringify({ code: guest.code, env: guest.env })}\n`);
+
+  return {
+    send: (frames) => session.write(`${frames.join("\n")}\n`),
+    unread: session.unread,
+    close: () => session.kill("it was ended"),
+    take() {
+      const frame = inbox.take();
+      if (inbox.backlog() <= sendWindow / 2) session.resume();
+      return frame;
+    },
+  };
+}

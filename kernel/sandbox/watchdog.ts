@@ -1,0 +1,48 @@
+/** Limits on memory and tasks where there is no cgroup. It samples, so a guest can overshoot until the next look. */
+import { readdirSync, readFileSync } from "node:fs";
+
+const periodMs = 100;
+
+/** A process can end at any moment of the walk, and then counts for nothing. */
+function unlessGone<Value>(read: () => Value, otherwise: Value): Value {
+  try {
+    return read();
+  } catch {
+    return otherwise;
+  }
+}
+
+const readProc = (path: string) => unlessGone(() => readFileSync(`/proc/${path}`, "latin1"), "");
+
+export const childrenOf = (pid: number, thread: number | string = pid): number[] =>
+  readProc(`${pid}/task/${thread}/children`).split(" ").filter(Boolean).map(Number);
+
+function excessOf(root: number, limits: { memoryMb: number; tasks: number }): "memory" | "tasks" | undefined {
+  const pids = [root];
+  let tasks = 0;
+  let kilobytes = 0;
+  for (const pid of pids) {
+    const threads = unlessGone(() => readdirSync(`/proc/${pid}/task`), []);
+    tasks += threads.length;
+    for (const [, amount] of readProc(`${pid}/status`).matchAll(/^(?:RssAnon|RssShmem|VmSwap):\s+(\d+)/gm)) {
+      kilobytes += Number(amount);
+    }
+    if (tasks > limits.tasks) return "tasks";
+    if (kilobytes > limits.memoryMb * 1024) return "memory";
+    for (const thread of threads) pids.push(...childrenOf(pid, thread));
+  }
+  return undefined;
+}
+
+/** Watches `root` and all its descendants. `limits` is read afresh each time. Returns what stops the watch. */
+export function watch(
+  root: number,
+  limits: { memoryMb: number; tasks: number },
+  onExcess: (what: "memory" | "tasks") => void,
+): () => void {
+  const timer = setInterval(() => {
+    const excess = excessOf(root, limits);
+    if (excess) onExcess(excess);
+  }, periodMs);
+  return () => clearInterval(timer);
+}

@@ -1,0 +1,82 @@
+/** Takes frames from the guests in turn, so that one that floods waits behind itself alone. */
+import type { Buffer } from "node:buffer";
+import type { Channel, Closed } from "./channel.ts";
+
+const framesPerTurn = 64;
+const bytesPerTurn = 256 << 10;
+/** A guest whose turn took longer than this sits out for as long again. */
+const longTurnMs = 10;
+
+export interface Source {
+  channel?: Channel;
+  /** Services work for everyone, so slowing one would punish its other callers. */
+  neverRests: boolean;
+}
+
+export interface SchedulerHooks<Guest> {
+  handle(guest: Guest, frame: Buffer | Closed): void;
+  /** Ends every round, including those that `soon` asked for. */
+  afterRound(): void;
+  onError(error: unknown): void;
+}
+
+export function createScheduler<Guest extends Source>({
+  handle,
+  afterRound,
+  onError,
+}: SchedulerHooks<Guest>) {
+  let waiting = new Set<Guest>();
+  const resting = new Set<Guest>();
+  let scheduled = false;
+
+  /** True if the guest may have more to say. */
+  function takeTurn(guest: Guest): boolean {
+    for (let frames = 0, bytes = 0; frames < framesPerTurn && bytes < bytesPerTurn; frames++) {
+      const frame = guest.channel?.take();
+      if (!frame) return false;
+      handle(guest, frame);
+      if ("reason" in frame) return false;
+      bytes += frame.length;
+    }
+    return true;
+  }
+
+  function rest(guest: Guest, forMs: number): void {
+    resting.add(guest);
+    setTimeout(() => {
+      resting.delete(guest);
+      wake(guest);
+    }, forMs).unref();
+  }
+
+  function round(): void {
+    scheduled = false;
+    const guests = waiting;
+    waiting = new Set();
+    try {
+      for (const guest of guests) {
+        const began = performance.now();
+        const more = takeTurn(guest);
+        const tookMs = performance.now() - began;
+        if (tookMs > longTurnMs && !guest.neverRests) rest(guest, tookMs);
+        else if (more) wake(guest);
+      }
+      afterRound();
+    } catch (error) {
+      onError(error);
+    }
+  }
+
+  function soon(): void {
+    if (!scheduled) setImmediate(round);
+    scheduled = true;
+  }
+
+  function wake(guest: Guest): void {
+    if (resting.has(guest)) return;
+    waiting.add(guest);
+    soon();
+  }
+
+  return { wake, soon };
+}

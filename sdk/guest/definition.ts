@@ -1,0 +1,54 @@
+/** Reads a service definition, and runs one op of it. */
+import { NucleusError } from "../errors.ts";
+import type { ServiceInterface } from "../protocol.ts";
+import { normaliseTarget, targetKinds } from "../targets/index.ts";
+import type { CallContext, ServiceDefinition } from "../types.ts";
+
+export function asService(value: unknown): ServiceDefinition {
+  const { targets, ops } = Object(value) as Partial<ServiceDefinition>;
+  if (typeof ops !== "object" || ops === null) {
+    throw new NucleusError("invalid", "a service is defineService({ targets, ops }), and this has no ops");
+  }
+  if (!targets || !targetKinds.includes(targets)) {
+    throw new NucleusError("invalid", `a service's "targets" is one of ${targetKinds.join(", ")}`);
+  }
+  for (const [name, op] of Object.entries(ops)) {
+    if (typeof op?.run !== "function")
+      throw new NucleusError("invalid", `the op "${name}" has no run function`);
+  }
+  return value as ServiceDefinition;
+}
+
+export function interfaceOf({ targets, ops }: ServiceInterface): ServiceInterface {
+  const described = Object.entries(ops).map(([name, { description, readOnly, otherTargets, subtree }]) => [
+    name,
+    { description, readOnly, otherTargets, subtree },
+  ]);
+  return { targets, ops: Object.fromEntries(described) };
+}
+
+export function runOp(service: ServiceDefinition, args: unknown, context: CallContext): unknown {
+  const op = Object.hasOwn(service.ops, context.op) ? service.ops[context.op] : undefined;
+  if (!op) throw new NucleusError("invalid", `this service has no op "${context.op}"`);
+
+  let input: unknown = args ?? {};
+  if (op.input) {
+    const parsed = op.input.safeParse(input);
+    if (!parsed.success) {
+      const faults = parsed.error.issues.map(({ path, message }) => [...path, message].join(": "));
+      throw new NucleusError("invalid", `bad arguments for ${context.op}: ${faults.slice(0, 5).join("; ")}`);
+    }
+    input = parsed.data;
+  }
+
+  if (op.target) {
+    const touched = normaliseTarget(service.targets, op.target(input));
+    if (touched !== context.target) {
+      throw new NucleusError(
+        "denied",
+        `the call names ${context.target}, but its arguments touch ${touched}`,
+      );
+    }
+  }
+  return op.run(input, context);
+}
