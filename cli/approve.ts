@@ -1,0 +1,99 @@
+/** Asks at the terminal, one call at a time. */
+import { userInfo } from "node:os";
+import { createInterface } from "node:readline";
+import type { ApprovalRequest } from "../kernel/approvals.ts";
+import type { Verdict } from "../kernel/core/state.ts";
+import { inert } from "./text.ts";
+
+/** The whole call, never shortened. The last line repeats its start, which long arguments may have scrolled away. */
+export function question({ process, service, op, target, args, lent, digest }: ApprovalRequest): string {
+  const call = `${op} ${JSON.stringify(target)} on ${service}`;
+  const details = [
+    `${process} asks to ${call}`,
+    ...(args === undefined ? [] : [`  arguments: ${JSON.stringify(args)}`]),
+    ...lent.map((loan) => `  lending:   ${JSON.stringify(loan)}`),
+    `  digest:    ${digest}`,
+    `Allow ${process} to ${call}, once? [y/N] `,
+  ];
+  return `\n${details.map(inert).join("\n")}`;
+}
+
+function person(): string {
+  try {
+    return `${userInfo().username} at the terminal`;
+  } catch {
+    return `uid ${process.getuid?.()} at the terminal`; // A container's user often has no name.
+  }
+}
+
+export function createTerminalApprover(
+  decide: (request: ApprovalRequest, verdict: Verdict) => void,
+  holdScreen: () => () => void,
+) {
+  const waiting: ApprovalRequest[] = [];
+  let current: { request: ApprovalRequest; release(): void } | undefined;
+  let reader: ReturnType<typeof createInterface> | undefined;
+  let inputEnded = false;
+  let closed = false;
+
+  function answer(line: string): void {
+    if (!current) return;
+    const { request, release } = current;
+    current = undefined;
+    release();
+    if (!request.signal.aborted) decide(request, { approved: /^y(es)?$/i.test(line.trim()), by: person() });
+    next();
+  }
+
+  function listen(): void {
+    // The terminal keeps its own line editing, so Ctrl-C stays a signal.
+    reader ??= createInterface({ input: process.stdin, terminal: false })
+      .on("line", answer)
+      .on("close", () => {
+        inputEnded = true;
+        if (!closed) answer("");
+      });
+  }
+
+  function next(): void {
+    // A withdrawn question keeps its turn, so that a "y" meant for it cannot approve the one after.
+    if (current?.request.signal.aborted && waiting.length === 1) {
+      process.stderr.write("Another call is waiting. Press Enter to see it. ");
+    }
+    while (!current && !closed) {
+      const request = waiting.shift();
+      if (!request) return;
+      if (request.signal.aborted) continue;
+      if (inputEnded) {
+        decide(request, { approved: false, by: "kernel", reason: "the terminal's input has ended" });
+        continue;
+      }
+      const release = holdScreen();
+      current = { request, release };
+      process.stderr.write(question(request));
+      request.signal.addEventListener("abort", () => {
+        if (current?.request !== request) return;
+        process.stderr.write(
+          `\nThat call has ended.${waiting.length > 0 ? " Press Enter for the next." : ""}\n`,
+        );
+        release();
+      });
+      listen();
+    }
+  }
+
+  return {
+    ask(request: ApprovalRequest): void {
+      waiting.push(request);
+      request.signal.addEventListener(
+        "abort",
+        () => waiting.includes(request) && waiting.splice(waiting.indexOf(request), 1),
+      );
+      next();
+    },
+    close(): void {
+      closed = true;
+      reader?.close();
+    },
+  };
+}

@@ -1,0 +1,51 @@
+/** The commands that prepare a host: doctor, setup and init. */
+import { resolve } from "node:path";
+import { examineHost, type Finding } from "../runtime/doctor.ts";
+import { copyExample } from "../runtime/init.ts";
+import { defaultStateFolder, shown } from "../runtime/places.ts";
+import { parts, setUp } from "../runtime/setup.ts";
+import { inert, paint, print, printJson, say } from "./text.ts";
+
+const colours = { ok: "green", warning: "yellow", failed: "red" } as const;
+
+export async function doctorCommand(flags: { json?: boolean; stateDir?: string }): Promise<number> {
+  const findings: Finding[] = [];
+  for await (const finding of examineHost(resolve(flags.stateDir ?? defaultStateFolder()))) {
+    findings.push(finding);
+    if (flags.json) continue;
+    const { check, status, detail } = finding;
+    const [first, ...rest] = detail.split("\n").map(inert);
+    print(
+      `${paint(colours[status], status.padEnd(7), process.stdout)} ${check.padEnd(10)} ${first}`,
+      ...rest.map((line) => `    ${line}`),
+    );
+  }
+  const ok = findings.every(({ status }) => status !== "failed");
+  if (flags.json) printJson({ ok, checks: findings });
+  return ok ? 0 : 2;
+}
+
+export async function setupCommand(name: string | undefined, flags: { json?: boolean }): Promise<number> {
+  const added = name !== undefined && (await setUp(name, say));
+  const listed = [...parts]
+    .filter(([part]) => name === undefined || part === name)
+    .map(([part, { description, isInstalled }]) => ({ name: part, installed: isInstalled(), description }));
+  if (flags.json) printJson({ parts: listed });
+  else if (name !== undefined) print(`${name} is ${added ? "now" : "already"} installed.`);
+  else
+    print(
+      ...listed.map(
+        (part) => `${part.name} (${part.installed ? "installed" : "not installed"}): ${part.description}`,
+      ),
+    );
+  return 0;
+}
+
+const forShell = (word: string) =>
+  /^[\w./][\w./-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+
+export function initCommand(folder: string, { example }: { example: string }): number {
+  const config = shown(copyExample(example, folder));
+  print(`Copied the example "${example}". Try it with:`, inert(`  nucleus run ${forShell(config)}`));
+  return 0;
+}

@@ -1,0 +1,75 @@
+import { Command, CommanderError } from "commander";
+import manifest from "../package.json" with { type: "json" };
+import { SetupError } from "../runtime/errors.ts";
+import { printJson, say } from "./text.ts";
+
+const json = ["--json", "print one JSON object"] as const;
+const stateDir = [
+  "--state-dir <dir>",
+  "where the signing key is kept (default: $XDG_STATE_HOME/nucleus)",
+] as const;
+
+/** Each command's code is loaded only when it is the one that runs. */
+const exiting =
+  <Args extends unknown[]>(command: (...args: Args) => Promise<number>) =>
+  async (...args: Args) => {
+    process.exitCode = await command(...args);
+  };
+
+const program = new Command("nucleus")
+  .description(manifest.description)
+  .version(manifest.version)
+  .exitOverride();
+
+program
+  .command("run")
+  .description("run a composition, and record every call")
+  .argument("<config>", "the composition's JSON file")
+  .option(...json)
+  .option("-q, --quiet", "do not show each decision")
+  .option(...stateDir)
+  .action(exiting(async (file, flags) => (await import("./run.ts")).runCommand(file, flags)));
+
+program
+  .command("check")
+  .description("validate a composition without running it, and show who may reach what")
+  .argument("<config>", "the composition's JSON file")
+  .option(...json)
+  .option(...stateDir)
+  .action(exiting(async (file, flags) => (await import("./check.ts")).checkCommand(file, flags)));
+
+program
+  .command("init")
+  .description("copy an example into a folder")
+  .argument("[dir]", "where to put it", ".")
+  .requiredOption("--example <name>", "the example, such as slice")
+  .action(exiting(async (folder, flags) => (await import("./host.ts")).initCommand(folder, flags)));
+
+program
+  .command("doctor")
+  .description("check that this host can confine, and give a cure for each failure")
+  .option(...json)
+  .option(...stateDir)
+  .action(exiting(async (flags) => (await import("./host.ts")).doctorCommand(flags)));
+
+program
+  .command("setup")
+  .description("add an optional part, or list the parts")
+  .argument("[name]", "the part")
+  .option(...json)
+  .action(exiting(async (name, flags) => (await import("./host.ts")).setupCommand(name, flags)));
+
+// A reader that has gone, as with `| head`, must not stop a run before it is sealed.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+  else if (error instanceof SetupError) {
+    say(error.message);
+    if (program.commands.some((command) => command.opts().json))
+      printJson({ ok: false, error: error.message });
+    process.exitCode = 2;
+  } else throw error;
+}

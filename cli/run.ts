@@ -1,0 +1,81 @@
+import { join } from "node:path";
+import { sealName } from "../kernel/audit/seal.ts";
+import { loadComposition } from "../runtime/config/load.ts";
+import { shown } from "../runtime/places.ts";
+import { type Run, startRun } from "../runtime/run.ts";
+import { setUp } from "../runtime/setup.ts";
+import { createTerminalApprover } from "./approve.ts";
+import { createProgress } from "./progress.ts";
+import { createSummary } from "./summary.ts";
+import { inert, print, printJson, say } from "./text.ts";
+
+export interface RunFlags {
+  json?: boolean;
+  quiet?: boolean;
+  stateDir?: string;
+}
+
+export const load = (file: string, { stateDir }: RunFlags) =>
+  loadComposition(file, { stateDir, prepareIsolates: async () => void (await setUp("isolates", say)) });
+
+export async function runCommand(file: string, flags: RunFlags): Promise<number> {
+  const composition = await load(file, flags);
+  const { out, accessLogs } = composition;
+  const progress = createProgress(process.stderr);
+  const summary = createSummary(out);
+  const approver = createTerminalApprover(
+    ({ id, digest }, verdict) => run.decide(id, digest, verdict),
+    progress.hold,
+  );
+
+  const starting = startRun(composition, {
+    onRecord(record) {
+      summary.onRecord(record);
+      if (!flags.quiet) progress.onRecord(record);
+    },
+    onLog: flags.quiet ? undefined : progress.onLog,
+    onApproval: process.stdin.isTTY && process.stderr.isTTY ? approver.ask : undefined,
+  });
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+    process.on(signal, () =>
+      starting.then(
+        (started) => started.interrupt(signal),
+        () => {},
+      ),
+    );
+  }
+  const run: Run = await starting;
+  const { state, sealed, programs, fault } = await run.done;
+  approver.close();
+
+  const ok = state === "finished" && Object.values(programs).every((outcome) => outcome.ok);
+  const { id, earlier } = run;
+  if (flags.json) {
+    const processes = summary.processes();
+    printJson({
+      run: id,
+      ok,
+      state,
+      sealed,
+      fault: fault?.reason,
+      out,
+      accessLogs,
+      earlier,
+      programs,
+      processes,
+    });
+  } else if (!fault?.host) {
+    const kept = earlier ? ["", `The earlier run is kept in ${inert(shown(earlier))}`] : [];
+    print("", ...summary.lines([join(out, sealName), ...accessLogs]), ...kept);
+  }
+
+  if (fault)
+    say(
+      fault.host
+        ? fault.reason
+        : `the run was aborted${sealed ? "" : ", and is not sealed"}: ${fault.reason}`,
+    );
+  else if (state === "interrupted") say("the run was interrupted, and its records are sealed");
+  if (fault?.host) return 2;
+  return ok ? 0 : 1;
+}

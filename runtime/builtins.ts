@@ -1,0 +1,5 @@
+import type { BuiltinService } from "../sdk/builtin.ts";
+import { files } from "../services/files/interface.ts";
+
+/** By the name that `use` takes, which is also the service's folder. */
+export const builtinServices: ReadonlyMap<string, BuiltinService> = new Map(Object.entries({ files }));

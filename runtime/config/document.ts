@@ -1,0 +1,161 @@
+/** A JSONC file that knows where each of its keys is, so that every fault can be shown in place. */
+import { readFileSync, statSync } from "node:fs";
+import { closest } from "fastest-levenshtein";
+import {
+  findNodeAtLocation,
+  getNodeValue,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from "jsonc-parser";
+import * as z from "zod";
+import { errnoOf } from "../../sdk/errors.ts";
+import { SetupError } from "../errors.ts";
+import { shown } from "../places.ts";
+
+export type KeyPath = readonly (string | number)[];
+
+const maxBytes = 4 << 20;
+const maxNesting = 56;
+const maxFaultsShown = 20;
+
+const syntaxAdvice: Record<string, string> = {
+  CommaExpected: "a comma is missing before this",
+  ColonExpected: "a colon is missing before this",
+  ValueExpected: "a value is missing here",
+  PropertyNameExpected: "a key in double quotes is missing here",
+  CloseBraceExpected: "a closing } is missing",
+  CloseBracketExpected: "a closing ] is missing",
+  EndOfFileExpected: "remove what follows the last closing brace",
+  InvalidSymbol: "this is not JSON: put keys and text in straight double quotes",
+  UnexpectedEndOfString: "a closing quote is missing",
+  UnexpectedEndOfComment: "a closing */ is missing",
+  InvalidEscapeCharacter: "write a backslash as \\\\",
+  InvalidCharacter: "write a tab or line break inside text as \\t or \\n",
+};
+
+/** Advice for a name that is not among the valid ones. */
+export function suggest(wrong: string, valid: Iterable<string>): string {
+  const names = [...valid];
+  if (names.length === 0) return "There are none to choose from.";
+  const choices = names.length > 1 && names.length <= 16 ? ` The choices are ${names.join(", ")}.` : "";
+  return `Did you mean "${closest(wrong.slice(0, 256), names)}"?${choices}`;
+}
+
+function keysAt(schema: z.core.$ZodType, path: readonly PropertyKey[]): string[] {
+  const [key, ...rest] = path;
+  if (schema instanceof z.ZodOptional || schema instanceof z.ZodDefault) return keysAt(schema.unwrap(), path);
+  if (schema instanceof z.ZodArray) return keysAt(schema.element, rest);
+  if (schema instanceof z.ZodRecord) return keysAt(schema.valueType, rest);
+  if (!(schema instanceof z.ZodObject)) return [];
+  return key === undefined ? Object.keys(schema.shape) : keysAt(schema.shape[String(key)], rest);
+}
+
+const pathText = (path: KeyPath) =>
+  path.map((key, index) => (typeof key === "number" ? `[${key}]` : index > 0 ? `.${key}` : key)).join("");
+
+function readText(file: string): string {
+  const refuse = (why: string) => new SetupError(`${shown(file)}: ${why}`);
+  try {
+    const stats = statSync(file);
+    if (!stats.isFile()) throw refuse("this is not a file. Name a JSON file");
+    if (stats.size > maxBytes) throw refuse(`the file is larger than the limit of ${maxBytes} bytes`);
+    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
+  } catch (error) {
+    if (error instanceof TypeError)
+      throw refuse("the file is not UTF-8 (it may be UTF-16). Save it as UTF-8");
+    const errno = errnoOf(error);
+    if (!errno) throw error;
+    throw refuse(errno === "ENOENT" ? "there is no such file" : `the file cannot be read (${errno})`);
+  }
+}
+
+export type Document = ReturnType<typeof openDocument>;
+
+/** Throws a `SetupError` for a file that is not JSONC. Later faults gather until `throwFaults`. */
+export function openDocument(file: string) {
+  const text = readText(file);
+  const faults: (() => string)[] = [];
+
+  function faultAt(offset: number, message: string): void {
+    faults.push(() => {
+      const lines = text.slice(0, offset).split(/\r\n|\r|\n/);
+      return `${shown(file)}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}: ${message}`;
+    });
+  }
+
+  function throwFaults(): void {
+    if (faults.length === 0) return;
+    const rest = faults.length > maxFaultsShown ? [`and ${faults.length - maxFaultsShown} more`] : [];
+    throw new SetupError(
+      [...faults.slice(0, maxFaultsShown).map((describe) => describe()), ...rest].join("\n"),
+    );
+  }
+
+  function checkKeys(node: Node, path: KeyPath): void {
+    if (path.length > maxNesting)
+      return faultAt(node.offset, `this nests more than ${maxNesting} levels deep`);
+    const seen = new Set<string | number>();
+    for (const [index, child] of (node.children ?? []).entries()) {
+      const [keyNode, valueNode = child] = node.type === "object" ? (child.children ?? []) : [];
+      const key: string | number = keyNode?.value ?? index;
+      // The later would win in silence, and may be the wider.
+      if (seen.has(key)) faultAt(child.offset, `${pathText([...path, key])}: this key is repeated. Keep one`);
+      if (key === "__proto__") faultAt(child.offset, `${pathText([...path, key])}: choose another name`);
+      seen.add(key);
+      checkKeys(valueNode, [...path, key]);
+    }
+  }
+
+  const syntax: ParseError[] = [];
+  let root: Node | undefined;
+  try {
+    root = parseTree(text, syntax, { allowTrailingComma: true });
+  } catch {
+    faultAt(0, `this nests more than ${maxNesting} levels deep`);
+  }
+  if (syntax[0]) {
+    const kind = printParseErrorCode(syntax[0].error);
+    faultAt(
+      syntax[0].offset,
+      text.trim() ? (syntaxAdvice[kind] ?? `this is not JSON (${kind})`) : "the file is empty",
+    );
+  } else if (root) checkKeys(root, []);
+  throwFaults();
+
+  const nodeAt = (path: KeyPath) => root && findNodeAtLocation(root, [...path]);
+
+  /** Points at the key, or, if it is absent, at the nearest thing around it. */
+  function fault(path: KeyPath, message: string): void {
+    if (faults.length >= maxFaultsShown) return faultAt(0, message);
+    let node: Node | undefined;
+    for (let length = path.length; !node && length >= 0; length--) node = nodeAt(path.slice(0, length));
+    const offset = (node?.parent?.type === "property" ? node.parent : node)?.offset ?? 0;
+    faultAt(offset, path.length > 0 ? `${pathText(path)}: ${message}` : message);
+  }
+
+  /** Checks `value`, which stands at `path`. Gives nothing if it has faults. */
+  function check<Shape>(schema: z.ZodType<Shape>, value: unknown, path: KeyPath): Shape | undefined {
+    const parsed = schema.safeParse(value, { reportInput: true });
+    for (const issue of parsed.error?.issues ?? []) {
+      const at = [...path, ...(issue.path as KeyPath)];
+      if (issue.code === "unrecognized_keys") {
+        const valid = keysAt(schema, issue.path).filter((key) => key !== "$schema");
+        for (const key of issue.keys) fault([...at, key], `unknown key "${key}". ${suggest(key, valid)}`);
+      } else if (issue.code === "invalid_key")
+        fault(at, `this name is not allowed: ${issue.issues[0]?.message}`);
+      else if (issue.input === undefined)
+        fault(
+          at,
+          `this key is missing. Add it (${issue.message.replace(/^Invalid \w+: |, received undefined/g, "")})`,
+        );
+      else
+        fault(at, issue.message.replace(/^Invalid \w+: /, "").replace("expected record", "expected object"));
+    }
+    return parsed.data;
+  }
+
+  const value: unknown = root && getNodeValue(root);
+  return { file, value, fault, check, throwFaults };
+}

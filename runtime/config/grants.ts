@@ -1,0 +1,53 @@
+import { fixedLimits, type RootGrant } from "../../kernel/core/policy.ts";
+import { messageOf } from "../../sdk/errors.ts";
+import type { ServiceInterface } from "../../sdk/protocol.ts";
+import { normalisePattern } from "../../sdk/targets/index.ts";
+import { type Document, type KeyPath, suggest } from "./document.ts";
+
+const advice = {
+  path: "Write it relative to the service's root",
+  url: "Write it as https://host/path, or as host or *.host",
+  name: "Write the exact name",
+};
+
+function checkGrant(document: Document, at: KeyPath, grant: RootGrant, service: ServiceInterface): void {
+  const ops = Object.keys(service.ops);
+  for (const list of ["ops", "ask"] as const) {
+    for (const [index, op] of (grant[list] ?? []).entries()) {
+      if (!ops.includes(op))
+        document.fault([...at, list, index], `${grant.service} has no op "${op}". ${suggest(op, ops)}`);
+    }
+  }
+  for (const list of ["scope", "except"] as const) {
+    for (const [index, entry] of (grant[list] ?? []).entries()) {
+      try {
+        normalisePattern(service.targets, entry);
+      } catch (error) {
+        document.fault([...at, list, index], `${messageOf(error)}. ${advice[service.targets]}`);
+      }
+    }
+  }
+  if ([grant.scope, grant.except, grant.ask].flat().join("").length > fixedLimits.grantText) {
+    document.fault(at, `a grant's lists hold at most ${fixedLimits.grantText} characters. Split it`);
+  }
+}
+
+/** Finds, with its line, all that the kernel would refuse in the grants at `at`. */
+export function checkGrants(
+  document: Document,
+  at: KeyPath,
+  grants: Record<string, RootGrant>,
+  services: ReadonlyMap<string, ServiceInterface>,
+  maxHandles: number,
+): void {
+  if (Object.keys(grants).length > maxHandles)
+    document.fault(at, `a process holds at most ${maxHandles} handles`);
+  for (const [name, grant] of Object.entries(grants)) {
+    const service = services.get(grant.service);
+    if (service) checkGrant(document, [...at, name], grant, service);
+    else {
+      const message = `there is no service "${grant.service}". ${suggest(grant.service, services.keys())}`;
+      document.fault([...at, name, "service"], message);
+    }
+  }
+}

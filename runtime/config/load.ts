@@ -1,0 +1,178 @@
+/** From a composition's file to all that a run needs. It writes nothing, and runs no module outside a sandbox. */
+import { readFileSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { defaultLimits, kernelInterface, type Policy, type StartEntry } from "../../kernel/core/policy.ts";
+import type { GuestSpec, LauncherOptions } from "../../kernel/sandbox/launcher.ts";
+import { interfaceOf } from "../../sdk/guest/definition.ts";
+import type { ServiceInterface } from "../../sdk/protocol.ts";
+import { describeService } from "../describe.ts";
+import { ModuleError } from "../errors.ts";
+import { launcherFor } from "../host.ts";
+import { contains, defaultStateFolder, historyOf, inPackage, realPath, shown } from "../places.ts";
+import { type Document, openDocument, suggest } from "./document.ts";
+import { checkGrants } from "./grants.ts";
+import { readProgram, readScript } from "./programs.ts";
+import { checkMemory, type Declared } from "./reading.ts";
+import { compositionOutline } from "./schema.ts";
+import { type DeclaredService, keepOut, readService } from "./services.ts";
+
+export interface Composition {
+  out: string;
+  stateFolder: string;
+  accessLogs: string[];
+  policy: Policy;
+  guests: { program: Map<string, Declared & GuestSpec>; service: Map<string, DeclaredService & GuestSpec> };
+  /** The user's folders, which no sandbox sees unless it is given them. */
+  hidden: LauncherOptions["hidden"];
+}
+
+export interface LoadOptions {
+  stateDir?: string;
+  /** Called before anything is started in an isolate. */
+  prepareIsolates?(): Promise<void>;
+}
+
+function readAll<Entry>(
+  entries: Record<string, Record<string, unknown>>,
+  read: (name: string, entry: Record<string, unknown>) => Entry | undefined,
+): Map<string, Entry> {
+  const results = Object.entries(entries).map(([name, entry]) => [name, read(name, entry)] as const);
+  return new Map(results.filter((pair): pair is [string, Entry] => pair[1] !== undefined));
+}
+
+function checkStart(document: Document, start: StartEntry[], programs: string[]): void {
+  const names = new Set<string>();
+  for (const [index, { program, as }] of start.entries()) {
+    if (!programs.includes(program)) {
+      document.fault(
+        ["start", index, "program"],
+        `there is no program "${program}". ${suggest(program, programs)}`,
+      );
+    }
+    if (as && names.has(as))
+      document.fault(["start", index, "as"], `an earlier entry is named "${as}". Choose another`);
+    if (as) names.add(as);
+  }
+}
+
+/** A module's faults are shown at its `use`. */
+async function blaming<Result>(
+  document: Document,
+  { at }: Declared,
+  task: () => Promise<Result>,
+): Promise<Result> {
+  try {
+    return await task();
+  } catch (error) {
+    if (error instanceof ModuleError) document.fault([...at, "use"], error.message);
+    document.throwFaults();
+    throw error;
+  }
+}
+
+async function withCode<Entry extends Declared>(
+  document: Document,
+  entries: Map<string, Entry>,
+  builtinFolder: string,
+  offLimits: string[],
+): Promise<Map<string, Entry & GuestSpec>> {
+  const loaded = new Map<string, Entry & GuestSpec>();
+  for (const [name, entry] of entries) {
+    const { module, use } = entry;
+    const code = await blaming(document, entry, async () => {
+      if (!module) return readFileSync(inPackage(`dist/${builtinFolder}/${use}.js`), "utf8");
+      const { bundleUserModule } = await import("../modules.ts");
+      return bundleUserModule(module, realPath(dirname(document.file)), offLimits);
+    });
+    loaded.set(name, { ...entry, code });
+  }
+  return loaded;
+}
+
+/** A service that nobody may change gets its root read-only, in case it has a fault of its own. */
+function dropUnusedWrite(name: string, service: DeclaredService, policy: Policy): void {
+  const holders = [...policy.start, ...Object.values(policy.services)];
+  const granted = holders
+    .flatMap(({ grants }) => Object.values(grants))
+    .filter((grant) => grant.service === name);
+  const changes = granted.some(({ ops }) => ops.some((op) => !service.builtin?.ops[op]?.readOnly));
+  for (const mount of service.mounts) if (mount.source === service.root) mount.write = changes;
+}
+
+/** Throws a `SetupError` that gives the file, line and key of each fault. */
+export async function loadComposition(file: string, options: LoadOptions = {}): Promise<Composition> {
+  const document = openDocument(resolve(file));
+  const base = realPath(dirname(document.file));
+  const outline = document.check(compositionOutline, document.value, []);
+  document.throwFaults();
+  if (!outline) throw new Error("a composition was refused with no fault");
+
+  const { start, limits = defaultLimits } = outline;
+  const declaredPrograms = readAll(outline.programs, (name, entry) =>
+    readProgram(document, base, name, entry),
+  );
+  const declaredServices = readAll(outline.services, (name, entry) =>
+    readService(document, base, name, entry),
+  );
+  const declared = [...declaredPrograms.values(), ...declaredServices.values()];
+  for (const entry of declared) checkMemory(document, entry);
+  checkStart(document, start, Object.keys(outline.programs));
+
+  const out = realPath(resolve(base, outline.out));
+  const stateFolder = realPath(resolve(options.stateDir ?? defaultStateFolder()));
+  const inTheWay = [document.file, stateFolder].find((path) => contains(out, realPath(path)));
+  if (inTheWay)
+    document.fault(["out"], `this contains ${shown(inTheWay)}. Give the records a folder of their own`);
+  document.throwFaults();
+
+  const accessLogs = [...declaredServices.values()].flatMap(({ log }) => log ?? []);
+  const keptApart = [
+    out,
+    realPath(historyOf(out)),
+    stateFolder,
+    realPath(defaultStateFolder()),
+    ...accessLogs,
+  ];
+  // A link that leads to the records is guarded as well as where it leads.
+  const guarded = [...new Set([...keptApart, resolve(base, outline.out), historyOf(out)])];
+  const reserved = new Map(
+    [...declaredServices].map(([name, service]) => [name, keepOut(document, service, guarded)]),
+  );
+  document.throwFaults();
+  for (const program of declaredPrograms.values())
+    if (program.script) program.settings = readScript(program.script);
+
+  const offLimits = [...guarded, ...declared.flatMap(({ mounts }) => mounts.map(({ source }) => source))];
+  const hidden = [base, ...offLimits];
+  const guests = {
+    program: await withCode(document, declaredPrograms, "agents", offLimits),
+    service: await withCode(document, declaredServices, "services", offLimits),
+  };
+  if (declared.some(({ isolation }) => isolation === "isolate")) await options.prepareIsolates?.();
+
+  const programs = Object.fromEntries(
+    [...guests.program].map(([name, { isolation }]) => [name, { isolation }]),
+  );
+  const policy: Policy = { services: {}, programs, start, limits };
+  const interfaces = new Map<string, ServiceInterface>([["kernel", kernelInterface]]);
+  for (const [name, service] of guests.service) {
+    const { builtin, isolation, grants, timeoutMs } = service;
+    const shape = builtin
+      ? interfaceOf(builtin)
+      : await blaming(document, service, () =>
+          describeService(service, (only) => launcherFor({ hidden, policy, guests: only })),
+        );
+    interfaces.set(name, shape);
+    policy.services[name] = { ...shape, isolation, grants, timeoutMs, reserved: reserved.get(name) ?? [] };
+  }
+
+  for (const [index, { grants }] of start.entries()) {
+    checkGrants(document, ["start", index, "grants"], grants, interfaces, limits.handles);
+  }
+  for (const [name, service] of guests.service) {
+    checkGrants(document, [...service.at, "grants"], service.grants, interfaces, limits.handles);
+    dropUnusedWrite(name, service, policy);
+  }
+  document.throwFaults();
+  return { out, stateFolder, accessLogs, policy, guests, hidden };
+}

@@ -1,0 +1,88 @@
+/** Finds the programs and files that sandboxes are made of. */
+import { accessSync, constants, statSync } from "node:fs";
+import { createRequire } from "node:module";
+import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import type { Launcher } from "../kernel/channel.ts";
+import type { Policy } from "../kernel/core/policy.ts";
+import { createLauncher, type LauncherOptions } from "../kernel/sandbox/launcher.ts";
+import manifest from "../package.json" with { type: "json" };
+import { messageOf } from "../sdk/errors.ts";
+import { SetupError } from "./errors.ts";
+import { cacheFolder, inPackage, realPath } from "./places.ts";
+
+export const isolatedVmVersion = manifest.optionalDependencies["isolated-vm"];
+
+/** Where `nucleus setup isolates` puts the package, when npm left it out. */
+export const isolatedVmFolder = (): string => join(cacheFolder(), `isolated-vm-${isolatedVmVersion}`);
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+/** The real path of a tool. A relative entry of PATH is skipped, since a project could supply it. */
+export function findTool(name: string, chosen?: string): string | undefined {
+  const folders = (process.env.PATH ?? "").split(delimiter).filter(isAbsolute);
+  const found = (chosen ? [resolve(chosen)] : folders.map((folder) => join(folder, name))).find(isExecutable);
+  return found && realPath(found);
+}
+
+export function requireBubblewrap(): string {
+  const chosen = process.env.NUCLEUS_BWRAP;
+  const bwrap = findTool("bwrap", chosen);
+  if (bwrap) return bwrap;
+  if (chosen)
+    throw new SetupError(`NUCLEUS_BWRAP names ${chosen}, which is not a program. Correct or unset it.`);
+  throw new SetupError(
+    "bubblewrap (bwrap) is not on the PATH. Install the package bubblewrap, 0.10 or later.",
+  );
+}
+
+/** The compiled isolated-vm for this Node. It is only located here, and is loaded inside a sandbox. */
+export function findIsolateAddon(): string | undefined {
+  for (const folder of [inPackage(""), isolatedVmFolder()]) {
+    try {
+      const found = createRequire(join(folder, "/")).resolve("isolated-vm/package.json");
+      const load = createRequire(found);
+      // A project may have an older release of its own further up, and those have a known escape.
+      if (load(found).version === isolatedVmVersion)
+        return realPath(load("node-gyp-build").path(dirname(found)));
+    } catch {
+      // Not here, or not built for this Node.
+    }
+  }
+  return undefined;
+}
+
+export const usesCgroups = (): boolean => process.env.NUCLEUS_CGROUPS !== "off";
+
+export function launcherFor(run: Pick<LauncherOptions, "hidden" | "guests"> & { policy: Policy }): Launcher {
+  const { hidden, guests, policy } = run;
+  const needsIsolates = [...guests.program.values(), ...guests.service.values()].some(
+    (guest) => "isolation" in guest && guest.isolation === "isolate",
+  );
+  const addon = needsIsolates ? findIsolateAddon() : undefined;
+  if (needsIsolates && !addon) {
+    throw new SetupError(
+      `isolated-vm is not installed for Node ${process.versions.node}. Run: nucleus setup isolates`,
+    );
+  }
+  const bwrap = requireBubblewrap();
+  try {
+    return createLauncher({
+      bwrap,
+      hidden,
+      guests,
+      cgroups: usesCgroups(),
+      stub: realPath(inPackage("dist/inside/process-main.cjs")),
+      isolates: addon ? { addon, host: realPath(inPackage("dist/inside/isolate-host.cjs")) } : undefined,
+      unreadBytes: policy.limits.unreadBytes,
+    });
+  } catch (error) {
+    throw new SetupError(`this host cannot run sandboxes: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,37 @@
+/** Copies an example into a folder of the user's. */
+import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import manifest from "../package.json" with { type: "json" };
+import { errnoOf, messageOf } from "../sdk/errors.ts";
+import { suggest } from "./config/document.ts";
+import { SetupError } from "./errors.ts";
+import { inPackage, shown } from "./places.ts";
+
+/** Gives the path of the copy's composition. */
+export function copyExample(name: string, destination: string): string {
+  const names = readdirSync(inPackage("examples"));
+  if (!names.includes(name)) throw new SetupError(`there is no example "${name}". ${suggest(name, names)}`);
+  const folder = resolve(destination);
+  const source = `examples/${name}/`;
+  // What the package ships, and so nothing that a run in a checkout has left there.
+  const parts = manifest.files
+    .filter((path) => path.startsWith(source))
+    .map((path) => path.slice(source.length));
+  const taken = parts.find((part) => existsSync(join(folder, part)));
+  if (taken) throw new SetupError(`${shown(join(folder, taken))} already exists. Choose another folder.`);
+
+  try {
+    for (const part of parts) cpSync(inPackage(source + part), join(folder, part), { recursive: true });
+  } catch (error) {
+    throw errnoOf(error)
+      ? new SetupError(`${shown(folder)} cannot take the example: ${messageOf(error)}`)
+      : error;
+  }
+  const config = join(folder, "config.json");
+  const schema = JSON.stringify(relative(folder, inPackage("schema/config.schema.json")));
+  writeFileSync(
+    config,
+    readFileSync(config, "utf8").replace('"../../schema/config.schema.json"', () => schema),
+  );
+  return config;
+}

@@ -1,0 +1,37 @@
+/** Where things are: in the package, and in the user's own folders. */
+import { realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, isAbsolute, join, relative } from "node:path";
+import { fileURLToPath } from "node:url";
+import { errnoOf } from "../sdk/errors.ts";
+import { pathCovers } from "../sdk/targets/path.ts";
+
+/** This file is one level below the package's root, both as source and when built. */
+export const inPackage = (path: string): string => fileURLToPath(new URL(`../${path}`, import.meta.url));
+
+/** The XDG specification says to ignore a relative path. */
+function userFolder(variable: string, fallback: string): string {
+  const given = process.env[variable];
+  return join(given && isAbsolute(given) ? given : join(homedir(), fallback), "nucleus");
+}
+
+export const defaultStateFolder = (): string => userFolder("XDG_STATE_HOME", ".local/state");
+export const cacheFolder = (): string => userFolder("XDG_CACHE_HOME", ".cache");
+export const historyOf = (out: string): string => `${out}.history`;
+
+/** The real path of something that may not exist yet. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch (error) {
+    if (!errnoOf(error) || dirname(path) === path) throw error;
+    return join(realPath(dirname(path)), basename(path));
+  }
+}
+
+/** Both are absolute. A folder contains itself. */
+export const contains = (folder: string, path: string): boolean => folder === "/" || pathCovers(folder, path);
+
+/** For a message: relative if it is below the working folder. */
+export const shown = (path: string): string =>
+  contains(process.cwd(), path) ? relative(process.cwd(), path) || "." : path;

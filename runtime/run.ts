@@ -1,0 +1,59 @@
+import { randomBytes } from "node:crypto";
+import { closeSync, mkdirSync, openSync } from "node:fs";
+import { dirname } from "node:path";
+import { sha256 } from "../kernel/audit/payload.ts";
+import { type Kernel, type Observers, startKernel } from "../kernel/kernel.ts";
+import type { GuestSpec } from "../kernel/sandbox/launcher.ts";
+import { errnoOf, messageOf } from "../sdk/errors.ts";
+import type { Composition } from "./config/load.ts";
+import { SetupError } from "./errors.ts";
+import { launcherFor } from "./host.ts";
+import { claimOutFolder } from "./out-folder.ts";
+import { loadSealKey } from "./seal-key.ts";
+
+export interface Run extends Kernel {
+  id: string;
+  /** Where the run that was in `out` has gone. */
+  earlier?: string;
+}
+
+/** Sorts by time, such as `20260131T093000Z-1a2b3c4d`. */
+const newRunId = () =>
+  `${new Date().toISOString().replace(/[-:]|\.\d+/g, "")}-${randomBytes(4).toString("hex")}`;
+
+const hashes = (guests: ReadonlyMap<string, GuestSpec>) =>
+  Object.fromEntries([...guests].map(([name, { code }]) => [name, sha256(code)]));
+
+function createLog(file: string): void {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  closeSync(openSync(file, "a", 0o600));
+}
+
+/** Throws a `SetupError` if the run cannot begin. After that, faults arrive through `done`. */
+export async function startRun(composition: Composition, observers: Observers = {}): Promise<Run> {
+  const { out, policy, guests } = composition;
+  const id = newRunId();
+  const launcher = launcherFor(composition);
+  const key = loadSealKey(composition.stateFolder);
+  const { earlier, release } = await claimOutFolder(out, id);
+  try {
+    const code = { programs: hashes(guests.program), services: hashes(guests.service) };
+    for (const file of composition.accessLogs) createLog(file);
+    const kernel = await startKernel({
+      run: id,
+      folder: out,
+      key,
+      policy,
+      code,
+      launcher,
+      clock: Date.now,
+      ...observers,
+    });
+    return { ...kernel, id, earlier, done: kernel.done.finally(release) };
+  } catch (error) {
+    release();
+    throw errnoOf(error)
+      ? new SetupError(`the records or an access log cannot be written: ${messageOf(error)}`)
+      : error;
+  }
+}

@@ -1,0 +1,45 @@
+/** The Ed25519 key that signs seals. It lives in the state folder, as PKCS #8 PEM. */
+import { createPrivateKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
+import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { errnoOf, messageOf } from "../sdk/errors.ts";
+import { SetupError } from "./errors.ts";
+
+function generate(file: string): void {
+  const pem = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
+  const draft = `${file}.${randomUUID()}`;
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  writeFileSync(draft, pem, { mode: 0o600, flush: true });
+  try {
+    linkSync(draft, file);
+  } catch (error) {
+    // Another first run won the race, and both use its key.
+    if (errnoOf(error) !== "EEXIST") throw error;
+  } finally {
+    rmSync(draft);
+  }
+}
+
+/** Makes the key on first use. One that is damaged or exposed is never replaced in silence. */
+export function loadSealKey(stateFolder: string): KeyObject {
+  const file = join(stateFolder, "keys", "seal.key");
+  let key: KeyObject | undefined;
+  try {
+    if (!existsSync(file)) generate(file);
+    key = createPrivateKey(readFileSync(file));
+  } catch (error) {
+    if (errnoOf(error)) {
+      throw new SetupError(
+        `the state folder cannot be used (${messageOf(error)}). Choose another with --state-dir.`,
+      );
+    }
+  }
+  if (key?.asymmetricKeyType !== "ed25519") {
+    throw new SetupError(
+      `${file} is not an Ed25519 private key. Restore it, or move it away to get a new one.`,
+    );
+  }
+  if (statSync(file).mode & 0o077)
+    throw new SetupError(`other users can reach ${file}. Run chmod 600 on it.`);
+  return key;
+}

@@ -1,0 +1,73 @@
+/** Builds dist/. npm runs this on whatever Node it has, which may be 20, from the package's root. */
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { type BuildOptions, build } from "esbuild";
+import { bundleModule } from "../runtime/bundle.ts";
+
+const dist = resolve("dist");
+const outputs = new Map<string, string>();
+const common = {
+  bundle: true,
+  write: false,
+  platform: "node",
+  target: "node24",
+  logLevel: "warning",
+} as const;
+
+async function emit(options: BuildOptions): Promise<void> {
+  const { outputFiles } = await build({ ...options, ...common });
+  for (const { path, text } of outputFiles) outputs.set(path, text);
+}
+
+async function emitInside(): Promise<void> {
+  const inside = "kernel/sandbox/inside";
+  const entryPoints = [`${inside}/isolate-main.ts`];
+  const stub = await build({ ...common, entryPoints, format: "iife", globalName: "stub", minify: true });
+  await emit({
+    entryPoints: [`${inside}/process-main.ts`, `${inside}/isolate-host.ts`],
+    outdir: join(dist, "inside"),
+    outExtension: { ".js": ".cjs" },
+    format: "cjs",
+    define: { ISOLATE_STUB: JSON.stringify(stub.outputFiles[0]?.text) },
+  });
+}
+
+async function emitBuiltins(folder: string): Promise<void> {
+  for (const name of readdirSync(folder)) {
+    const main = resolve(folder, name, "main.ts");
+    if (existsSync(main))
+      outputs.set(join(dist, folder, `${name}.js`), await bundleModule(main, resolve("."), [], true));
+  }
+}
+
+await Promise.all([
+  emit({
+    entryPoints: { cli: "cli/main.ts" },
+    outdir: dist,
+    format: "esm",
+    splitting: true,
+    external: ["esbuild"],
+    // The CommonJS build of jsonc-parser hides its imports from bundlers.
+    mainFields: ["module", "main"],
+  }),
+  emit({ entryPoints: { sdk: "sdk/index.ts" }, outdir: dist, format: "esm", external: ["zod"] }),
+  emitInside(),
+  emitBuiltins("services"),
+  emitBuiltins("agents"),
+]);
+
+// Unchanged files stay untouched and the rest are replaced whole, since a run may be using them.
+for (const [path, text] of outputs) {
+  if (existsSync(path) && readFileSync(path, "utf8") === text) continue;
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(`${path}.new`, text);
+  renameSync(`${path}.new`, path);
+}
+for (const name of readdirSync(dist, { recursive: true, encoding: "utf8" })) {
+  if (/\.c?js$/.test(name) && !outputs.has(join(dist, name))) rmSync(join(dist, name));
+}
+
+execFileSync("node_modules/.bin/tsc", ["--project", "scripts/tsconfig.types.json"], {
+  stdio: ["ignore", 2, 2],
+});

@@ -1,0 +1,7 @@
+import { writeFileSync } from "node:fs";
+import { publishedSchemas } from "../runtime/config/schema.ts";
+import { inPackage } from "../runtime/places.ts";
+
+for (const [name, schema] of Object.entries(publishedSchemas())) {
+  writeFileSync(inPackage(`schema/${name}`), `${JSON.stringify(schema, null, 2)}\n`);
+}
