@@ -1,0 +1,140 @@
+/** These install from the npm registry, with the Node and npm that the host itself has. */
+import { execFileSync } from "node:child_process";
+import { appendFileSync, chmodSync, cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { findTool, requireBubblewrap } from "../runtime/host.ts";
+import { launch, repository, temporaryFolder, writeFiles } from "./support/project.ts";
+import { expectSealed } from "./support/records.ts";
+
+const slow = { timeout: 400_000 };
+const [ownNode, ...rest] = process.env.PATH.split(":").filter(
+  (folder) => !folder.includes("node_modules/.bin"),
+);
+const hostEnv = {
+  PATH: [...rest, ownNode].join(":"),
+  NUCLEUS_BWRAP: "",
+  NUCLEUS_RG: "",
+  npm_config_prefer_offline: "true",
+};
+
+async function sh(cwd, script, env = {}) {
+  const ended = await launch("sh", ["-ec", script], {
+    cwd,
+    env: { ...hostEnv, XDG_STATE_HOME: join(cwd, "state"), ...env },
+  }).ended;
+  expect(ended.status, ended.stdout + ended.stderr).toBe(0);
+  return ended;
+}
+
+/** What a clone of the working tree would hold, as a repository of its own. */
+async function freshClone() {
+  const clone = join(temporaryFolder(), "a clone");
+  const listed = execFileSync("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], {
+    cwd: repository,
+  });
+  for (const path of String(listed)
+    .split("\0")
+    .filter((path) => path && existsSync(join(repository, path)))) {
+    cpSync(join(repository, path), join(clone, path));
+  }
+  await sh(
+    clone,
+    "git init -q; git add -A; git -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qm test",
+  );
+  return clone;
+}
+
+async function expectInstalls(source) {
+  const folder = temporaryFolder();
+  writeFiles(folder, {
+    "package.json": { private: true, type: "module" },
+    "typed.ts": `import { defineProgram, defineService, z } from "nucleus-runtime/sdk";
+      defineProgram<{ path: string }, "work">(async ({ handles, args }) => handles.work.call("read", args.path));
+      // @ts-expect-error: the input's type comes from its schema.
+      defineService({ targets: "name", ops: { a: { input: z.object({ id: z.string() }), run: ({ id }) => id.toFixed() } } });`,
+  });
+  await sh(
+    folder,
+    'npm install "$SOURCE"; npx nucleus init --example slice demo; npx nucleus run demo/config.json',
+    { SOURCE: source },
+  );
+  expectSealed(join(folder, "demo/out"));
+  expect(
+    existsSync(
+      join(folder, "demo", JSON.parse(readFileSync(join(folder, "demo/config.json"), "utf8")).$schema),
+    ),
+  ).toBe(true);
+  await sh(folder, '"$TSC" --noEmit --strict --skipLibCheck --module nodenext typed.ts', {
+    TSC: join(repository, "node_modules/.bin/tsc"),
+  });
+}
+
+test("a fresh clone runs the slice, is prepared again only when it is stale, and packs", slow, async () => {
+  const clone = await freshClone();
+  const first = await sh(clone, "./nucleus run examples/slice/config.json");
+  expect(first.stderr).toMatch(/npm ci.*building/s);
+  expect((await sh(clone, "./nucleus --version")).stderr).toBe("");
+  appendFileSync(join(clone, "cli/text.ts"), "// changed\n");
+  expect((await sh(clone, "./nucleus --version")).stderr).toBe("nucleus: building\n");
+
+  await sh(clone, "npm ci; npm pack");
+  await expectInstalls(join(clone, "nucleus-runtime-0.1.0.tgz"));
+});
+
+test("the package installs from a git URL", slow, async () => {
+  const clone = await freshClone();
+  const plain = join(dirname(clone), "repository");
+  symlinkSync(clone, plain);
+  await expectInstalls(`git+file://${plain}`);
+});
+
+describe("on a host with an old Node and no bubblewrap", () => {
+  /** The installer here is a script that links this machine's tools, so nothing is fetched. */
+  function bareHost(installer) {
+    const folder = temporaryFolder();
+    const scripts = { node: "echo v20.0.0" };
+    if (installer)
+      scripts[installer] =
+        'echo "$@" >>"$HOME/asked"; mkdir -p "$5/bin"; ln -s "$NODE" "$5/bin/node"; ln -s "$BWRAP" "$5/bin/bwrap"';
+    mkdirSync(join(folder, "bin"));
+    for (const [name, body] of Object.entries(scripts)) {
+      writeFiles(folder, { [`bin/${name}`]: `#!/bin/sh\n${body}\n` });
+      chmodSync(join(folder, "bin", name), 0o755);
+    }
+    for (const tool of ["mkdir", "flock", "rm", "ln", "cmp", "find", "cksum", "sort"])
+      symlinkSync(findTool(tool), join(folder, "bin", tool));
+    const env = {
+      ...hostEnv,
+      PATH: join(folder, "bin"),
+      HOME: folder,
+      XDG_CACHE_HOME: "",
+      NODE: process.execPath,
+      BWRAP: requireBubblewrap(),
+    };
+    return { folder, start: () => launch(join(repository, "nucleus"), ["--version"], { env }).ended };
+  }
+
+  test.each(["micromamba", "mamba", "conda"])(
+    "%s fetches the tools once, into the cache",
+    async (installer) => {
+      const { folder, start } = bareHost(installer);
+      expect(await start()).toMatchObject({
+        status: 0,
+        stderr: expect.stringContaining("fetching nodejs=24 bubblewrap"),
+      });
+      expect(await start()).toMatchObject({ status: 0, stderr: "" });
+      expect(readFileSync(join(folder, "asked"), "utf8")).toMatch(
+        /^create .*\/\.cache\/nucleus\/.* --channel conda-forge nodejs=24 .*\n$/,
+      );
+    },
+  );
+
+  test("with no installer, it says what to install", async () => {
+    const { status, stderr } = await bareHost().start();
+    expect([status, stderr]).toEqual([
+      2,
+      expect.stringMatching(/micromamba.*Node 24.*bubblewrap 0.10.*ripgrep/s),
+    ]);
+  });
+});

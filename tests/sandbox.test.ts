@@ -1,0 +1,204 @@
+import { execFileSync } from "node:child_process";
+import { chmodSync, closeSync, existsSync, openSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { requireBubblewrap } from "../runtime/host.ts";
+import {
+  cli,
+  eventually,
+  isolations,
+  launch,
+  nucleus,
+  project,
+  repository,
+  succeed,
+  temporaryFolder,
+  writeFiles,
+} from "./support/project.ts";
+import { readRecords, readSeal, signatureHolds } from "./support/records.ts";
+
+test("a process has no environment, files, network, privileges or descriptors of the host's", async () => {
+  const inherited = openSync(cli, "r");
+  const stdio = ["ignore", "pipe", "pipe", ...Array(37).fill("ignore"), inherited];
+  const { value } = await succeed(
+    {
+      args: { hostFiles: [cli, "/etc/passwd", "/home", "/sys", "/run"] },
+      main: async ({ args }) => {
+        const fs = process.getBuiltinModule("node:fs");
+        const attempt = (action) => codeOf((async () => action())());
+        const status = fs.readFileSync("/proc/self/status", "utf8");
+        const pids = fs.readdirSync("/proc").filter((name) => /^\d+$/.test(name));
+        const targets = fs
+          .readdirSync("/proc/self/fd")
+          .flatMap((fd) =>
+            fs.existsSync(`/proc/self/fd/${fd}`) ? fs.readlinkSync(`/proc/self/fd/${fd}`) : [],
+          );
+        const writes = ["/x", "/usr/x", "/dev/x", "/nucleus/guest.cjs", "/tmp/x"];
+        return {
+          env: process.env,
+          leaked: pids.some((pid) => fs.readFileSync(`/proc/${pid}/environ`, "utf8").includes("HOST_SECRET")),
+          pids,
+          visible: args.hostFiles.filter((path) => fs.existsSync(path)),
+          interfaces: Object.keys(process.getBuiltinModule("node:os").networkInterfaces()),
+          status: status
+            .match(/^(Cap(Eff|Prm)|NoNewPrivs|Seccomp):.*/gm)
+            .map((line) => line.replace(/\s+0*(?=\d)/, " ")),
+          files: targets.filter((target) => target.startsWith("/") && target !== "/dev/null"),
+          writes: await Promise.all(writes.map((path) => attempt(() => fs.writeFileSync(path, "")))),
+          sysctl: await attempt(() => fs.accessSync("/proc/sys/kernel/core_pattern", fs.constants.W_OK)),
+          deviceMode: await attempt(() => fs.chmodSync("/dev/null", fs.statSync("/dev/null").mode & 0o777)),
+          setuid: [
+            await attempt(() => fs.chmodSync("/tmp/x", 0o4755)),
+            await attempt(() => fs.openSync("/tmp/y", "w", 0o2755)),
+          ],
+          bigFile: await attempt(() => fs.writeFileSync("/tmp/big", Buffer.alloc(65 << 20))),
+          nested: process
+            .getBuiltinModule("node:child_process")
+            .spawnSync("/usr/bin/unshare", ["-U", "/bin/true"]).status,
+        };
+      },
+    },
+    { env: { HOST_SECRET: "1" }, stdio },
+  );
+  closeSync(inherited);
+  expect(value).toEqual({
+    env: {},
+    leaked: false,
+    pids: ["1", "2"],
+    visible: [],
+    interfaces: ["lo"],
+    status: ["CapPrm: 0", "CapEff: 0", "NoNewPrivs: 1", "Seccomp: 2"],
+    files: [],
+    writes: ["EROFS", "EROFS", "EROFS", "EROFS", "ok"],
+    sysctl: expect.stringMatching(/EROFS|EACCES/),
+    deviceMode: expect.stringMatching(/EROFS|EPERM/),
+    setuid: ["EPERM", "EPERM"],
+    bigFile: "ENOSPC",
+    nested: 1,
+  });
+});
+
+const readProc = (path) => {
+  try {
+    return readFileSync(`/proc/${path}`, "utf8");
+  } catch {
+    return "";
+  }
+};
+const childrenOf = (pid) => readProc(`${pid}/task/${pid}/children`).split(" ").filter(Boolean);
+const descendantsOf = (pid) => childrenOf(pid).flatMap((child) => [child, ...descendantsOf(child)]);
+const isRunning = (pid) => /^State:\s+[^ZX]/m.test(readProc(`${pid}/status`));
+
+async function busyRun() {
+  const spin = async () => {
+    console.log("spinning");
+    for (const until = Date.now() + 80_000; Date.now() < until; );
+  };
+  const made = project({
+    grants: { work: { service: "fs", ops: ["list"] } },
+    programs: Object.fromEntries(isolations.map((isolation) => [isolation, { code: spin, isolation }])),
+    main: async ({ spawn, handles }) => {
+      process.getBuiltinModule("node:child_process").spawn("/usr/bin/setsid", ["/bin/sleep", "80"]);
+      await handles.work.call("list");
+      await Promise.all([spawn("process"), spawn("isolate")]);
+      await sleep(80_000);
+    },
+  });
+  const started = made.start();
+  await eventually(() => expect(started.output.stderr.match(/spinning/g)).toHaveLength(2));
+  const pids = descendantsOf(started.child.pid);
+  expect(pids.length).toBeGreaterThanOrEqual(4 * 3 + 1);
+  return { ...made, started, pids };
+}
+
+test.each(["SIGINT", "SIGTERM"])("%s seals the run and ends every process", async (signal) => {
+  const { started, finish, pids } = await busyRun();
+  started.child.kill(signal);
+  const { status, report, find } = await finish(started);
+  expect([status, report.state]).toEqual([1, "interrupted"]);
+  expect(find("exit", { process: "main" })).toMatchObject([{ by: signal, code: "cancelled" }]);
+  expect(pids.filter(isRunning)).toEqual([]);
+});
+
+test("SIGKILL of the kernel leaves no process and no mount point, and a checkpoint of what was recorded", async () => {
+  const { started, pids, folder, out } = await busyRun();
+  await eventually(() => expect(readSeal(out).transcripts).toHaveLength(4));
+  started.child.kill("SIGKILL");
+  await eventually(() => expect(pids.filter(isRunning)).toEqual([]));
+  expect(readdirSync(join(folder, "data"))).toEqual([]);
+  expect(readSeal(out)).toMatchObject({ state: "running", seq: readRecords(out).length });
+  expect(signatureHolds(readSeal(out))).toBe(true);
+});
+
+describe("where bubblewrap cannot confine", () => {
+  test.each([
+    [
+      "bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted",
+      /loopback interface.*profile nucleus-bwrap "BWRAP"/s,
+    ],
+    [
+      "bwrap: setting up uid map: Permission denied",
+      /uid map.*apparmor_parser.*profile nucleus-bwrap "BWRAP"/s,
+    ],
+    [
+      "bwrap: Can't mount proc on /newroot/proc: Operation not permitted",
+      /container.*systempaths=unconfined/s,
+    ],
+    ["bwrap: No permissions to create new namespace", /max_user_namespaces/],
+    ["bwrap: Unknown option --disable-userns", /too old/],
+  ])("%s gets its own cure, and nothing runs", async (complaint, cure) => {
+    const { folder, start } = project({ main: async () => console.log("I ran") });
+    const bwrap = join(folder, "bwrap");
+    writeFiles(folder, { bwrap: `#!/bin/sh\necho "${complaint}" >&2\nexit 1\n` });
+    chmodSync(bwrap, 0o755);
+    const options = { env: { NUCLEUS_BWRAP: bwrap } };
+    const run = await start(options).ended;
+    const doctor = await nucleus(folder, ["doctor"], options).ended;
+    expect([run.status, doctor.status]).toEqual([2, 2]);
+    expect(run.stderr).not.toContain("I ran");
+    for (const text of [run.stderr, doctor.stdout]) expect(text.replaceAll(bwrap, "BWRAP")).toMatch(cure);
+  });
+});
+
+test("doctor passes on this host", async () => {
+  const { status, stdout } = await nucleus(temporaryFolder(), ["doctor", "--json"]).ended;
+  expect(JSON.parse(stdout).checks.filter((check) => check.status === "failed")).toEqual([]);
+  expect(status).toBe(0);
+});
+
+test("the slice runs for an ordinary user", async () => {
+  const home = temporaryFolder();
+  const isRoot = process.getuid() === 0;
+  const copy = (from, to) =>
+    execFileSync("sh", ["-c", 'mkdir -p "$(dirname "$2")"; cp -RL "$1" "$2"', "sh", from, join(home, to)]);
+  // Root's own folders are closed to others, so the tools are copied out with the libraries beside them.
+  function reachable(tool, name) {
+    if (!isRoot || tool.startsWith("/usr/")) return tool;
+    const beside = join(dirname(tool), "../lib");
+    const libraries = execFileSync("ldd", [tool], { encoding: "utf8" }).match(/(?<==> )\/.*(?= \()/g) ?? [];
+    for (const library of libraries.map((path) => join(path)).filter((path) => path.startsWith(beside))) {
+      copy(library, join(name, "lib", library.slice(beside.length)));
+    }
+    copy(tool, join(name, "bin", name));
+    return join(home, name, "bin", name);
+  }
+  const parts = [
+    "dist",
+    "package.json",
+    ...["prebuilds", "package.json"].map((part) => `node_modules/isolated-vm/${part}`),
+    "node_modules/node-gyp-build",
+  ];
+  for (const part of parts) copy(join(repository, part), join("package", part));
+  const [node, bwrap] = [reachable(process.execPath, "node"), reachable(requireBubblewrap(), "bwrap")];
+  await nucleus(home, ["init", "--example", "slice", "slice"]).ended;
+  if (isRoot) execFileSync("chown", ["-R", "65534:65534", home]);
+
+  const { status, stderr } = await launch(node, ["package/dist/cli.js", "run", "slice/config.json"], {
+    cwd: home,
+    env: { HOME: home, XDG_STATE_HOME: "", NUCLEUS_BWRAP: bwrap, OPENSSL_CONF: "/dev/null" },
+    ...(isRoot ? { uid: 65534, gid: 65534 } : {}),
+  }).ended;
+  expect(status, stderr).toBe(0);
+  expect(existsSync(join(home, "slice/data/work/report.txt"))).toBe(true);
+  expect(existsSync(join(home, ".local/state/nucleus/keys/seal.key"))).toBe(true);
+});

@@ -1,0 +1,39 @@
+/** Drives the pure core directly, with a clock that the test moves. */
+import { createCore } from "../../kernel/core/index.ts";
+import { defaultLimits } from "../../kernel/core/policy.ts";
+
+const ops = { read: {}, write: {}, list: {}, rename: { otherTargets: ["to"], subtree: true } };
+
+/** The root holds `grant` on a path service as handle 1, and every kernel op as handle 2. */
+export function boot(grant = {}, limits = {}, serviceGrants = {}) {
+  const service = { targets: "path", ops, isolation: "process", reserved: [], grants: {} };
+  const core = createCore({
+    services: { fs: { ...service, grants: serviceGrants }, other: service },
+    programs: { p: { isolation: "process" }, i: { isolation: "isolate" } },
+    limits: { ...defaultLimits, ...limits },
+    start: [
+      {
+        program: "p",
+        grants: {
+          work: { service: "fs", ops: Object.keys(ops), ...grant },
+          kernel: { service: "kernel", ops: ["spawn", "serve", "records"], delegate: 99 },
+        },
+      },
+    ],
+  });
+  const clock = { now: 0 };
+  const step = (event) => core(event, clock.now);
+
+  /** `code` is the refusal's, or else the decision. */
+  function call(process, handle, op, target, more = {}) {
+    const { facts } = step({ type: "call", process, request: { handle, op, target, ...more } });
+    const [{ call, decision, refusal }] = facts;
+    const started = facts.find(({ type }) => type === "start")?.process;
+    return { call, code: refusal?.code ?? decision, reason: refusal?.message, started, facts };
+  }
+  const spawn = (process, grants, { program = "p", lend, as } = {}) =>
+    call(process, process.named.get("kernel").handle, "spawn", program, { args: { grants, as }, lend });
+  const results = ({ facts }) =>
+    facts.filter(({ type }) => type === "result").map(({ outcome }) => outcome.code ?? "ok");
+  return { root: step({ type: "boot" }).facts[0].process, clock, step, call, spawn, results };
+}
