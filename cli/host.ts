@@ -4,6 +4,7 @@ import { examineHost, type Finding } from "../runtime/doctor.ts";
 import { copyExample } from "../runtime/init.ts";
 import { defaultStateFolder, shown } from "../runtime/places.ts";
 import { parts, setUp } from "../runtime/setup.ts";
+import { quoted } from "../sdk/quote.ts";
 import { inert, paint, print, printJson, say } from "./text.ts";
 
 const colours = { ok: "green", warning: "yellow", failed: "red" } as const;
@@ -41,8 +42,7 @@ export async function setupCommand(name: string | undefined, flags: { json?: boo
   return 0;
 }
 
-const forShell = (word: string) =>
-  /^[\w./][\w./-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+const forShell = (word: string) => (/^[\w./][\w./-]*$/.test(word) ? word : quoted(word));
 
 export function initCommand(folder: string, { example }: { example: string }): number {
   const config = shown(copyExample(example, folder));

@@ -19,6 +19,7 @@ const exiting =
 const program = new Command("nucleus")
   .description(manifest.description)
   .version(manifest.version)
+  .enablePositionalOptions()
   .exitOverride();
 
 program
@@ -29,6 +30,29 @@ program
   .option("-q, --quiet", "do not show each decision")
   .option(...stateDir)
   .action(exiting(async (file, flags) => (await import("./run.ts")).runCommand(file, flags)));
+
+const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+
+program
+  .command("exec")
+  .description("run one command that sees only the folders named, and record it")
+  .usage("[options] -- command...")
+  .argument("<command...>", "the command and its arguments")
+  .passThroughOptions()
+  .option("--read <dir>", "show a folder or file read-only (repeatable)", collect)
+  .option("--write <dir>", "show it writable, but for .git (repeatable)", collect)
+  .option("--except <path>", "hide a path inside those (repeatable)", collect)
+  .option("--write-git", "let it change .git, which your own git may later execute")
+  .option("--toolchain <dir>", "show a toolchain read-only, and put it on the PATH (repeatable)", collect)
+  .option("--env <name>", "pass an environment variable (repeatable)", collect)
+  .option("--timeout <seconds>", "end it after this long, with status 124")
+  .option("--memory <mb>", "its memory limit (default: 2048)")
+  .option("--tasks <count>", "its limit on threads and processes (default: 512)")
+  .option("--max-output <bytes>", "end it once it has printed this much")
+  .option("--out <dir>", "the folder for the records (default: a new one in the state folder)")
+  .option("--print-config", "print the composition, and run nothing")
+  .option(...stateDir)
+  .action(exiting(async (argv, flags) => (await import("./exec.ts")).execCommand(argv, flags)));
 
 program
   .command("check")

@@ -18,6 +18,19 @@ export interface RunFlags {
 export const load = (file: string, { stateDir }: RunFlags) =>
   loadComposition(file, { stateDir, prepareIsolates: async () => void (await setUp("isolates", say)) });
 
+/** A signal that would end this process seals the run first. */
+export function interruptibly(starting: Promise<Run>): Promise<Run> {
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
+    process.on(signal, () =>
+      starting.then(
+        (started) => started.interrupt(signal),
+        () => {},
+      ),
+    );
+  }
+  return starting;
+}
+
 export async function runCommand(file: string, flags: RunFlags): Promise<number> {
   const composition = await load(file, flags);
   const { out, accessLogs } = composition;
@@ -36,15 +49,7 @@ export async function runCommand(file: string, flags: RunFlags): Promise<number>
     onLog: flags.quiet ? undefined : progress.onLog,
     onApproval: process.stdin.isTTY && process.stderr.isTTY ? approver.ask : undefined,
   });
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
-    process.on(signal, () =>
-      starting.then(
-        (started) => started.interrupt(signal),
-        () => {},
-      ),
-    );
-  }
-  const run: Run = await starting;
+  const run: Run = await interruptibly(starting);
   const { state, sealed, programs, fault } = await run.done;
   approver.close();
 

@@ -1,7 +1,7 @@
 /** Calls that wait for a person. */
 import { failure, type Outcome } from "../sdk/errors.ts";
-import { approvalDigest } from "./audit/records.ts";
-import type { Call, Verdict } from "./core/state.ts";
+import { approvalDigest, describeDraft } from "./audit/records.ts";
+import type { Call, Capability, CommandPlan, Draft, Verdict } from "./core/state.ts";
 import type { Shell } from "./peer.ts";
 
 /** The whole call, as it will be carried out. */
@@ -15,9 +15,16 @@ export interface ApprovalRequest {
   args: unknown;
   /** For each loan, the capability that it comes from and what it allows. */
   lent: unknown[];
+  /** For a command: its folder, mounts and limits. */
+  command?: Pick<CommandPlan, "cwd" | "mounts" | "limits">;
+  /** The processes whose handles a service is using, if the caller is one. */
+  onBehalfOf: string[];
   /** Aborts when the call ends without a decision. */
   signal: AbortSignal;
 }
+
+const lenderOf = (capability?: Capability): string | undefined =>
+  capability?.holder.service && capability.parent ? lenderOf(capability.parent) : capability?.holder.path;
 
 export function createApprovals(shell: Shell, run: string, onApproval?: (request: ApprovalRequest) => void) {
   const waiting = new Map<string, { call: Call; digest: string; withdrawn: AbortController }>();
@@ -32,7 +39,7 @@ export function createApprovals(shell: Shell, run: string, onApproval?: (request
 
   return {
     decide,
-    ask(call: Call, lent: unknown[]): void {
+    ask(call: Call, loans: Draft[]): void {
       const { id, caller, capability, target, otherTargets, request } = call;
       const digest = approvalDigest(run, call);
       const withdrawn = new AbortController();
@@ -47,7 +54,29 @@ export function createApprovals(shell: Shell, run: string, onApproval?: (request
         const service = capability?.terms.service.name ?? "";
         const args = otherTargets ? { ...Object(request.args), ...otherTargets } : request.args;
         const { signal } = withdrawn;
-        onApproval({ id, digest, process: caller.path, service, op: request.op, target, args, lent, signal });
+        const lent = loans.map(describeDraft);
+        const command = call.command && {
+          cwd: call.command.cwd,
+          mounts: call.command.mounts,
+          limits: call.command.limits,
+        };
+        const used = [capability, ...loans.map(({ parent }) => parent)];
+        const onBehalfOf = [...new Set(used.flatMap((held) => lenderOf(held) ?? []))].filter(
+          (path) => path !== caller.path,
+        );
+        onApproval({
+          id,
+          digest,
+          process: caller.path,
+          service,
+          op: request.op,
+          target,
+          args,
+          lent,
+          command,
+          onBehalfOf,
+          signal,
+        });
       });
     },
     withdraw({ id }: Call): void {

@@ -19,9 +19,10 @@ export function createExpiry(shell: Shell, now: () => number) {
   return {
     watch(capabilities: Capability[]): void {
       for (const capability of capabilities) {
-        // One that ends with its parent falls with it.
-        const inherited = capability.parent?.terms.expiresAt ?? Number.POSITIVE_INFINITY;
-        if (capability.terms.expiresAt < inherited) arm(capability);
+        // One that ends with its parent falls with it, unless it is to outlive that parent.
+        const inherited =
+          (capability.outlived ? undefined : capability.parent)?.terms.expiresAt ?? Number.POSITIVE_INFINITY;
+        if (capability.terms.expiresAt < inherited && !timers.has(capability)) arm(capability);
       }
     },
     forget(capabilities: Capability[]): void {

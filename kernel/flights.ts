@@ -12,10 +12,15 @@ import { createStream, type Stream } from "./streams.ts";
 /** A call weighs on its caller until the service lets go of it, even after a cancellation. */
 interface Flight {
   readonly call: Call;
-  readonly caller: Peer;
-  readonly label: number;
+  caller: Peer;
+  /** Negative once the call is detached. Nobody reads its output then. */
+  label: number;
+  /** Whose limits it counts against. */
+  load: Load;
   bytes: number;
   answerer?: Peer;
+  /** In place of an answerer, for a command. */
+  local?: (message: KernelMessage) => void;
   /** What the service is to be sent, once it is ready. */
   held?: KernelMessage[];
   input?: Stream;
@@ -24,18 +29,22 @@ interface Flight {
   stopTimer?: () => void;
 }
 
-interface Traffic {
-  made: Map<number, Flight>;
-  owed: Map<string, Flight>;
+interface Load {
   calls: number;
   bytes: number;
+}
+
+interface Traffic extends Load {
+  made: Map<number, Flight>;
+  owed: Map<string, Flight>;
 }
 
 export function createFlights(shell: Shell) {
   const { limits } = shell;
   const flights = new Map<Call, Flight>();
   const traffic = new WeakMap<Peer, Traffic>();
-  let arriving: Omit<Flight, "call"> | undefined;
+  let arriving: { caller: Peer; label: number; bytes: number; announce?: boolean } | undefined;
+  let adoptions = 0;
 
   function trafficOf(peer: Peer): Traffic {
     let known = traffic.get(peer);
@@ -48,10 +57,10 @@ export function createFlights(shell: Shell) {
 
   function weigh(flight: Flight, bytes: number): void {
     flight.bytes += bytes;
-    trafficOf(flight.caller).bytes += bytes;
+    flight.load.bytes += bytes;
   }
 
-  function congestionOf({ calls, bytes }: Traffic, moreCalls: number, moreBytes: number): string | undefined {
+  function congestionOf({ calls, bytes }: Load, moreCalls: number, moreBytes: number): string | undefined {
     if (calls + moreCalls > limits.callsInFlight)
       return `it already has ${limits.callsInFlight} calls in flight`;
     if (bytes + moreBytes > limits.bytesInFlight)
@@ -62,13 +71,18 @@ export function createFlights(shell: Shell) {
   function land(flight: Flight): void {
     flight.stopTimer?.();
     if (flight.answerer) trafficOf(flight.answerer).owed.delete(flight.call.id);
-    trafficOf(flight.caller).calls--;
-    weigh(flight, -flight.bytes);
+    unload(flight);
+  }
+
+  function unload(flight: Flight): void {
+    flight.load.calls--;
+    flight.load.bytes -= flight.bytes;
   }
 
   function toService(flight: Flight, message: KernelMessage): void {
-    if (flight.answerer && !flight.held) shell.send(flight.answerer, message);
-    else flight.held?.push(message);
+    if (flight.held) flight.held.push(message);
+    else if (flight.answerer) shell.send(flight.answerer, message);
+    else flight.local?.(message);
   }
 
   function release(flight: Flight): void {
@@ -91,28 +105,36 @@ export function createFlights(shell: Shell) {
     else if (!request.input || flight.inputEnded) throw new Garbage("input for a call that takes none");
     else if (message.t === "end") flight.inputEnded = true;
     else {
-      const congestion = congestionOf(trafficOf(flight.caller), 0, frame.length);
+      const congestion = congestionOf(flight.load, 0, frame.length);
       if (congestion) return void finish(flight, failure("limit", congestion));
       flight.input ??= createStream();
-      flight.input.pass(frame, message.data);
+      flight.input.pass(frame.length, message.data);
       weigh(flight, frame.length);
     }
     toService(flight, { ...message, id });
   }
 
-  function streamFromService(flight: Flight, message: StreamMessage, frame: Buffer): void {
+  function streamFromService(flight: Flight, message: StreamMessage, frameBytes: number): void {
     if (message.t === "chunk") {
       flight.output ??= createStream();
-      flight.output.pass(frame, message.data);
+      flight.output.pass(frameBytes, message.data);
     } else weigh(flight, -(flight.input ?? createStream()).acknowledge());
-    shell.send(flight.caller, { ...message, id: flight.label });
+    if (flight.label > 0) shell.send(flight.caller, { ...message, id: flight.label });
+    else discardOutput(flight);
+  }
+
+  function discardOutput(flight: Flight): void {
+    while (flight.output?.unconsumed()) {
+      flight.output.acknowledge();
+      shell.afterRecording(() => toService(flight, { t: "ack", id: flight.call.id }));
+    }
   }
 
   return {
-    begin(caller: Peer, { t: _, id: label, ...request }: CallMessage, bytes: number): void {
+    begin(caller: Peer, { t: _, id: label, announce, ...request }: CallMessage, bytes: number): void {
       const own = trafficOf(caller);
       if (own.made.has(label)) throw new Garbage(`a second call labelled ${label}`);
-      arriving = { caller, label, bytes };
+      arriving = { caller, label, bytes, announce };
       const congestion = congestionOf(own, 1, bytes);
       shell.step({ type: "call", process: caller.process, request: { ...request, congestion } });
     },
@@ -120,14 +142,15 @@ export function createFlights(shell: Shell) {
     /** The core's first word on the call that `begin` gave it. */
     decided(call: Call, refusal?: Outcome): void {
       if (!arriving) throw new Error(`${call.id} came from no channel`);
-      const { caller, label, bytes } = arriving;
+      const { caller, label, bytes, announce } = arriving;
       arriving = undefined;
       if (refusal) return shell.send(caller, { t: "reply", id: label, outcome: refusal });
 
-      const flight: Flight = { call, caller, label, bytes: 0, held: [] };
+      if (announce) shell.send(caller, { t: "began", id: label, call: call.id });
+      const flight: Flight = { call, caller, label, load: trafficOf(caller), bytes: 0, held: [] };
       flights.set(call, flight);
       trafficOf(caller).made.set(label, flight);
-      trafficOf(caller).calls++;
+      flight.load.calls++;
       weigh(flight, bytes);
       const timeoutMs = call.request.timeoutMs ?? call.capability?.terms.service.policy?.timeoutMs;
       if (timeoutMs === undefined) return;
@@ -159,6 +182,44 @@ export function createFlights(shell: Shell) {
       if (answerer.process.ready) release(flight);
     },
 
+    answerInKernel(call: Call, local: Flight["local"]): void {
+      const flight = flights.get(call);
+      if (flight) release(Object.assign(flight, { local }));
+    },
+
+    fromKernel(call: Call, message: StreamMessage): void {
+      const flight = flights.get(call);
+      if (flight) shell.guarded(() => streamFromService(flight, message, 0));
+    },
+
+    detached(call: Call): void {
+      const flight = flights.get(call);
+      const root = shell.peerOf(call.caller);
+      if (!flight || !root) throw new Error(`${call.id} has nowhere to go`);
+      const { caller: from, label } = flight;
+      const { id, request, target, capability } = call;
+      trafficOf(from).made.delete(label);
+      shell.send(from, { t: "reply", id: label, outcome: { ok: true, value: { detached: true } } });
+      // Not the root's load, or a worker could use up the root's calls. The core limits how many are detached.
+      unload(flight);
+      Object.assign(flight, { caller: root, label: -++adoptions, load: { calls: 1, bytes: flight.bytes } });
+      trafficOf(root).made.set(flight.label, flight);
+      const service = capability?.terms.service.name ?? "";
+      shell.send(root, {
+        t: "adopted",
+        id: flight.label,
+        call: id,
+        from: from.process.path,
+        service,
+        op: request.op,
+        target,
+      });
+      toService(flight, { t: "moved", id, caller: root.process.path });
+      if (request.input && !flight.inputEnded) toService(flight, { t: "end", id });
+      flight.inputEnded = true;
+      discardOutput(flight);
+    },
+
     serviceReady(peer: Peer): void {
       for (const flight of trafficOf(peer).owed.values()) release(flight);
     },
@@ -175,7 +236,8 @@ export function createFlights(shell: Shell) {
       trafficOf(flight.caller).made.delete(flight.label);
       shell.send(flight.caller, { t: "reply", id: flight.label, outcome });
 
-      const { answerer } = flight;
+      const { answerer, local } = flight;
+      local?.({ t: "cancel", id: call.id });
       if (!answerer || !owedBy(answerer, call.id)) return land(flight);
       flight.stopTimer?.();
       shell.send(answerer, { t: "cancel", id: call.id });
@@ -202,7 +264,7 @@ export function createFlights(shell: Shell) {
       const flight = typeof id === "number" ? trafficOf(peer).made.get(id) : owedBy(peer, id);
       if (!flight || flight.call.phase === "finished") return;
       if (typeof id === "number") streamFromCaller(flight, message, frame);
-      else streamFromService(flight, message, frame);
+      else streamFromService(flight, message, frame.length);
     },
 
     callOwedBy: (peer: Peer, id: string): Call | undefined => owedBy(peer, id)?.call,

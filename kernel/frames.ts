@@ -27,7 +27,8 @@ const message = <Tag extends string, Shape extends z.ZodRawShape>(tag: Tag, shap
 
 const guestMessage: z.ZodType<GuestMessage> = z.discriminatedUnion("t", [
   message("call", {
-    id: label,
+    // Those below 1 are the kernel's, for the calls that a root adopts.
+    id: label.min(1),
     handle: z.number(),
     op: cut(128),
     target: cut(maxTargetLength),
@@ -35,6 +36,7 @@ const guestMessage: z.ZodType<GuestMessage> = z.discriminatedUnion("t", [
     lend: anything,
     timeoutMs: delaySchema.optional(),
     input: z.boolean().optional(),
+    announce: z.boolean().optional(),
   }),
   message("answer", { id: callId, outcome, spent: amountsSchema.optional() }),
   message("cancel", { id: label }),

@@ -5,6 +5,7 @@ import { type AuditRecord, recordsOf } from "./audit/records.ts";
 import { createSealer, type SealOptions, type SealState } from "./audit/seal.ts";
 import { createTranscripts } from "./audit/transcripts.ts";
 import type { Launcher } from "./channel.ts";
+import { createCommands } from "./commands.ts";
 import { infoOf } from "./core/handles.ts";
 import { createCore, type Event } from "./core/index.ts";
 import { recordsSchema } from "./core/requests.ts";
@@ -76,6 +77,7 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
   const shell: Shell = {
     limits,
     step,
+    guarded,
     peerOf: (process) => peers.get(process),
     send: recorder.send,
     afterRecording: recorder.afterRecording,
@@ -91,6 +93,10 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
     },
   };
   const flights = createFlights(shell);
+  const commands = createCommands(shell, flights, launcher, {
+    note: (call, body) => guarded(() => recorder.append(call.caller.path, body, now())),
+    onHostFault: (reason) => abort(reason, true),
+  });
   const approvals = createApprovals(shell, run, options.onApproval);
   const expiry = createExpiry(shell, now);
   const receive = createReceiver(shell, flights, options.onLog ?? (() => {}));
@@ -114,7 +120,7 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
     for (const fact of facts) {
       const records = recordsOf(run, fact, fact.type === "result" ? flights.streamsOf(fact.call) : undefined);
       for (const [process, body] of records) recorder.append(process, body, at);
-      act(fact, records[0]?.[1].type === "call" ? records[0][1].lent : []);
+      act(fact);
       unsealed = true;
     }
     scheduler.soon();
@@ -122,16 +128,23 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
   }
 
   /** Never calls `step`, so that facts are recorded in the order that the core gave them. */
-  function act(fact: Fact, lent: unknown[]): void {
+  function act(fact: Fact): void {
     if (fact.type === "start") started(fact);
     else if (fact.type === "exit") exited(fact.process, fact.outcome);
     else if (fact.type === "call") {
       flights.decided(fact.call, fact.decision === "deny" ? fact.refusal : undefined);
-      if (fact.decision === "ask") approvals.ask(fact.call, lent);
+      if (fact.decision === "ask") approvals.ask(fact.call, fact.loans);
     } else if (fact.type === "dispatch") {
       expiry.watch(fact.call.loans);
-      if (fact.call.answerer) flights.dispatched(fact.call);
-      else recorder.afterRecording(() => readRecords(fact.call));
+      const { call } = fact;
+      if (call.answerer) flights.dispatched(call);
+      else
+        recorder.afterRecording(() =>
+          call.command ? commands.start(call, call.command) : readRecords(call),
+        );
+    } else if (fact.type === "detach") {
+      expiry.watch(fact.call.loans);
+      flights.detached(fact.call);
     } else if (fact.type === "result") {
       approvals.withdraw(fact.call);
       flights.finished(fact.call, fact.outcome);
@@ -228,6 +241,7 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
   function guarded(task: () => void): void {
     try {
       task();
+      scheduler.soon();
     } catch (error) {
       abort(error);
     }
@@ -254,19 +268,24 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
     for (const peer of peers.values()) drop(peer);
     for (const timer of timers) clearTimeout(timer);
     clearInterval(checkpoints);
-    transcripts.close();
     void conclude(recorded);
   }
 
   async function conclude(recorded: boolean): Promise<void> {
     try {
-      if (recorded) await seal(result.state, now());
+      // What a killed command left behind is cleared, and recorded, before the seal.
+      await commands.ended();
+      if (recorded) {
+        recorder.commit();
+        await seal(result.state, now());
+      }
       result.sealed = recorded;
     } catch (error) {
       result.state = "aborted";
       result.fault ??= { reason: messageOf(error), host: false };
     }
-    await launcher.drained();
+    transcripts.close();
+    await launcher.close();
     done.resolve(result);
   }
 

@@ -22,6 +22,8 @@ export interface Shell {
   /** Leaves only after every earlier record has been written. */
   send(peer: Peer, message: KernelMessage): void;
   afterRecording(action: () => void): void;
+  /** Runs a task that uses `step` from outside a round. A throw aborts the run. */
+  guarded(task: () => void): void;
   /** A timer whose task can use `step`. Returns what cancels it. */
   later(delayMs: number, task: () => void): () => void;
   /** Ends a process as `failed`, with the reason on the record. */

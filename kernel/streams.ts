@@ -13,12 +13,12 @@ export function createStream() {
   let chunks = 0;
   let size = 0;
   return {
-    pass(frame: Buffer, data: unknown): void {
-      if (frame.length > wireLimits.chunkBytes)
+    pass(frameBytes: number, data: unknown): void {
+      if (frameBytes > wireLimits.chunkBytes)
         throw new Garbage(`a chunk over ${wireLimits.chunkBytes} bytes`);
       if (unconsumed.length >= wireLimits.streamWindow)
         throw new Garbage("more chunks than its window allows");
-      unconsumed.push(frame.length);
+      unconsumed.push(frameBytes);
       const line = `${JSON.stringify(data ?? null)}\n`;
       hash.update(line);
       chunks++;
@@ -30,6 +30,7 @@ export function createStream() {
       if (bytes === undefined) throw new Garbage("an acknowledgement of a chunk that was never sent");
       return bytes;
     },
+    unconsumed: (): number => unconsumed.length,
     digest: (): StreamDigest => ({ chunks, size, sha256: hash.digest("hex") }),
   };
 }

@@ -11,10 +11,10 @@ const loadTimeMs = 10_000;
 
 export async function describeService(
   service: GuestSpec & { isolation: Isolation },
-  launcherFor: (guests: LauncherOptions["guests"]) => Launcher,
+  launcherFor: (guests: LauncherOptions["guests"]) => Promise<Launcher>,
 ): Promise<ServiceInterface> {
   const name = "describe";
-  const launcher = launcherFor({
+  const launcher = await launcherFor({
     program: new Map(),
     service: new Map().set(name, {
       ...service,
@@ -57,6 +57,6 @@ export async function describeService(
   } finally {
     channel.close();
     launcher.endFamily(name);
-    await launcher.drained();
+    await launcher.close();
   }
 }

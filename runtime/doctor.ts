@@ -3,7 +3,6 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "no
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
-import type { Isolation } from "../kernel/core/policy.ts";
 import { findCgroups } from "../kernel/sandbox/cgroups.ts";
 import { messageOf } from "../sdk/errors.ts";
 import { loadComposition } from "./config/load.ts";
@@ -18,7 +17,7 @@ export interface Finding {
   detail: string;
 }
 
-const probes: Record<Isolation, string> = {
+const probes = {
   process: `
     import fs from "node:fs";
     import os from "node:os";
@@ -37,7 +36,7 @@ const probes: Record<Isolation, string> = {
 };
 
 /** Gives the properties that held, and throws if any did not. */
-async function probe(isolation: Isolation): Promise<string> {
+async function probe(isolation: keyof typeof probes): Promise<string> {
   const folder = mkdtempSync(join(tmpdir(), "nucleus-doctor-"));
   try {
     const file = join(folder, "config.json");
@@ -62,15 +61,18 @@ async function probe(isolation: Isolation): Promise<string> {
   }
 }
 
+const forCgroups = "For exact limits, start it with: systemd-run --user --scope -p Delegate=yes nucleus ...";
+
 function checkLimits(): string {
-  if (usesCgroups() && findCgroups()) return "memory and tasks are bound by cgroups";
+  const cgroups = usesCgroups() && findCgroups();
+  if (cgroups) return `memory and tasks are bound exactly, by cgroups (version ${cgroups.version})`;
   if (!existsSync(`/proc/${process.pid}/task/${process.pid}/children`)) {
     throw new Error(
       "the watchdog cannot see a sandbox's processes. Use a Linux kernel with CONFIG_PROC_CHILDREN.",
     );
   }
   const tasks = process.geteuid?.() === 0 ? "the watchdog alone, as rlimits do not bind root" : "an rlimit";
-  return `memory is bound by an rlimit and a watchdog, and tasks by ${tasks}`;
+  return `memory is bound by an rlimit and a watchdog, and tasks by ${tasks}. ${forCgroups}`;
 }
 
 function checkRipgrep(): string {

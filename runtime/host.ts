@@ -8,6 +8,7 @@ import { createLauncher, type LauncherOptions } from "../kernel/sandbox/launcher
 import manifest from "../package.json" with { type: "json" };
 import { messageOf } from "../sdk/errors.ts";
 import { SetupError } from "./errors.ts";
+import { openFront } from "./front.ts";
 import { cacheFolder, inPackage, realPath } from "./places.ts";
 
 export const isolatedVmVersion = manifest.optionalDependencies["isolated-vm"];
@@ -60,8 +61,14 @@ export function findIsolateAddon(): string | undefined {
 
 export const usesCgroups = (): boolean => process.env.NUCLEUS_CGROUPS !== "off";
 
-export function launcherFor(run: Pick<LauncherOptions, "hidden" | "guests"> & { policy: Policy }): Launcher {
-  const { hidden, guests, policy } = run;
+export interface Launchable extends Pick<LauncherOptions, "hidden" | "guests"> {
+  policy: Policy;
+  commands: Pick<LauncherOptions["commands"], "toolchains" | "env">;
+  stateFolder: string;
+}
+
+export async function launcherFor(composition: Launchable, run: string): Promise<Launcher> {
+  const { hidden, guests, policy, commands, stateFolder } = composition;
   const needsIsolates = [...guests.program.values(), ...guests.service.values()].some(
     (guest) => "isolation" in guest && guest.isolation === "isolate",
   );
@@ -73,7 +80,9 @@ export function launcherFor(run: Pick<LauncherOptions, "hidden" | "guests"> & { 
   }
   const bwrap = requireBubblewrap();
   try {
-    return createLauncher({
+    return await createLauncher({
+      commands: { ...commands, etc: inPackage("dist/etc"), asideFolder: join(stateFolder, "aside", run) },
+      openFront,
       bwrap,
       hidden,
       guests,
@@ -83,6 +92,6 @@ export function launcherFor(run: Pick<LauncherOptions, "hidden" | "guests"> & { 
       unreadBytes: policy.limits.unreadBytes,
     });
   } catch (error) {
-    throw new SetupError(`this host cannot run sandboxes: ${messageOf(error)}`);
+    throw new SetupError(messageOf(error));
   }
 }

@@ -3,8 +3,10 @@ import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
+import { contains } from "../kernel/sandbox/view.ts";
 import { errnoOf } from "../sdk/errors.ts";
-import { pathCovers } from "../sdk/targets/path.ts";
+
+export { contains };
 
 /** This file is one level below the package's root, both as source and when built. */
 export const inPackage = (path: string): string => fileURLToPath(new URL(`../${path}`, import.meta.url));
@@ -28,9 +30,6 @@ export function realPath(path: string): string {
     return join(realPath(dirname(path)), basename(path));
   }
 }
-
-/** Both are absolute. A folder contains itself. */
-export const contains = (folder: string, path: string): boolean => folder === "/" || pathCovers(folder, path);
 
 /** For a message: relative if it is below the working folder. */
 export const shown = (path: string): string =>

@@ -18,7 +18,7 @@ export interface Run extends Kernel {
 }
 
 /** Sorts by time, such as `20260131T093000Z-1a2b3c4d`. */
-const newRunId = () =>
+export const newRunId = () =>
   `${new Date().toISOString().replace(/[-:]|\.\d+/g, "")}-${randomBytes(4).toString("hex")}`;
 
 const hashes = (guests: ReadonlyMap<string, GuestSpec>) =>
@@ -33,9 +33,12 @@ function createLog(file: string): void {
 export async function startRun(composition: Composition, observers: Observers = {}): Promise<Run> {
   const { out, policy, guests } = composition;
   const id = newRunId();
-  const launcher = launcherFor(composition);
+  using undo = new DisposableStack();
+  const launcher = await launcherFor(composition, id);
+  undo.defer(() => void launcher.close());
   const key = loadSealKey(composition.stateFolder);
   const { earlier, release } = await claimOutFolder(out, id);
+  undo.defer(release);
   try {
     const code = { programs: hashes(guests.program), services: hashes(guests.service) };
     for (const file of composition.accessLogs) createLog(file);
@@ -49,9 +52,9 @@ export async function startRun(composition: Composition, observers: Observers = 
       clock: Date.now,
       ...observers,
     });
+    undo.move();
     return { ...kernel, id, earlier, done: kernel.done.finally(release) };
   } catch (error) {
-    release();
     throw errnoOf(error)
       ? new SetupError(`the records or an access log cannot be written: ${messageOf(error)}`)
       : error;

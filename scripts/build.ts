@@ -57,6 +57,10 @@ await Promise.all([
   emitBuiltins("agents"),
 ]);
 
+const etc = "kernel/sandbox/command/etc";
+for (const name of readdirSync(etc))
+  outputs.set(join(dist, "etc", name), readFileSync(join(etc, name), "utf8"));
+
 // Unchanged files stay untouched and the rest are replaced whole, since a run may be using them.
 for (const [path, text] of outputs) {
   if (existsSync(path) && readFileSync(path, "utf8") === text) continue;

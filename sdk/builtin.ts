@@ -9,4 +9,8 @@ export interface BuiltinService extends ServiceInterface {
   rootOption?: string;
   /** The option that names a file for it to append to, which no file capability can reach. */
   logOption?: string;
+  /** If its handles can be mounted in a command: the ops that reading needs, and names that stay read-only. */
+  mount?(settings: Record<string, unknown>): { readOps: string[]; protect: string[] };
+  /** The kernel ops that it needs, and on what. It gets them as the handle `kernel`. */
+  kernelGrant?: { ops: string[]; scope: string[] };
 }

@@ -1,11 +1,13 @@
 import type { ProgramContext, ServiceDefinition } from "./types.ts";
 
 export * as z from "zod";
+export type { CommandChunk, CommandResult } from "./command.ts";
 export { type ErrorCode, NucleusError } from "./errors.ts";
 export type {
   CallContext,
   CallOptions,
   Child,
+  DetachedCall,
   Grants,
   Handle,
   Narrowing,

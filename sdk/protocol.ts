@@ -30,6 +30,8 @@ export interface OpInterface {
   otherTargets?: string[];
   /** The op carries along all that lies under its targets, so none of them may contain an `except`. */
   subtree?: boolean;
+  /** Its arguments hold a command line, so they are recorded whole however long they are. */
+  wholeArgs?: boolean;
 }
 
 export interface ServiceInterface {
@@ -59,6 +61,8 @@ export interface CallMessage {
   lend?: unknown;
   timeoutMs?: number;
   input?: boolean;
+  /** Asks to be told the kernel's id for the call. */
+  announce?: boolean;
 }
 
 export type StreamMessage =
@@ -107,6 +111,15 @@ export interface RequestMessage {
   input: boolean;
 }
 
+export interface DetachedInfo {
+  call: string;
+  /** The process that made the call. */
+  from: string;
+  service: string;
+  op: string;
+  target: string;
+}
+
 export type KernelMessage =
   | StartMessage
   | RequestMessage
@@ -114,6 +127,9 @@ export type KernelMessage =
   | { t: "reply"; id: number; outcome: Outcome }
   | { t: "cancel"; id: string }
   | { t: "granted"; handles: HandleInfo[] }
+  | { t: "began"; id: number; call: string }
+  | ({ t: "adopted"; id: number } & DetachedInfo)
+  | { t: "moved"; id: string; caller: string }
   | { t: "revoked"; handle: number }
   | { t: "childOffers"; child: string; interface: ServiceInterface }
   | { t: "childEnded"; child: string; outcome: Outcome };

@@ -1,5 +1,5 @@
 import type { ZodType } from "zod";
-import type { Amounts, HandleInfo, OpInterface } from "./protocol.ts";
+import type { Amounts, DetachedInfo, HandleInfo, OpInterface } from "./protocol.ts";
 import type { TargetKind } from "./targets/index.ts";
 
 /** A handle to pass on, and how to narrow it. A field that is left out is inherited, except `delegate`. */
@@ -32,6 +32,14 @@ export interface CallOptions {
 /** Iterating throws if the call fails. Leaving the loop early cancels the call. */
 export interface Stream<Chunk, Value> extends AsyncIterable<Chunk> {
   result: Promise<Value>;
+  /** Moves the call to the root of this process's tree. Here, its result becomes `{ detached: true }`. */
+  detach(): Promise<void>;
+}
+
+/** A call that a descendant has moved to this process. */
+export interface DetachedCall extends DetachedInfo {
+  result: Promise<unknown>;
+  cancel(): void;
 }
 
 export interface Handle extends Readonly<HandleInfo> {
@@ -84,6 +92,8 @@ export interface ProcessContext<Names extends string = string> {
   granted(name: string): Promise<Handle>;
   /** Waits until the handle of this name has been revoked or has expired. */
   revoked(name: string): Promise<void>;
+  /** Waits for the next call that a descendant detaches. Only the root of a tree gets any. */
+  adopted(): Promise<DetachedCall>;
   /** Uses the first handle that allows the program. */
   spawn(program: string, options?: SpawnOptions): Promise<Child>;
   /** Makes a service that this process answers, and gives its root handle. */
@@ -97,6 +107,7 @@ export interface ProgramContext<Args = unknown, Names extends string = string> e
 export interface CallContext extends ProcessContext {
   /** The call's id in the records. */
   id: string;
+  /** If the call is detached, this becomes the root that holds it. */
   caller: string;
   op: string;
   /** Normalised and checked by the kernel. */

@@ -1,7 +1,10 @@
 /** The record format, version 1, and the records that each fact becomes. */
+import type { ZodType } from "zod";
+import { execSchema } from "../../sdk/command.ts";
 import type { ErrorCode, Outcome } from "../../sdk/errors.ts";
 import type { Amounts } from "../../sdk/protocol.ts";
 import { loanId } from "../core/handles.ts";
+import type { PlannedMount } from "../core/mounts.ts";
 import type { Isolation } from "../core/policy.ts";
 import { grantsSchema, serveSchema, spawnSchema } from "../core/requests.ts";
 import type { Call, Capability, Draft, Fact, Process } from "../core/state.ts";
@@ -33,6 +36,7 @@ export type CallBody = {
   lent: GrantRecord[];
   timeoutMs?: number;
   input?: boolean;
+  mounts?: PlannedMount[];
   digest?: string;
 } & Decision;
 
@@ -59,13 +63,15 @@ export type RecordBody = { abridged?: string[] } & (
       derived: string[];
       reason: string;
     }
+  | { type: "detach"; id: string; by: string; to: string; capability?: string }
+  | { type: "mask"; id: string; path: string; movedTo?: string; reason?: string }
   | ({ type: "exit"; by: string } & Ending)
 );
 
 export type AuditRecord = { v: 1; seq: number; at: string; process: string; prev: string } & RecordBody;
 export type Streams = { input?: StreamDigest; output?: StreamDigest };
 
-function describeDraft({ name, parent, terms }: Draft) {
+export function describeDraft({ name, parent, terms }: Draft) {
   const { service, ops, scope, except, ask, budget, expiresAt, delegate, loan } = terms;
   const expiry = Number.isFinite(expiresAt) ? new Date(expiresAt).toISOString() : null;
   const limits = { ops, scope, except, ask, budget, expiresAt: expiry, delegate, loan };
@@ -97,10 +103,22 @@ function abridge<Body extends RecordBody>(body: Body, key: string, holder: objec
 }
 
 /** Covers all that makes a call this call, so that an approval fits no other. */
-export function approvalDigest(run: string, { id, caller, capability, target, request }: Call): string {
+export function approvalDigest(
+  run: string,
+  { id, caller, capability, target, request, command }: Call,
+): string {
   const { op, args = null, lend = null } = request;
-  return sha256(JSON.stringify([run, id, caller.path, capability?.id, op, target, args, lend]));
+  return sha256(
+    JSON.stringify([run, id, caller.path, capability?.id, op, target, args, lend, command ?? null]),
+  );
 }
+
+/** The kernel ops that decide by their arguments, and the one field of those that is only payload. */
+const kernelArguments = new Map<string, { schema: ZodType; payload: string }>([
+  ["spawn", { schema: spawnSchema, payload: "args" }],
+  ["exec", { schema: execSchema, payload: "stdin" }],
+  ["serve", { schema: serveSchema, payload: "" }],
+]);
 
 function callBody(run: string, fact: Extract<Fact, { type: "call" }>): RecordBody {
   const { call } = fact;
@@ -127,19 +145,40 @@ function callBody(run: string, fact: Extract<Fact, { type: "call" }>): RecordBod
     })),
     timeoutMs,
     input,
+    mounts: fact.decision === "deny" ? undefined : call.command?.mounts,
     ...(fact.decision === "deny" ? decided(fact.refusal) : { decision: fact.decision }),
   };
 
   // What a decision rests on stays whole.
   if (fact.decision === "ask") return { ...body, digest: approvalDigest(run, call) };
   if (lend !== undefined && !grantsSchema.safeParse(lend).success) abridge(body, "lend");
-  if (spawns && spawnSchema.safeParse(args).success) {
+  const known = service === "kernel" ? kernelArguments.get(op) : undefined;
+  if (known?.schema.safeParse(args).success) {
     const copy = { ...Object(args) };
-    return abridge({ ...body, args: copy }, "args", copy, "args.args");
+    return abridge({ ...body, args: copy }, known.payload, copy, `args.${known.payload}`);
   }
-  return service === "kernel" && op === "serve" && serveSchema.safeParse(args).success
-    ? body
-    : abridge(body, "args");
+  const whole = !known && call.capability?.terms.service.ops.get(op)?.wholeArgs;
+  return whole ? body : abridge(body, "args");
+}
+
+function resultBody(
+  { call, outcome, spent, delivered }: Extract<Fact, { type: "result" }>,
+  streams?: Streams,
+): RecordBody {
+  const body: RecordBody = {
+    type: "result",
+    id: call.id,
+    ...ending(outcome),
+    spent,
+    delivered: delivered ? undefined : false,
+    streams,
+  };
+  if (!call.command || !outcome.ok) return abridge(body, "value");
+  // A command's status stays readable, however much it printed.
+  const value = { ...Object(outcome.value) };
+  const whole: RecordBody = { ...body, ok: true, value };
+  for (const name of ["stdout", "stderr"]) abridge(whole, name, value, `value.${name}`);
+  return whole;
 }
 
 /** A grant or revocation stands in the transcripts of both parties, so that each reads whole. */
@@ -186,11 +225,18 @@ export function recordsOf(run: string, fact: Fact, streams?: Streams): [string, 
         ],
       ];
     }
-    case "result": {
-      const { call, outcome, spent } = fact;
-      const delivered = fact.delivered ? undefined : false;
-      const body: RecordBody = { type: "result", id: call.id, ...ending(outcome), spent, delivered, streams };
-      return [[call.caller.path, abridge(body, "value")]];
+    case "result":
+      return [[fact.call.caller.path, resultBody(fact, streams)]];
+    case "detach": {
+      const { call, from } = fact;
+      const { id, caller, capability } = call;
+      return toBoth(caller, from, {
+        type: "detach",
+        id,
+        by: from.path,
+        to: caller.path,
+        capability: capability?.id,
+      });
     }
     case "grant": {
       const { holder, by, request } = fact;

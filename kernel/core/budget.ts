@@ -1,22 +1,24 @@
 /** Every spend is charged to the accounts of a capability and of all its ancestors. */
 import { NucleusError } from "../../sdk/errors.ts";
 import type { Amounts } from "../../sdk/protocol.ts";
-import type { Account, Call, Capability } from "./state.ts";
+import type { Account, Call, Capability, Draft } from "./state.ts";
 
-function exhausted({ name }: Capability, { counter, ceiling, spent, reserved }: Account, wanted = "") {
+function exhausted({ name }: Draft, { counter, ceiling, spent, reserved }: Account, wanted = "") {
   const held = reserved > 0 ? ` and ${reserved} reserved` : "";
   const reason = `its grant "${name}" draws on a budget of ${ceiling} ${counter}, with ${spent} spent${held}`;
   return new NucleusError("exhausted", reason + wanted);
 }
 
 /** Any counter that is used up stops further calls, since a service may spend without reserving. */
-export function requireBudget(capability: Capability): void {
+export function requireBudget(capability: Draft): void {
   const empty = capability.terms.accounts.find((account) => account.spent >= account.ceiling);
   if (empty) throw exhausted(capability, empty);
 }
 
-export function chargeCall(capability: Capability): void {
-  for (const account of capability.terms.accounts) if (account.counter === "calls") account.spent++;
+/** Once for each account, however many of these draw on it. */
+export function chargeCall(capabilities: Draft[]): void {
+  const accounts = capabilities.flatMap(({ terms }) => terms.accounts);
+  for (const account of new Set(accounts)) if (account.counter === "calls") account.spent++;
 }
 
 /** All of the amounts, or none. */

@@ -15,6 +15,7 @@ interface Plan {
   capability: Capability;
   loans: Draft[];
   invoke: Invoke;
+  asks: boolean;
 }
 
 function otherTargetsOf(kind: TargetKind, names: string[], args: unknown): Record<string, string> {
@@ -38,21 +39,25 @@ function check(state: State, call: Call): Plan {
   const otherNames = service.ops.get(request.op)?.otherTargets;
   if (otherNames) call.otherTargets = otherTargetsOf(service.targets, otherNames, request.args);
   const kernelOp = service.name === "kernel" ? kernelOps.get(request.op)?.(state, call) : undefined;
-  if (kernelOp && (request.input || (lend && request.op !== "spawn"))) {
-    throw new NucleusError("invalid", "the kernel takes no input stream, and takes loans only for a spawn");
+  if (kernelOp && request.op !== "exec" && (request.input || (lend && request.op !== "spawn"))) {
+    throw new NucleusError("invalid", "this op takes no input stream and no loans");
   }
 
   requirePermitted(capability, request.op, [call.target, ...Object.values(call.otherTargets ?? {})]);
-  if (request.input && ask.includes(request.op)) {
-    throw new NucleusError("denied", "an approval covers one exact call, so it cannot cover streamed input");
-  }
   const loans = lend ? draft(state, caller, lend, "lend") : [];
-  const invoke = kernelOp?.(loans) ?? (() => handOver(state, call, capability, loans));
+  const invoke: Invoke = kernelOp?.(loans) ?? (() => handOver(state, call, capability, loans));
+  const asks = ask.includes(request.op) || invoke.asks === true;
+  if (asks && request.input) {
+    throw new NucleusError(
+      "denied",
+      "it needs approval, which covers one exact call and so no streamed input",
+    );
+  }
 
   requireBudget(capability);
   if (request.congestion) throw new NucleusError("limit", request.congestion);
   requireStartable(state, service);
-  return { capability, loans, invoke };
+  return { capability, loans, invoke, asks };
 }
 
 function handOver(state: State, call: Call, capability: Capability, loans: Draft[]): void {
@@ -66,7 +71,7 @@ function handOver(state: State, call: Call, capability: Capability, loans: Draft
 
 function dispatch(call: Call, { capability, invoke }: Plan): void {
   call.phase = "dispatched";
-  chargeCall(capability);
+  chargeCall([capability]);
   invoke();
 }
 
@@ -87,7 +92,7 @@ export function beginCall(state: State, caller: Process, request: CallRequest): 
     return call;
   }
 
-  const asks = plan.capability.terms.ask.includes(request.op);
+  const { asks } = plan;
   caller.calls.add(call);
   plan.capability.calls.add(call);
   state.facts.push({ type: "call", call, decision: asks ? "ask" : "allow", loans: plan.loans });

@@ -16,6 +16,8 @@ export function finish(state: State, call: Call, outcome: Outcome, reported?: Am
   capability.calls.delete(call);
   answerer?.answering.delete(call);
 
+  if (dispatched && call.command) call.caller.tree.sandboxes--;
+
   const spent = dispatched ? settle(call, capability, reported) : {};
   state.facts.push({
     type: "result",
@@ -71,6 +73,17 @@ export function expire(state: State, capability: Capability): void {
   if (state.now >= capability.terms.expiresAt) fell(state, capability, "expired", "has expired", "kernel");
 }
 
+/** What a detached call uses moves up one link. Its terms stay, and so does every remaining ancestor's power over it. */
+function spareDetached({ children, parent, holder, name }: Capability): void {
+  for (const child of children) {
+    if (!parent || !child.outlived) continue;
+    children.delete(child);
+    parent.children.add(child);
+    child.parent = parent;
+    child.outlived.push(`${holder.path}.${name}`);
+  }
+}
+
 export function endProcess(state: State, process: Process, outcome: Outcome, by: string): void {
   if (process.ended) return;
   process.ended = true;
@@ -91,12 +104,15 @@ export function endProcess(state: State, process: Process, outcome: Outcome, by:
   for (const root of process.serving) {
     fell(state, root, "revoked", `ended with ${path}, which answered it`, "kernel");
   }
-  for (const capability of process.table.values()) fell(state, capability, "revoked", `ended with ${path}`);
+  for (const capability of process.table.values()) {
+    spareDetached(capability);
+    fell(state, capability, "revoked", `ended with ${path}`);
+  }
 
   if (parent) parent.children.delete(process.name);
   else state.roots.delete(path);
   tree.processes--;
-  tree.sandboxes -= Number(process.isolation === "process" || !parent) + Number(process.hostsIsolates);
+  tree.sandboxes -= Number(process.isolation !== "isolate" || !parent) + Number(process.hostsIsolates);
   if (service) {
     service.answerer = undefined;
     service.crashedAt = [...service.crashedAt, state.now].slice(-fixedLimits.crashes);

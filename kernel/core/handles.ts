@@ -50,14 +50,14 @@ export function requireRoom(state: State, named: ReadonlyMap<string, unknown>, d
   }
 }
 
-/** Puts a capability in a table, unnamed: a loan for one call neither shadows nor crowds out the holder's own. */
-export function install(
+/** Puts a capability in the tree of derivations, where a revocation finds it, and in no table. */
+export function derive(
   state: State,
   holder: Process,
   { name, terms, parent }: Draft,
   id: string,
+  handle = 0,
 ): Capability {
-  const handle = holder.nextHandle++;
   const capability: Capability = {
     id,
     name,
@@ -69,8 +69,14 @@ export function install(
     calls: new Set(),
   };
   parent?.children.add(capability);
-  holder.table.set(handle, capability);
   state.capabilities.set(id, capability);
+  return capability;
+}
+
+/** Puts a capability in a table, unnamed: a loan for one call neither shadows nor crowds out the holder's own. */
+export function install(state: State, holder: Process, granted: Draft, id: string): Capability {
+  const capability = derive(state, holder, granted, id, holder.nextHandle++);
+  holder.table.set(capability.handle, capability);
   return capability;
 }
 
@@ -87,7 +93,7 @@ export function uninstall(state: State, capability: Capability): void {
   const { table, named, graves } = capability.holder;
   capability.parent?.children.delete(capability);
   state.capabilities.delete(capability.id);
-  table.delete(capability.handle);
+  if (!table.delete(capability.handle)) return;
   if (named.get(capability.name) === capability) named.delete(capability.name);
   graves.set(capability.handle, capability);
   if (graves.size > state.policy.limits.handles) graves.delete(graves.keys().next().value ?? 0);

@@ -29,12 +29,18 @@ export type Event =
   | { type: "withdraw"; capability: string; by: string }
   | { type: "stop"; outcome: Outcome; by: string };
 
-/** A child that has ended holds nothing, so revoking from it or killing it has already succeeded. */
+/** Killing such a child, or revoking from it, is no error: only its detached calls can be left. */
 const hasEnded = (state: State, parent: Process, child: string) =>
   !parent.children.has(child) && !child.includes("/") && state.paths.has(`${parent.path}/${child}`);
 
 function revokeFromChild(state: State, parent: Process, name: string, handleName: string): void {
-  if (hasEnded(state, parent, name)) return;
+  if (hasEnded(state, parent, name)) {
+    const survivors = [...parent.table.values()].flatMap(({ children }) => [...children]);
+    const through = `${parent.path}/${name}.${handleName}`;
+    for (const survivor of survivors)
+      if (survivor.outlived?.includes(through)) revoke(state, survivor, parent);
+    return;
+  }
   const child = requireChild(parent, name);
   const held = child.named.get(handleName);
   if (held) revoke(state, held, parent);

@@ -5,7 +5,9 @@
 import { NucleusError } from "../../sdk/errors.ts";
 import { nameSchema } from "../../sdk/grants.ts";
 import type { ServiceInterface } from "../../sdk/protocol.ts";
+import { detach } from "./detach.ts";
 import { finish } from "./endings.ts";
+import { exec } from "./exec.ts";
 import { draft, infoOf, installNamed, requireRoom } from "./handles.ts";
 import { fixedLimits, type ServicePolicy } from "./policy.ts";
 import { chooseName, isolationOf, requireChild, requireRoomForChild, startProcess } from "./processes.ts";
@@ -13,8 +15,9 @@ import { parse, recordsSchema, serveSchema, spawnSchema } from "./requests.ts";
 import type { Call, Draft, Service, State } from "./state.ts";
 import { rootTerms } from "./terms.ts";
 
-export type Invoke = () => void;
-type KernelOp = (state: State, call: Call) => (loans: Draft[]) => Invoke;
+/** `asks` is true if something other than the call's own capability wants a person's approval. */
+export type Invoke = (() => void) & { asks?: boolean };
+export type KernelOp = (state: State, call: Call) => (loans: Draft[]) => Invoke;
 
 export function createService(name: string, shape: ServiceInterface, policy?: ServicePolicy): Service {
   return { name, targets: shape.targets, ops: new Map(Object.entries(shape.ops)), policy, crashedAt: [] };
@@ -73,4 +76,6 @@ const records: KernelOp = (state, call) => {
   };
 };
 
-export const kernelOps: ReadonlyMap<string, KernelOp> = new Map(Object.entries({ spawn, serve, records }));
+export const kernelOps: ReadonlyMap<string, KernelOp> = new Map(
+  Object.entries({ spawn, exec, serve, detach, records }),
+);

@@ -1,7 +1,9 @@
 /** What a run is configured with. It is plain JSON, and is kept in the seal so that a run can be replayed. */
+import type { CommandLimits } from "../../sdk/command.ts";
 import type { Amounts, ServiceInterface } from "../../sdk/protocol.ts";
 
-export type Isolation = "process" | "isolate";
+/** `front` is the front's own end of a channel, as in `nucleus exec`. No module can run there. */
+export type Isolation = "process" | "isolate" | "front";
 
 /** A capability that the composition gives, which has no parent. */
 export interface RootGrant {
@@ -20,6 +22,8 @@ export interface ServicePolicy extends ServiceInterface {
   /** Targets that are an `except` of every capability on this service. */
   reserved: string[];
   grants: Record<string, RootGrant>;
+  /** If its handles can be mounted: their folder, the ops that reading needs, and names that stay read-only. */
+  mount?: { root: string; readOps: string[]; protect: string[] };
   /** The deadline of a call that names none. */
   timeoutMs?: number;
 }
@@ -36,7 +40,12 @@ export interface Policy {
   programs: Record<string, { isolation: Isolation }>;
   start: StartEntry[];
   limits: Limits;
+  /** What every command gets besides its mounts, and the most that it may use. `env` holds only names. */
+  commands: { toolchains: string[]; env: string[]; limits: CommandCeilings };
 }
+
+export const defaultCommandLimits = { memoryMb: 2048, tasks: 512, outputBytes: 2 ** 30 };
+export type CommandCeilings = CommandLimits & typeof defaultCommandLimits;
 
 /** Each is counted for one process or one tree, so that reaching it refuses nobody else. */
 export const defaultLimits = {
@@ -44,7 +53,7 @@ export const defaultLimits = {
   handles: 1024,
   /** Live processes in one tree: a `start` program or a service, and its descendants. */
   processes: 2048,
-  /** Bubblewrap sandboxes in one tree, isolate hosts included. */
+  /** Bubblewrap sandboxes in one tree, isolate hosts and commands included. */
   sandboxes: 128,
   /** Generations in one tree. */
   depth: 16,
@@ -67,6 +76,8 @@ export const fixedLimits = {
   /** Characters in one capability's `scope`, `except` and `ask` together. */
   grantText: 64 << 10,
   grantsAtOnce: 64,
+  /** Detached calls that one root holds. */
+  detached: 64,
   /** A service that has ended this often within the window is not started again until the window has passed. */
   crashes: 5,
   crashWindowMs: 10_000,
@@ -76,6 +87,8 @@ export const kernelInterface: ServiceInterface = {
   targets: "name",
   ops: {
     spawn: { description: "Starts the target program as a child." },
+    exec: { description: "Runs the target executable, seeing only the file handles lent." },
+    detach: { description: "Moves one of the caller's calls on the target service to the root of its tree." },
     serve: { description: "Makes a service of the target name, answered by the caller or its child." },
     records: { description: "Reads the transcript of the target descendant.", readOnly: true },
   },

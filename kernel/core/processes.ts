@@ -21,7 +21,7 @@ const pathOf = (parent: Process | undefined, name: string) => (parent ? `${paren
 
 /** Isolates share one host for each parent. A root has no siblings to share with. */
 const sandboxesNeeded = (parent: Process | undefined, isolation: Isolation) =>
-  Number(isolation === "process" || !parent?.hostsIsolates);
+  Number(isolation !== "isolate" || !parent?.hostsIsolates);
 
 /** A name is never used twice under one parent, even after its process has ended. */
 export function chooseName(

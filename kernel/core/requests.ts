@@ -25,6 +25,7 @@ export const interfaceSchema = z.strictObject({
         readOnly: z.boolean().optional(),
         otherTargets: z.array(nameSchema).max(8).optional(),
         subtree: z.boolean().optional(),
+        wholeArgs: z.boolean().optional(),
       }),
     )
     .refine((ops) => Object.keys(ops).length <= 256, "a service has at most 256 ops"),
@@ -37,6 +38,8 @@ export const spawnSchema = z.strictObject({
 });
 
 export const serveSchema = z.strictObject({ interface: interfaceSchema, child: nameSchema.optional() });
+
+export const detachSchema = z.strictObject({ call: z.string().max(32) });
 
 export const recordsSchema = z.strictObject({ offset: z.int().min(0).default(0) });
 

@@ -1,8 +1,10 @@
 /** Everything that the core knows. It has no clock and does no I/O: time arrives with each event. */
+import type { ExecArgs } from "../../sdk/command.ts";
 import type { Failure, Outcome } from "../../sdk/errors.ts";
 import type { Amounts, OpInterface } from "../../sdk/protocol.ts";
 import type { TargetKind } from "../../sdk/targets/index.ts";
-import type { Isolation, Policy, ServicePolicy } from "./policy.ts";
+import type { PlannedMount } from "./mounts.ts";
+import type { CommandCeilings, Isolation, Policy, ServicePolicy } from "./policy.ts";
 
 export interface Service {
   readonly name: string;
@@ -50,7 +52,11 @@ export interface Draft {
 export interface Capability extends Draft {
   readonly id: string;
   readonly holder: Process;
+  /** 0 if no table holds it, because only a call uses it. */
   readonly handle: number;
+  parent?: Capability;
+  /** Set if a detached call uses it: the handles that it came through, as `process.name`, whose holders have ended. */
+  outlived?: string[];
   readonly children: Set<Capability>;
   readonly calls: Set<Call>;
   /** Invariant: if a capability is dead, so is all that was derived from it. */
@@ -99,7 +105,8 @@ export interface CallRequest {
 
 export interface Call {
   readonly id: string;
-  readonly caller: Process;
+  /** The root of the tree, once the call is detached. */
+  caller: Process;
   readonly request: CallRequest;
   phase: "checking" | "asking" | "dispatched" | "finished";
   capability?: Capability;
@@ -109,6 +116,13 @@ export interface Call {
   answerer?: Process;
   loans: Capability[];
   reserved?: Map<string, number>;
+  command?: CommandPlan;
+}
+
+export interface CommandPlan extends Omit<ExecArgs, "args"> {
+  argv: string[];
+  mounts: PlannedMount[];
+  limits: CommandCeilings;
 }
 
 export interface Verdict {
@@ -124,6 +138,7 @@ export type Fact =
   | { type: "call"; call: Call; decision: "deny"; refusal: Failure }
   | { type: "approval"; call: Call; verdict: Verdict }
   | { type: "dispatch"; call: Call }
+  | { type: "detach"; call: Call; from: Process }
   | { type: "reserve"; call: Call; amounts: Amounts; refusal?: Failure }
   | { type: "result"; call: Call; outcome: Outcome; spent: Amounts; delivered: boolean }
   | { type: "grant"; holder: Process; by: Process; grants: Capability[]; request?: unknown }

@@ -1,83 +1,87 @@
-/** Runs Node in a bubblewrap sandbox whose one channel is a socket at descriptor 3. */
-import type { Buffer } from "node:buffer";
+/** Starts a bubblewrap sandbox, holds it to its limits, and ends it. Descriptor 3 is a socket to the kernel. */
 import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, openSync, readdirSync, readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import { findCgroups } from "./cgroups.ts";
-import { type Mount, mountArguments, networkView, pin, systemView } from "./mounts.ts";
+import { protectDevices } from "./devices.ts";
 import { buildSeccompFilter } from "./seccomp.ts";
-import { childrenOf, watch } from "./watchdog.ts";
+import { firstViewDescriptor, type View } from "./view.ts";
+import { childrenOf, type Excess, excessOf } from "./watchdog.ts";
+
+type Stdio = "pipe" | "ignore" | number;
 
 export interface SandboxSpec {
-  nodeArguments: string[];
-  mounts: Mount[];
-  network?: boolean;
+  /** It is closed once the sandbox has it. */
+  view: View;
+  /** What `/bin/sh` runs inside, once the limits are set, and its arguments. */
+  script: string;
+  words?: string[];
+  /** Descriptors 0, 1, 2 and 4. */
+  stdio: [Stdio, Stdio, Stdio, Stdio];
   memoryMb: number;
   tasks: number;
-  /** Options for prlimit, beyond those that every sandbox has. */
-  rlimits: string[];
+  /** False where much more is mapped than used, so that no data rlimit fits. */
+  limitData: boolean;
+  /** A socket in a mounted folder would lead to whatever listens on the host. */
+  unixSockets: boolean;
 }
 
 export interface Exit {
   /** A signal shows as 128 plus its number. */
   status: number;
-  exceeded?: "memory" | "tasks";
+  exceeded?: Excess;
 }
 
 export interface Sandbox {
   socket: Socket;
-  stdout: Socket;
-  stderr: Socket;
+  /** Those of its output streams that were asked for as "pipe". */
+  output: Socket[];
   raiseMemory(megabytes: number): void;
   kill(): void;
   /** Settles when nothing of the sandbox is left. */
   exit: Promise<Exit>;
 }
 
-export interface HostOptions {
-  bwrap: string;
-  hidden: readonly string[];
-  cgroups: boolean;
-}
-
-const [argumentsAt, filterAt, firstMountAt] = [4, 5, 6];
+const [argumentsAt, filterAt] = [firstViewDescriptor - 2, firstViewDescriptor - 1];
 const closeOnExec = 0o2000000;
+const watchPeriodMs = 100;
+/** Address space that Node maps as data before it runs anything. */
+const spareDataMb = 600;
 
 const isolation = [
   ...["--unshare-all", "--unshare-user", "--disable-userns", "--uid", "65534", "--gid", "65534"],
   ...["--cap-drop", "ALL", "--seccomp", String(filterAt), "--new-session", "--die-with-parent"],
-  ...["--clearenv", "--hostname", "nucleus", "--chdir", "/tmp"],
+  ...["--clearenv", "--hostname", "nucleus"],
 ];
 
 /** Joins the cgroups that are named before `--`, and becomes the command after it. */
 const joinCgroups = 'while [ "$1" != -- ]; do echo 0 >"$1" || exit; shift; done; shift; exec "$@"';
 
-/** Root's sandbox owns the host's device nodes, and could chmod /dev/null, unless they are bound read-only. */
-const protectDevices = [
-  "unshare",
-  "-rm",
-  "/bin/sh",
-  "-c",
-  'mount -o remount,bind,ro /dev && exec "$@"',
-  "sh",
-];
-
 /** Descriptors that this process inherited without close-on-exec, which would pass into every sandbox. */
 function inheritedDescriptors(): number[] {
-  return readdirSync("/proc/self/fdinfo")
-    .map(Number)
-    .filter((descriptor) => {
-      try {
-        const flags = /^flags:\s+(\d+)/m.exec(readFileSync(`/proc/self/fdinfo/${descriptor}`, "latin1"))?.[1];
-        return descriptor > 2 && (Number.parseInt(flags ?? "0", 8) & closeOnExec) === 0;
-      } catch {
-        return false; // It has been closed since, as the listing's own has.
-      }
-    });
+  const leaks = (descriptor: number) => {
+    try {
+      const flags = /^flags:\s+(\d+)/m.exec(readFileSync(`/proc/self/fdinfo/${descriptor}`, "latin1"))?.[1];
+      return descriptor > 2 && (Number.parseInt(flags ?? "0", 8) & closeOnExec) === 0;
+    } catch {
+      return false; // It has been closed since, as the listing's own has.
+    }
+  };
+  return readdirSync("/proc/self/fdinfo").map(Number).filter(leaks);
 }
 
-function killSandbox({ pid, exitCode, signalCode }: ChildProcess, running: boolean): void {
-  if (pid === undefined || exitCode !== null || signalCode !== null) return;
+/** A limit that the host already holds lower cannot be set, and need not be. */
+function rlimits({ tasks, memoryMb, limitData }: SandboxSpec, hasCgroup: boolean): string {
+  // A few tasks to spare, so that the watchdog sees the limit passed. Bash calls it -u, and dash -p.
+  const settings = ["ulimit -c 0", "ulimit -n 8192", `ulimit -u ${tasks + 8} || ulimit -p ${tasks + 8}`];
+  if (limitData && !hasCgroup) settings.push(`ulimit -d ${(memoryMb + spareDataMb) * 1024}`);
+  return `{ ${settings.join("; ")}; } 2>/dev/null`;
+}
+
+const hasEnded = ({ exitCode, signalCode }: ChildProcess) => exitCode !== null || signalCode !== null;
+
+function killSandbox(child: ChildProcess, pid: number, running: boolean): void {
+  if (hasEnded(child)) return;
   // Killing the sandbox's init lets bubblewrap reap it. Before there is one, the whole group must go.
   const [init] = running ? childrenOf(pid) : [];
   try {
@@ -87,64 +91,60 @@ function killSandbox({ pid, exitCode, signalCode }: ChildProcess, running: boole
   }
 }
 
-/** Looks at the host once. The function that it gives throws if a sandbox cannot even be started. */
-export function createBubblewrap({ bwrap, hidden, cgroups }: HostOptions) {
-  const view = systemView(hidden);
-  const filter: Buffer = buildSeccompFilter(process.arch);
-  const makeCgroup = cgroups ? findCgroups() : undefined;
+export type Bubblewrap = Awaited<ReturnType<typeof createBubblewrap>>;
+
+/** Looks at the host once. */
+export async function createBubblewrap(bwrap: string, useCgroups: boolean) {
+  const protecting = protectDevices();
+  protecting.catch(() => {});
+  const filters = [false, true].map((unixSockets) => buildSeccompFilter(process.arch, unixSockets));
+  const makeCgroup = useCgroups ? findCgroups() : undefined;
   const inherited = inheritedDescriptors();
-  const wrapper = process.geteuid?.() === 0 ? protectDevices : [];
+  const doorway = await protecting;
+  const live = new Set<Promise<unknown>>();
 
   function start(spec: SandboxSpec, entrances: string[]): ChildProcess {
-    const pinned: number[] = [];
+    const [stdin, stdout, stderr, extra] = spec.stdio;
+    const stdio: Stdio[] = [stdin, stdout, stderr, "pipe", extra, "pipe", "pipe", ...spec.view.descriptors];
+    // "ignore" leaves an inherited descriptor open, so each is overwritten.
     const nothing = openSync("/dev/null", "r");
-    try {
-      for (const mount of spec.mounts) pinned.push(pin(mount));
-      const stdio: ("pipe" | "ignore" | number)[] = [
-        "ignore",
-        "pipe",
-        "pipe",
-        "pipe",
-        "pipe",
-        "pipe",
-        ...pinned,
-      ];
-      // "ignore" leaves an inherited descriptor open, so each is overwritten.
-      while (stdio.length <= Math.max(...inherited))
-        stdio.push(inherited.includes(stdio.length) ? nothing : "ignore");
+    for (const descriptor of inherited)
+      if ((stdio[descriptor] ?? "ignore") === "ignore") stdio[descriptor] = nothing;
 
-      const rlimits = ["--core=0", "--nofile=1024", `--nproc=${spec.tasks}`, ...spec.rlimits];
-      const inside = ["prlimit", ...rlimits, "--", process.execPath, ...spec.nodeArguments];
-      // Options go through a pipe, because the guest can read bubblewrap's command line.
-      const command = [...wrapper, bwrap, "--args", String(argumentsAt), "--", ...inside];
-      const options = [
-        ...isolation,
-        ...view.first,
-        ...(spec.network ? networkView() : []),
-        ...spec.mounts.flatMap((mount, index) => mountArguments(mount, firstMountAt + index)),
-        ...view.last,
-      ];
+    const inside = ["/bin/sh", "-c", `${rlimits(spec, entrances.length > 0)}; ${spec.script}`, "nucleus"];
+    // Options go through a pipe, because the guest can read bubblewrap's command line.
+    const command = [
+      ...doorway.prefix,
+      bwrap,
+      "--args",
+      String(argumentsAt),
+      "--",
+      ...inside,
+      ...(spec.words ?? []),
+    ];
+    let child: ChildProcess;
+    try {
       // Detached, so that Ctrl-C reaches the kernel alone.
-      const child = spawn("/bin/sh", ["-c", joinCgroups, "sh", ...entrances, "--", ...command], {
-        stdio,
+      child = spawn("/bin/sh", ["-c", joinCgroups, "sh", ...entrances, "--", ...command], {
+        stdio: Array.from(stdio, (entry) => entry ?? "ignore"),
         env: {},
         cwd: "/",
         detached: true,
-      });
-      child.on("error", () => {});
-      if (child.pid === undefined) throw new Error("the host has no process or descriptor to spare");
-
-      const pipes = child.stdio as unknown as (Socket | null)[];
-      // A broken pipe means that the sandbox has ended, which its exit reports.
-      for (const pipe of pipes) pipe?.on("error", () => {});
-      pipes[argumentsAt]?.end(`${options.join("\0")}\0`).resume();
-      pipes[filterAt]?.end(filter).resume();
-      return child;
+      }).on("error", () => {});
     } finally {
-      for (const descriptor of [nothing, ...pinned]) closeSync(descriptor);
+      closeSync(nothing);
     }
+    if (child.pid === undefined) throw new Error("the host has no process or descriptor to spare");
+
+    const pipes = child.stdio as unknown as (Socket | null)[];
+    // A broken pipe means that the sandbox has ended, which its exit reports.
+    for (const pipe of pipes) pipe?.on("error", () => {});
+    pipes[argumentsAt]?.end(`${[...isolation, ...spec.view.options()].join("\0")}\0`).resume();
+    pipes[filterAt]?.end(filters[Number(spec.unixSockets)] ?? "").resume();
+    return child;
   }
 
+  /** Throws if the sandbox cannot even be started. */
   function launch(spec: SandboxSpec): Sandbox {
     const limits = { memoryMb: spec.memoryMb, tasks: spec.tasks };
     const cgroup = makeCgroup?.(spec.memoryMb, spec.tasks);
@@ -154,36 +154,41 @@ export function createBubblewrap({ bwrap, hidden, cgroups }: HostOptions) {
     } catch (error) {
       void cgroup?.remove();
       throw error;
+    } finally {
+      spec.view.close();
     }
 
-    const [, stdout, stderr, socket] = child.stdio as unknown as [null, Socket, Socket, Socket];
-    const kill = () => killSandbox(child, socket.bytesRead > 0);
-    let exceeded: Exit["exceeded"];
-    const stopWatching =
-      cgroup || child.pid === undefined
-        ? undefined
-        : watch(child.pid, limits, (what) => {
-            exceeded ??= what;
-            kill();
-          });
+    const pid = Number(child.pid);
+    const [, stdout, stderr, socket] = child.stdio as unknown as [null, Socket | null, Socket | null, Socket];
+    const kill = () => killSandbox(child, pid, socket.bytesRead > 0);
+    let exceeded: Excess | undefined;
+    const watch = setInterval(() => {
+      exceeded ??= cgroup ? cgroup.excess() : excessOf(pid, limits);
+      if (exceeded) kill();
+    }, watchPeriodMs);
+    child.once("exit", () => clearInterval(watch));
 
     const { promise: exit, resolve } = Promise.withResolvers<Exit>();
-    child.once("exit", () => {
-      stopWatching?.();
-      if (cgroup?.ranOutOfMemory()) exceeded = "memory";
-    });
-    child.once("close", async (status) => {
-      await cgroup?.remove();
-      resolve({ status: status ?? 137, exceeded });
-    });
+    child.once("close", (status) =>
+      resolve({ status: status ?? 137, exceeded: exceeded ?? cgroup?.excess() }),
+    );
+    const tidied: Promise<unknown> = exit.then(() => cgroup?.remove()).then(() => live.delete(tidied));
+    live.add(tidied);
 
     function raiseMemory(megabytes: number): void {
-      if (megabytes <= limits.memoryMb || child.exitCode !== null || child.signalCode !== null) return;
+      if (megabytes <= limits.memoryMb || hasEnded(child)) return;
       limits.memoryMb = megabytes;
       cgroup?.setMemory(megabytes);
     }
-    return { socket, stdout, stderr, raiseMemory, kill, exit };
+    return { socket, output: [stdout, stderr].filter((stream) => stream !== null), raiseMemory, kill, exit };
   }
 
-  return { launch, usesCgroups: makeCgroup !== undefined };
+  return {
+    launch,
+    /** Settles when every sandbox is gone. No more can be started. */
+    async close(): Promise<void> {
+      await Promise.all(live);
+      doorway.close();
+    },
+  };
 }

@@ -50,7 +50,7 @@ const faults: { sign: RegExp; cause: string; cure(bwrap: string): string }[] = [
     cure: () => "Install bubblewrap 0.10 or later without the setuid bit, and name it in NUCLEUS_BWRAP.",
   },
   {
-    sign: /(unshare|mount|prlimit): (not found|No such file)/,
+    sign: /(unshare|mount|nsenter): (not found|No such file)/,
     cause: "a tool from util-linux is missing",
     cure: () => "Install the packages util-linux and mount.",
   },

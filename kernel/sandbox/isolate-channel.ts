@@ -49,7 +49,7 @@ export function openIsolateHost(open: OpenSession, files: IsolateFiles, onEnd: (
       ],
       memoryMb: hostMb,
       tasks: hostTasks,
-      rlimits: [],
+      limitData: false,
     },
     {
       maxLineBytes,

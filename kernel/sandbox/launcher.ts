@@ -1,10 +1,14 @@
 /** Starts each program or service in the sandbox that the composition chose for it. */
+
+import { messageOf } from "../../sdk/errors.ts";
 import type { Channel, Launch, Launcher } from "../channel.ts";
-import { createBubblewrap, type HostOptions } from "./bubblewrap.ts";
+import { createBubblewrap } from "./bubblewrap.ts";
+import { type CommandOptions, createCommandRunner } from "./command/run.ts";
+import { diagnose } from "./diagnose.ts";
 import { type IsolateFiles, type IsolateHost, openIsolateHost } from "./isolate-channel.ts";
-import type { Mount } from "./mounts.ts";
 import { openProcess } from "./process-channel.ts";
-import { createSessions } from "./session.ts";
+import { type Blame, createSessions } from "./session.ts";
+import { examineSystem, type Mount } from "./view.ts";
 
 /** All that the composition gives one program or service. */
 export interface GuestSpec {
@@ -18,7 +22,14 @@ export interface GuestSpec {
   env?: Record<string, string>;
 }
 
-export interface LauncherOptions extends HostOptions {
+export interface LauncherOptions {
+  bwrap: string;
+  cgroups: boolean;
+  /** The user's folders, which no sandbox sees unless it is given them. */
+  hidden: readonly string[];
+  commands: Pick<CommandOptions, "toolchains" | "env" | "etc" | "asideFolder">;
+  /** Opens the channel of a program that is the front itself. */
+  openFront(onReadable: () => void): Channel;
   /** The stub that a sandboxed process starts with. */
   stub: string;
   isolates?: IsolateFiles;
@@ -44,15 +55,30 @@ function withDeadline(channel: Channel, timeMs: number, onReadable: () => void):
   };
 }
 
-export function createLauncher(options: LauncherOptions): Launcher {
-  const sessions = createSessions(createBubblewrap(options).launch, options.bwrap);
+/** Throws, with the cause and the cure, if the host is seen at once to be unfit. */
+export async function createLauncher(options: LauncherOptions): Promise<Launcher> {
+  const { bwrap } = options;
+  const creating = createBubblewrap(bwrap, options.cgroups);
+  const system = examineSystem(options.hidden);
+  const bubblewrap = await creating.catch((error) =>
+    Promise.reject(new Error(diagnose(messageOf(error), bwrap))),
+  );
+
+  // Once one sandbox has started, a failure is that sandbox's own. Until then the host is to blame.
+  let anyStarted = false;
+  const blame: Blame = (started, output) => {
+    anyStarted ||= started;
+    return anyStarted ? undefined : diagnose(output, bwrap);
+  };
+  const openSession = createSessions(bubblewrap, system, blame);
+  const commands = createCommandRunner({ ...options.commands, bubblewrap, system, blame });
   const hosts = new Map<string, IsolateHost>();
 
   function hostOf(family: string): IsolateHost {
     const existing = hosts.get(family);
     if (existing) return existing;
     if (!options.isolates) throw new Error("isolated-vm is not installed: run nucleus setup isolates");
-    const host = openIsolateHost(sessions.open, options.isolates, () => {
+    const host = openIsolateHost(openSession, options.isolates, () => {
       if (hosts.get(family) === host) hosts.delete(family);
     });
     hosts.set(family, host);
@@ -60,7 +86,8 @@ export function createLauncher(options: LauncherOptions): Launcher {
   }
 
   function open(guest: GuestSpec, { role, isolation, family, onReadable }: Launch): Channel {
-    if (isolation === "process") return openProcess(sessions.open, options.stub, guest, onReadable);
+    if (isolation === "front") return options.openFront(onReadable);
+    if (isolation === "process") return openProcess(openSession, options.stub, guest, onReadable);
     if (role === "service") return hostOf(family).add(guest, undefined, onReadable);
     const limits = { cpuMs: isolateProgramCpuMs, ...guest.limits };
     return hostOf(family).add({ ...guest, limits }, options.unreadBytes, onReadable);
@@ -80,6 +107,10 @@ export function createLauncher(options: LauncherOptions): Launcher {
       hosts.get(family)?.close();
       hosts.delete(family);
     },
-    drained: sessions.drained,
+    runCommand: commands.run,
+    close() {
+      commands.close();
+      return bubblewrap.close();
+    },
   };
 }

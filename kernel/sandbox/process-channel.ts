@@ -7,8 +7,6 @@ import type { GuestSpec } from "./launcher.ts";
 import type { OpenSession } from "./session.ts";
 
 const stubAt = "/nucleus/guest.cjs";
-/** Address space that Node maps as data before it runs anything. */
-const nodeDataMb = 600;
 
 export function openProcess(
   open: OpenSession,
@@ -17,7 +15,6 @@ export function openProcess(
   onReadable: () => void,
 ): Channel {
   const { memoryMb = 512, tasks = 64, cpuMs } = guest.limits;
-  const cpuSeconds = cpuMs === undefined ? undefined : Math.ceil(cpuMs / 1000);
   const inbox = createInbox(onReadable);
 
   const session = open(
@@ -27,10 +24,8 @@ export function openProcess(
       network: guest.network,
       memoryMb,
       tasks,
-      rlimits: [
-        `--data=${(nodeDataMb + memoryMb) * 2 ** 20}`,
-        ...(cpuSeconds ? [`--cpu=${cpuSeconds}:${cpuSeconds + 1}`] : []),
-      ],
+      cpuMs,
+      limitData: true,
     },
     {
       maxLineBytes: wireLimits.frameBytes,

@@ -72,16 +72,21 @@ const modeAt: Record<string, [Numbers, number]> = {
 const clone: Numbers = [56, 220];
 const ioctl: Numbers = [16, 29];
 const socket: Numbers = [41, 198];
+const socketpair: Numbers = [53, 199];
 const setuidOrSetgid = 0o6000;
 const newNamespaces = 0x7e020000;
 const terminalInjection = { TIOCSTI: 0x5412, TIOCLINUX: 0x541c };
 /** Others, such as vsock, reach past a network namespace. */
-const socketFamilies = { unix: 1, inet: 2, inet6: 10, netlink: 16 };
+const socketFamilies = { inet: 2, inet6: 10, netlink: 16 };
+const unixFamily = 1;
+/** Of a pair of sockets, only datagram ones can be turned to another address. Linux takes raw to mean the same. */
+const pairTypes = { stream: 1, seqpacket: 5 };
 const x32Bit = 0x40000000;
 
 type Instruction = [code: number, ifTrue: number, ifFalse: number, operand: number];
 const load = (offset: number): Instruction => [0x20, 0, 0, offset];
 const loadArgument = (index: number) => load(16 + 8 * index);
+const keepBits = (mask: number): Instruction => [0x54, 0, 0, mask];
 const give = (action: number): Instruction => [0x06, 0, 0, action];
 const allow = give(0x7fff0000);
 const kill = give(0x80000000);
@@ -92,7 +97,7 @@ const when = (test: number, operand: number, body: Instruction[]): Instruction[]
 ];
 const [equals, atLeast, hasBits] = [0x15, 0x35, 0x45];
 
-export function buildSeccompFilter(arch: string): Buffer {
+export function buildSeccompFilter(arch: string, unixSockets: boolean): Buffer {
   if (arch !== "x64" && arch !== "arm64")
     throw new Error(`there is no seccomp filter for ${arch}: use x86-64 or arm64`);
   const { column, audit } = architectures[arch];
@@ -119,7 +124,13 @@ export function buildSeccompFilter(arch: string): Buffer {
     ...Object.values(modeAt).flatMap(([numbers, index]) => on(numbers, refuseBits(index, setuidOrSetgid))),
     ...on(clone, refuseBits(0, newNamespaces)),
     ...on(ioctl, [loadArgument(1), ...each(terminalInjection, fail(EPERM)), allow]),
-    ...on(socket, [loadArgument(0), ...each(socketFamilies, allow), fail(EAFNOSUPPORT)]),
+    ...on(socket, [
+      loadArgument(0),
+      ...each(socketFamilies, allow),
+      ...when(equals, unixFamily, [unixSockets ? allow : fail(EPERM)]),
+      fail(EAFNOSUPPORT),
+    ]),
+    ...on(socketpair, [loadArgument(1), keepBits(0xf), ...each(pairTypes, allow), fail(EPERM)]),
     ...Object.values(refused).flatMap((numbers) => on(numbers, [fail(EPERM)])),
     ...Object.values(hidden).flatMap((numbers) => on(numbers, [fail(ENOSYS)])),
     allow,

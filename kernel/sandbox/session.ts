@@ -3,8 +3,21 @@ import type { Buffer } from "node:buffer";
 import { messageOf } from "../../sdk/errors.ts";
 import { splitLines } from "../../sdk/lines.ts";
 import type { Closed } from "../channel.ts";
-import type { Exit, Sandbox, SandboxSpec } from "./bubblewrap.ts";
-import { diagnose } from "./diagnose.ts";
+import type { Bubblewrap, Exit, Sandbox } from "./bubblewrap.ts";
+import { createView, type Mount, type System } from "./view.ts";
+
+export interface SessionSpec {
+  nodeArguments: string[];
+  mounts: Mount[];
+  network?: boolean;
+  memoryMb: number;
+  tasks: number;
+  cpuMs?: number;
+  limitData: boolean;
+}
+
+/** Told whether each sandbox started. Gives the host's fault, if that is what a failure was. */
+export type Blame = (started: boolean, output: string) => string | undefined;
 
 export interface SessionHooks {
   maxLineBytes: number;
@@ -22,12 +35,13 @@ export interface Session {
   kill(reason: string): void;
 }
 
-export type OpenSession = (spec: SandboxSpec, hooks: SessionHooks) => Session;
+export type OpenSession = (spec: SessionSpec, hooks: SessionHooks) => Session;
 
+const scratchMb = 64;
 const keptOutput = 2000;
 const [killedBySigkill, killedBySigxcpu] = [137, 152];
 
-function reasonFor({ status, exceeded }: Exit, spec: SandboxSpec, output: string): string {
+function reasonFor({ status, exceeded }: Exit, spec: SessionSpec, output: string): string {
   if (exceeded === "memory" || /heap out of memory/.test(output)) {
     return `it went over its memory limit of ${spec.memoryMb} MB`;
   }
@@ -37,17 +51,33 @@ function reasonFor({ status, exceeded }: Exit, spec: SandboxSpec, output: string
   return `it ${how} before it gave a result${output.trim() && `: ${output.trim().toWellFormed()}`}`;
 }
 
-export function createSessions(launch: (spec: SandboxSpec) => Sandbox, bwrap: string) {
-  const live = new Set<Promise<void>>();
-  let anyStarted = false;
+export function createSessions(bubblewrap: Bubblewrap, system: System, blame: Blame): OpenSession {
+  function launch({ nodeArguments, mounts, network, cpuMs, ...limits }: SessionSpec): Sandbox {
+    const view = createView();
+    try {
+      system.addFolders(view);
+      system.addScratch(view, scratchMb);
+      system.addNode(view);
+      if (network) system.addNetwork(view);
+      for (const mount of mounts) view.mount(mount);
+      view.add("--chdir", "/tmp");
+      const seconds = Math.ceil((cpuMs ?? 0) / 1000);
+      const script = `${seconds ? `ulimit -t ${seconds + 1}; ulimit -S -t ${seconds}; ` : ""}exec "$@"`;
+      const words = [process.execPath, ...nodeArguments];
+      return bubblewrap.launch({
+        ...limits,
+        view,
+        script,
+        words,
+        stdio: ["ignore", "pipe", "pipe", "ignore"],
+        unixSockets: true,
+      });
+    } finally {
+      view.close();
+    }
+  }
 
-  /** Once one sandbox has started, a failure is that sandbox's own. Until then the host is to blame. */
-  const neverStarted = (output: string): Closed =>
-    anyStarted
-      ? { reason: `its sandbox did not start: ${output.trim()}` }
-      : { reason: diagnose(output, bwrap), hostFault: true };
-
-  const open: OpenSession = (given, { maxLineBytes, onLine, onEnd }) => {
+  return (given, { maxLineBytes, onLine, onEnd }) => {
     const spec = { ...given };
     let sandbox: Sandbox;
     try {
@@ -80,25 +110,30 @@ export function createSessions(launch: (spec: SandboxSpec) => Sandbox, bwrap: st
     socket.cork();
     const feed = splitLines(maxLineBytes, (line) => {
       if (started) return onLine(line);
-      started = anyStarted = true;
+      started = true;
+      blame(true, "");
       socket.uncork();
     });
     socket.on(
       "data",
       (bytes: Buffer) => feed(bytes) || kill(`it sent a frame of over ${maxLineBytes} bytes`),
     );
-    for (const stream of [sandbox.stdout, sandbox.stderr]) {
+    for (const stream of sandbox.output) {
       stream.setEncoding("utf8").on("data", (text: string) => {
         output = (output + text).slice(0, keptOutput);
       });
     }
 
-    const ended = sandbox.exit.then((exit) => {
-      live.delete(ended);
-      if (killedFor) onEnd({ reason: killedFor });
-      else onEnd(started || exit.exceeded ? { reason: reasonFor(exit, spec, output) } : neverStarted(output));
+    void sandbox.exit.then((exit) => {
+      if (killedFor) return onEnd({ reason: killedFor });
+      if (started || exit.exceeded) return onEnd({ reason: reasonFor(exit, spec, output) });
+      const fault = blame(false, output);
+      onEnd(
+        fault
+          ? { reason: fault, hostFault: true }
+          : { reason: `its sandbox did not start: ${output.trim()}` },
+      );
     });
-    live.add(ended);
 
     return {
       kill,
@@ -112,6 +147,4 @@ export function createSessions(launch: (spec: SandboxSpec) => Sandbox, bwrap: st
       },
     };
   };
-
-  return { open, drained: async () => void (await Promise.all(live)) };
 }

@@ -1,7 +1,7 @@
 /** Limits on memory and tasks where there is no cgroup. It samples, so a guest can overshoot until the next look. */
 import { readdirSync, readFileSync } from "node:fs";
 
-const periodMs = 100;
+export type Excess = "memory" | "tasks";
 
 /** A process can end at any moment of the walk, and then counts for nothing. */
 function unlessGone<Value>(read: () => Value, otherwise: Value): Value {
@@ -17,7 +17,8 @@ const readProc = (path: string) => unlessGone(() => readFileSync(`/proc/${path}`
 export const childrenOf = (pid: number, thread: number | string = pid): number[] =>
   readProc(`${pid}/task/${thread}/children`).split(" ").filter(Boolean).map(Number);
 
-function excessOf(root: number, limits: { memoryMb: number; tasks: number }): "memory" | "tasks" | undefined {
+/** Of `root` and all its descendants. */
+export function excessOf(root: number, limits: { memoryMb: number; tasks: number }): Excess | undefined {
   const pids = [root];
   let tasks = 0;
   let kilobytes = 0;
@@ -32,17 +33,4 @@ function excessOf(root: number, limits: { memoryMb: number; tasks: number }): "m
     for (const thread of threads) pids.push(...childrenOf(pid, thread));
   }
   return undefined;
-}
-
-/** Watches `root` and all its descendants. `limits` is read afresh each time. Returns what stops the watch. */
-export function watch(
-  root: number,
-  limits: { memoryMb: number; tasks: number },
-  onExcess: (what: "memory" | "tasks") => void,
-): () => void {
-  const timer = setInterval(() => {
-    const excess = excessOf(root, limits);
-    if (excess) onExcess(excess);
-  }, periodMs);
-  return () => clearInterval(timer);
 }

@@ -74,8 +74,7 @@ function readText(file: string): string {
 export type Document = ReturnType<typeof openDocument>;
 
 /** Throws a `SetupError` for a file that is not JSONC. Later faults gather until `throwFaults`. */
-export function openDocument(file: string) {
-  const text = readText(file);
+export function openDocument(file: string, text = readText(file)) {
   const faults: (() => string)[] = [];
 
   function faultAt(offset: number, message: string): void {

@@ -2,13 +2,14 @@
 import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { defaultLimits, kernelInterface, type Policy, type StartEntry } from "../../kernel/core/policy.ts";
-import type { GuestSpec, LauncherOptions } from "../../kernel/sandbox/launcher.ts";
+import type { GuestSpec } from "../../kernel/sandbox/launcher.ts";
 import { interfaceOf } from "../../sdk/guest/definition.ts";
 import type { ServiceInterface } from "../../sdk/protocol.ts";
 import { describeService } from "../describe.ts";
 import { ModuleError } from "../errors.ts";
-import { launcherFor } from "../host.ts";
+import { type Launchable, launcherFor } from "../host.ts";
 import { contains, defaultStateFolder, historyOf, inPackage, realPath, shown } from "../places.ts";
+import { readCommands } from "./commands.ts";
 import { type Document, openDocument, suggest } from "./document.ts";
 import { checkGrants } from "./grants.ts";
 import { readProgram, readScript } from "./programs.ts";
@@ -16,18 +17,16 @@ import { checkMemory, type Declared } from "./reading.ts";
 import { compositionOutline } from "./schema.ts";
 import { type DeclaredService, keepOut, readService } from "./services.ts";
 
-export interface Composition {
+export interface Composition extends Launchable {
   out: string;
-  stateFolder: string;
   accessLogs: string[];
-  policy: Policy;
   guests: { program: Map<string, Declared & GuestSpec>; service: Map<string, DeclaredService & GuestSpec> };
-  /** The user's folders, which no sandbox sees unless it is given them. */
-  hidden: LauncherOptions["hidden"];
 }
 
 export interface LoadOptions {
   stateDir?: string;
+  /** The composition itself, when a command has made it. `file` then only says what its paths are relative to. */
+  text?: string;
   /** Called before anything is started in an isolate. */
   prepareIsolates?(): Promise<void>;
 }
@@ -80,6 +79,7 @@ async function withCode<Entry extends Declared>(
   for (const [name, entry] of entries) {
     const { module, use } = entry;
     const code = await blaming(document, entry, async () => {
+      if (entry.isolation === "front") return "";
       if (!module) return readFileSync(inPackage(`dist/${builtinFolder}/${use}.js`), "utf8");
       const { bundleUserModule } = await import("../modules.ts");
       return bundleUserModule(module, realPath(dirname(document.file)), offLimits);
@@ -101,7 +101,7 @@ function dropUnusedWrite(name: string, service: DeclaredService, policy: Policy)
 
 /** Throws a `SetupError` that gives the file, line and key of each fault. */
 export async function loadComposition(file: string, options: LoadOptions = {}): Promise<Composition> {
-  const document = openDocument(resolve(file));
+  const document = openDocument(resolve(file), options.text);
   const base = realPath(dirname(document.file));
   const outline = document.check(compositionOutline, document.value, []);
   document.throwFaults();
@@ -144,6 +144,11 @@ export async function loadComposition(file: string, options: LoadOptions = {}): 
 
   const offLimits = [...guarded, ...declared.flatMap(({ mounts }) => mounts.map(({ source }) => source))];
   const hidden = [base, ...offLimits];
+  const { commands, policy: commandPolicy } = readCommands(document, base, outline.commands ?? {}, {
+    guarded,
+    hidden,
+  });
+  document.throwFaults();
   const guests = {
     program: await withCode(document, declaredPrograms, "agents", offLimits),
     service: await withCode(document, declaredServices, "services", offLimits),
@@ -153,17 +158,27 @@ export async function loadComposition(file: string, options: LoadOptions = {}): 
   const programs = Object.fromEntries(
     [...guests.program].map(([name, { isolation }]) => [name, { isolation }]),
   );
-  const policy: Policy = { services: {}, programs, start, limits };
+  const policy: Policy = { services: {}, programs, start, limits, commands: commandPolicy };
+  const composition = { out, stateFolder, accessLogs, policy, guests, hidden, commands };
   const interfaces = new Map<string, ServiceInterface>([["kernel", kernelInterface]]);
   for (const [name, service] of guests.service) {
-    const { builtin, isolation, grants, timeoutMs } = service;
+    const { builtin, isolation, grants, timeoutMs, root } = service;
     const shape = builtin
       ? interfaceOf(builtin)
       : await blaming(document, service, () =>
-          describeService(service, (only) => launcherFor({ hidden, policy, guests: only })),
+          describeService(service, (only) => launcherFor({ ...composition, guests: only }, "")),
         );
     interfaces.set(name, shape);
-    policy.services[name] = { ...shape, isolation, grants, timeoutMs, reserved: reserved.get(name) ?? [] };
+    const mountable = builtin?.mount?.(Object(service.settings));
+    const mount = mountable && root ? { root, ...mountable } : undefined;
+    policy.services[name] = {
+      ...shape,
+      isolation,
+      grants,
+      timeoutMs,
+      mount,
+      reserved: reserved.get(name) ?? [],
+    };
   }
 
   for (const [index, { grants }] of start.entries()) {
@@ -174,5 +189,5 @@ export async function loadComposition(file: string, options: LoadOptions = {}): 
     dropUnusedWrite(name, service, policy);
   }
   document.throwFaults();
-  return { out, stateFolder, accessLogs, policy, guests, hidden };
+  return composition;
 }

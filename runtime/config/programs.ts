@@ -4,7 +4,7 @@ import type * as z from "zod";
 import { type ScriptSettings, type Step, stepSchemas } from "../../agents/script/interface.ts";
 import { type Document, type KeyPath, openDocument } from "./document.ts";
 import { type Declared, existing, faultUse } from "./reading.ts";
-import { isModulePath, moduleProgram, scriptOutline, scriptProgram } from "./schema.ts";
+import { commandProgram, isModulePath, moduleProgram, scriptOutline, scriptProgram } from "./schema.ts";
 
 const verbs = Object.keys(stepSchemas) as (keyof typeof stepSchemas)[];
 
@@ -57,6 +57,10 @@ export function readProgram(
       }
     );
   }
+  if (entry.use === "command") {
+    const settings = document.check(commandProgram, entry, at);
+    return settings && { ...bare, use: settings.use, settings, isolation: "front", limits: {} };
+  }
   if (typeof entry.use === "string" && isModulePath(entry.use)) {
     const program = document.check(moduleProgram, entry, at);
     return (
@@ -67,6 +71,6 @@ export function readProgram(
       }
     );
   }
-  faultUse(document, at, entry, ["script"]);
+  faultUse(document, at, entry, ["script", "command"]);
   return undefined;
 }

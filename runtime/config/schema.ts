@@ -3,6 +3,7 @@ import * as z from "zod";
 import { stepSchemas } from "../../agents/script/interface.ts";
 import { defaultLimits, type Limits } from "../../kernel/core/policy.ts";
 import type { BuiltinService } from "../../sdk/builtin.ts";
+import { argumentSchema, commandFields, commandLimitsSchema, variableSchema } from "../../sdk/command.ts";
 import { delaySchema, grantFields, nameSchema } from "../../sdk/grants.ts";
 import { builtinServices } from "../builtins.ts";
 
@@ -49,6 +50,13 @@ export const scriptProgram = z.strictObject({
   script: path,
   isolation,
   limits: guestLimits,
+});
+export const commandProgram = z.strictObject({
+  use: z.literal("command"),
+  argv: z
+    .tuple([argumentSchema.min(1)], argumentSchema)
+    .describe("Runs with every file handle that the program holds."),
+  cwd: commandFields.cwd,
 });
 export const moduleProgram = z.strictObject({ use: modulePath, settings, isolation, limits: guestLimits });
 
@@ -104,6 +112,16 @@ const composition = <Service extends z.ZodType, Program extends z.ZodType>(
       )
       .min(1, "name at least one program to start"),
     limits: runLimits.optional(),
+    commands: z
+      .strictObject({
+        toolchains: z
+          .array(path)
+          .optional()
+          .describe("Folders that every command sees read-only, and has on its PATH."),
+        env: z.array(variableSchema).optional().describe("Environment variables that every command gets."),
+        limits: commandLimitsSchema.optional(),
+      })
+      .optional(),
   });
 
 const script = <Step extends z.ZodType>(step: Step) =>
@@ -119,7 +137,7 @@ export function publishedSchemas(): Record<string, unknown> {
   const whole = {
     "config.schema.json": composition(
       z.union([...services, moduleService]),
-      z.union([scriptProgram, moduleProgram]),
+      z.union([scriptProgram, commandProgram, moduleProgram]),
     ),
     "script.schema.json": script(z.union(Object.values(stepSchemas))),
   };

@@ -5,7 +5,7 @@ import type { BuiltinService } from "../../sdk/builtin.ts";
 import { builtinServices } from "../builtins.ts";
 import { contains, realPath, shown } from "../places.ts";
 import type { Document, KeyPath } from "./document.ts";
-import { type Declared, existing, faultUse } from "./reading.ts";
+import { type Declared, existing, faultUse, passedVariables } from "./reading.ts";
 import { builtinService, isModulePath, moduleService } from "./schema.ts";
 
 export interface DeclaredService extends Declared {
@@ -32,7 +32,8 @@ function readBuiltin(
   const settings: Record<string, unknown> = options;
   const service: DeclaredService = {
     ...{ at, use, builtin, settings, limits, timeoutMs },
-    ...{ isolation: "process", grants: {}, mounts: [], folders: {} },
+    ...{ isolation: "process", mounts: [], folders: {} },
+    grants: builtin.kernelGrant ? { kernel: { service: "kernel", ...builtin.kernelGrant } } : {},
   };
 
   function give(option: string, source: string): string {
@@ -71,13 +72,7 @@ function readModule(
     at: mountPoint(name),
     write,
   }));
-  const env = parsed.env.map((name, index) => {
-    const value = process.env[name];
-    if (value === undefined)
-      document.fault([...at, "env", index], `the environment has no ${name}. Export it first`);
-    return [name, value];
-  });
-  if (parsed.isolation === "isolate" && (mounts.length > 0 || env.length > 0 || parsed.network)) {
+  if (parsed.isolation === "isolate" && (mounts.length > 0 || parsed.env.length > 0 || parsed.network)) {
     document.fault([...at, "isolation"], 'an isolate can have no folders, network or env. Use "process"');
   }
   return {
@@ -86,7 +81,7 @@ function readModule(
     mounts,
     module: existing(document, [...at, "use"], base, parsed.use, "file"),
     folders: Object.fromEntries(Object.keys(parsed.folders).map((name) => [name, mountPoint(name)])),
-    env: Object.fromEntries(env),
+    env: passedVariables(document, [...at, "env"], parsed.env),
   };
 }
 

@@ -19,7 +19,7 @@ function checked(amounts: Amounts): Amounts {
 
 /** Answers the calls that the kernel hands to this process. Each gets exactly one answer. */
 export function createAnswers(link: Link, handles: Handles, surroundings: Surroundings) {
-  const open = new Map<string, { duplex: Duplex; cancel(): void }>();
+  const open = new Map<string, { duplex: Duplex; context: CallContext; cancel(): void }>();
   const enqueue = createFairQueue(link.port.defer);
 
   function handlesFor(request: RequestMessage) {
@@ -97,6 +97,7 @@ export function createAnswers(link: Link, handles: Handles, surroundings: Surrou
 
     open.set(id, {
       duplex,
+      context,
       cancel() {
         const message = "the call was cancelled";
         finish(failure("cancelled", message));
@@ -119,6 +120,7 @@ export function createAnswers(link: Link, handles: Handles, surroundings: Surrou
 
   return {
     accept,
+    moved: (id: string, caller: string) => void Object.assign(open.get(id)?.context ?? {}, { caller }),
     cancel: (id: string) => open.get(id)?.cancel(),
     receive: (id: string, message: StreamMessage) => open.get(id)?.duplex.receive(message),
   };

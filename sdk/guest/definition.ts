@@ -20,10 +20,12 @@ export function asService(value: unknown): ServiceDefinition {
 }
 
 export function interfaceOf({ targets, ops }: ServiceInterface): ServiceInterface {
-  const described = Object.entries(ops).map(([name, { description, readOnly, otherTargets, subtree }]) => [
-    name,
-    { description, readOnly, otherTargets, subtree },
-  ]);
+  const described = Object.entries(ops).map(
+    ([name, { description, readOnly, otherTargets, subtree, wholeArgs }]) => [
+      name,
+      { description, readOnly, otherTargets, subtree, wholeArgs },
+    ],
+  );
   return { targets, ops: Object.fromEntries(described) };
 }
 

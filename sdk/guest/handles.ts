@@ -16,7 +16,7 @@ export function createHandles(link: Link) {
   const awaited = new Map<string, PromiseWithResolvers<Handle>>();
   /** For each named handle that is live, what settles when it dies. */
   const live = new Map<number, PromiseWithResolvers<void>>();
-  const duplexes = new Map<number, { duplex: Duplex; keepChunks: boolean }>();
+  const duplexes = new Map<number, { duplex: Duplex; keepChunks: boolean; began(call: string): void }>();
 
   function numberOf(from: unknown, known: Record<string, Handle>): unknown {
     if (typeof from === "string") return known[from]?.handle ?? neverHeld;
@@ -52,7 +52,17 @@ export function createHandles(link: Link) {
       const lend = toWire(options.lend, known);
       const cancel = () => duplexes.has(id) && link.send({ t: "cancel", id });
       const id = link.begin(
-        { t: "call", handle: info.handle, op, target, args, lend, timeoutMs, input: input && true },
+        {
+          t: "call",
+          handle: info.handle,
+          op,
+          target,
+          args,
+          lend,
+          timeoutMs,
+          input: input && true,
+          announce: keepChunks || undefined,
+        },
         (outcome) => {
           signal?.removeEventListener("abort", cancel);
           duplexes.delete(id);
@@ -61,7 +71,8 @@ export function createHandles(link: Link) {
         },
       );
       const duplex = createDuplex(link, id);
-      duplexes.set(id, { duplex, keepChunks });
+      const began = Promise.withResolvers<string>();
+      duplexes.set(id, { duplex, keepChunks, began: began.resolve });
       signal?.addEventListener("abort", cancel);
       if (input) {
         feed(id, duplex, input).catch((error) => {
@@ -69,7 +80,7 @@ export function createHandles(link: Link) {
           cancel();
         });
       }
-      return { outcome: promise, duplex, cancel };
+      return { outcome: promise, duplex, cancel, began: began.promise };
     }
 
     return {
@@ -77,12 +88,16 @@ export function createHandles(link: Link) {
       call: async (op, target = ".", args, options = {}) =>
         unwrap(await open(op, target, args, options, false).outcome),
       stream<Chunk, Value>(op: string, target = ".", args?: unknown, options = {}): Stream<Chunk, Value> {
-        const { outcome, duplex, cancel } = open(op, target, args, options, true);
+        const { outcome, duplex, cancel, began } = open(op, target, args, options, true);
         const result = outcome.then(unwrap<Value>);
         // A failure also ends the iteration, so a caller need not look at `result`.
         result.catch(() => {});
         return {
           result,
+          async detach() {
+            const call = await Promise.race([began, result.then(() => began)]);
+            await forKernel("detach", info.service, known).call("detach", info.service, { call });
+          },
           async *[Symbol.asyncIterator]() {
             try {
               yield* duplex.read() as AsyncGenerator<Chunk>;
@@ -107,6 +122,18 @@ export function createHandles(link: Link) {
     const number = typeof which === "number" && Number.isFinite(which) ? which : neverHeld;
     const nothing = { service: "", ops: [], scope: [], except: [], ask: [], delegate: 0 };
     return held ?? wrap({ handle: number, name: String(which), ...nothing });
+  }
+
+  /** The first handle that allows a kernel op. Failing that the nearest, so that the refusal is recorded. */
+  function forKernel(op: string, target: string, known = named): Handle {
+    const isDead = (held: Handle) => Number(named[held.name] === held && !live.has(held.handle));
+    const kernel = Object.values(known)
+      .filter((held) => held.service === "kernel")
+      .sort((a, b) => isDead(a) - isDead(b) || a.handle - b.handle);
+    const withOp = kernel.filter((held) => held.ops.includes(op));
+    const allows = (held: Handle) =>
+      findCover("name", held.scope, target) && !findCover("name", held.except, target);
+    return withOp.find(allows) ?? withOp[0] ?? kernel[0] ?? handle(neverHeld);
   }
 
   return {
@@ -134,17 +161,8 @@ export function createHandles(link: Link) {
       live.get(number)?.resolve();
       live.delete(number);
     },
-    /** The first handle that allows a kernel op. Failing that the nearest, so that the refusal is recorded. */
-    forKernel(op: string, target: string, known = named): Handle {
-      const isDead = (held: Handle) => Number(named[held.name] === held && !live.has(held.handle));
-      const kernel = Object.values(known)
-        .filter((held) => held.service === "kernel")
-        .sort((a, b) => isDead(a) - isDead(b) || a.handle - b.handle);
-      const withOp = kernel.filter((held) => held.ops.includes(op));
-      const allows = (held: Handle) =>
-        findCover("name", held.scope, target) && !findCover("name", held.except, target);
-      return withOp.find(allows) ?? withOp[0] ?? kernel[0] ?? handle(neverHeld);
-    },
+    forKernel,
+    began: (id: number, call: string) => duplexes.get(id)?.began(call),
     receive(id: number, message: StreamMessage): void {
       const call = duplexes.get(id);
       if (message.t === "chunk" && !call?.keepChunks) link.send({ t: "ack", id });

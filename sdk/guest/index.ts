@@ -2,6 +2,7 @@
 import { failure, failureOf, NucleusError, type Outcome } from "../errors.ts";
 import type { HandleInfo, KernelMessage, StartMessage } from "../protocol.ts";
 import type { Handle, ProcessContext, ServiceDefinition } from "../types.ts";
+import { createAdoptions } from "./adoptions.ts";
 import { createAnswers } from "./answers.ts";
 import { createChildren } from "./children.ts";
 import { asService, interfaceOf } from "./definition.ts";
@@ -18,6 +19,7 @@ export function createGuest(port: Port, bundle: Bundle, require: (id: string) =>
   const handles = createHandles(link);
   const children = createChildren(link, handles);
   const answers = createAnswers(link, handles, surroundings);
+  const adoptions = createAdoptions(link);
   const served = new Map<string, ServiceDefinition>();
   let ownService: ServiceDefinition | undefined;
   let identity: StartMessage;
@@ -31,6 +33,7 @@ export function createGuest(port: Port, bundle: Bundle, require: (id: string) =>
       handles: known,
       handle: (which) => known[which] ?? handles.handle(which),
       granted: handles.granted,
+      adopted: adoptions.next,
       revoked: handles.revoked,
       spawn: (program, options) => children.spawn(program, options, known),
       async serve(name, definition) {
@@ -78,6 +81,14 @@ export function createGuest(port: Port, bundle: Bundle, require: (id: string) =>
         return link.replied(message.id, message.outcome);
       case "granted":
         return handles.add(message.handles);
+      case "began":
+        return handles.began(message.id, message.call);
+      case "adopted": {
+        const { t: _, id, ...info } = message;
+        return adoptions.add(id, info);
+      }
+      case "moved":
+        return answers.moved(message.id, message.caller);
       case "revoked":
         return handles.markDead(message.handle);
       case "childOffers":

@@ -63,6 +63,8 @@ export function createLink(port: Port) {
     port,
     send,
     begin,
+    /** For a call that another process began. */
+    expect: (id: number) => new Promise<Outcome>((resolve) => waiting.set(id, resolve)),
     ask: async <Value>(question: WithoutId<Question>): Promise<Value> =>
       unwrap(await new Promise<Outcome>((resolve) => begin(question, resolve))),
     replied(id: number, outcome: Outcome): void {

@@ -65,4 +65,5 @@ export const files = {
   options,
   rootOption: "root",
   logOption: "accessLog",
+  mount: ({ writeGit }) => ({ readOps: ["read", "list"], protect: writeGit ? [] : [".git"] }),
 } as const satisfies BuiltinService;

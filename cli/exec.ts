@@ -1,0 +1,57 @@
+import { constants } from "node:os";
+import type { AuditRecord } from "../kernel/audit/records.ts";
+import { loadComposition } from "../runtime/config/load.ts";
+import { type ExecOptions, execComposition } from "../runtime/exec.ts";
+import { shown } from "../runtime/places.ts";
+import { startRun } from "../runtime/run.ts";
+import type { CommandResult } from "../sdk/command.ts";
+import { interruptibly } from "./run.ts";
+import { printJson, say } from "./text.ts";
+
+const stops = {
+  time: "ran out of time (--timeout)",
+  memory: "went over its memory limit (--memory)",
+  tasks: "went over its limit of threads and processes (--tasks)",
+  output: "went over its limit of output (--max-output)",
+  mask: "could no longer be kept from a hidden path",
+};
+const notFoundStatus = 127;
+
+export async function execCommand(
+  argv: string[],
+  flags: ExecOptions & { printConfig?: boolean },
+): Promise<number> {
+  const config = execComposition(argv, flags);
+  if (flags.printConfig) {
+    printJson(config);
+    return 0;
+  }
+
+  let endedBy = "";
+  function onRecord(record: AuditRecord): void {
+    if (record.type === "exit") endedBy = record.by;
+    if (record.type !== "mask") return;
+    const advice = record.path.endsWith("/.git") ? " (--write-git allows it)" : "";
+    if (record.movedTo)
+      say(`the command may not create ${shown(record.path)}${advice}, so it is now ${shown(record.movedTo)}`);
+    else say(`${shown(record.path)} could not be kept hidden: ${record.reason}`);
+  }
+
+  const text = JSON.stringify(config, null, 2);
+  const composition = await loadComposition("/--print-config", { stateDir: flags.stateDir, text });
+  const run = await interruptibly(startRun(composition, { onRecord }));
+  const { state, programs, fault } = await run.done;
+  const outcome = programs.exec;
+  if (process.stderr.isTTY && !flags.out) say(`recorded in ${shown(config.out)}`);
+
+  if (state === "interrupted") return 128 + constants.signals[endedBy as "SIGINT"];
+  if (fault || !outcome?.ok) {
+    say(fault?.reason ?? (outcome?.ok === false ? outcome.message : "the command did not run"));
+    return fault && !fault.host ? 1 : 2;
+  }
+  const { status, stopped } = outcome.value as CommandResult;
+  if (stopped) say(`the command ${stops[stopped]}, and was ended`);
+  else if (status === notFoundStatus && process.stderr.isTTY)
+    say("a program outside /usr needs --toolchain or --read");
+  return status;
+}

@@ -1,0 +1,176 @@
+/** Runs one command in a sandbox of its own. */
+import { closeSync } from "node:fs";
+import { Socket } from "node:net";
+import { join } from "node:path";
+import type { CommandResult } from "../../../sdk/command.ts";
+import { failure, failureOf, messageOf, NucleusError, type Outcome } from "../../../sdk/errors.ts";
+import { quoted } from "../../../sdk/quote.ts";
+import type { CommandRun, RunningCommand } from "../../channel.ts";
+import type { Bubblewrap } from "../bubblewrap.ts";
+import type { Blame } from "../session.ts";
+import { keepGuard } from "./guards.ts";
+import { layOut, type Surroundings } from "./layout.ts";
+import { readOutput } from "./output.ts";
+import { createPipeMaker } from "./pipes.ts";
+
+export interface CommandOptions extends Surroundings {
+  bubblewrap: Bubblewrap;
+  /** What every command's environment starts with. */
+  env: Record<string, string>;
+  /** What commands create where they may not is moved below here. */
+  asideFolder: string;
+  blame: Blame;
+}
+
+/**
+ * The shell is the sandbox's init, so its exit ends every other process there. It announces itself, and
+ * only then is sent the command: so no command starts unless it is bound to die with the kernel, and the
+ * command's environment cannot affect the shell that sets the limits.
+ */
+const script = "echo >&3; exec 3>&2 2>/dev/null; (exec 2>&3 3>&-; . /dev/fd/4); exit";
+
+const commandText = (argv: string[], env: Record<string, string>) =>
+  `{ exec 4<&-; export ${Object.entries(env)
+    .map(([name, value]) => `${name}=${quoted(value)}`)
+    .join(" ")}; exec ${argv.map(quoted).join(" ")}; }\n`;
+
+const writerTo = (fd: number) => new Socket({ fd, readable: false, writable: true }).on("error", () => {});
+
+export function createCommandRunner(options: CommandOptions) {
+  const pipes = createPipeMaker();
+
+  function start(run: CommandRun, ends: Awaited<ReturnType<typeof pipes.next>>) {
+    const { plan, call, onChunk } = run;
+    const { memoryMb, tasks, timeMs, outputBytes } = plan.limits;
+    const [stdin, stdout, stderr, text] = ends;
+    const movedAside: NonNullable<CommandResult["movedAside"]> = [];
+    let stopped: CommandResult["stopped"];
+    let kill = () => {};
+    function stop(why: typeof stopped): void {
+      stopped ??= why;
+      kill();
+    }
+
+    const [input, commandInput] = [writerTo(stdin.write), writerTo(text.write)];
+    const output = readOutput({
+      descriptors: { stdout: stdout.read, stderr: stderr.read },
+      encoding: plan.stream,
+      maxBytes: outputBytes,
+      onChunk,
+      onTooMuch: () => stop("output"),
+    });
+
+    async function supervise(): Promise<Outcome> {
+      using afterwards = new DisposableStack();
+      afterwards.defer(() => [input, commandInput].map((socket) => socket.destroy()));
+      using handedOver = new DisposableStack();
+      const stdio: [number, number, number, number] = [stdin.read, stdout.write, stderr.write, text.read];
+      for (const descriptor of stdio) handedOver.adopt(descriptor, closeSync);
+
+      const { view, guards } = layOut(plan.mounts, plan.cwd, Math.ceil(memoryMb / 2), options);
+      handedOver.defer(view.close);
+      view.add("--as-pid-1");
+      const guard = keepGuard(guards, {
+        asideFolder: join(options.asideFolder, call),
+        onMoved(path, to) {
+          movedAside.push({ path, to });
+          run.onMask({ path, movedTo: to });
+        },
+        onBreach(path, reason) {
+          if (stopped !== "mask" || !running) run.onMask({ path, reason });
+          stop("mask");
+        },
+      });
+      let running = true;
+      afterwards.defer(() => {
+        running = false;
+        guard.finish();
+      });
+
+      const sandbox = options.bubblewrap.launch({
+        view,
+        script,
+        stdio,
+        memoryMb,
+        tasks,
+        limitData: true,
+        unixSockets: false,
+      });
+      handedOver.dispose();
+      kill = sandbox.kill;
+      let started = false;
+      sandbox.socket.once("data", () => {
+        started = true;
+        // A mask may have been replaced before it could be watched.
+        guard.check();
+        if (stopped) return;
+        output.start();
+        commandInput.end(commandText(plan.argv, { ...options.env, ...plan.env }));
+      });
+      const timer = timeMs === undefined ? undefined : setTimeout(stop, timeMs, "time");
+      const { status, exceeded } = await sandbox.exit;
+      clearTimeout(timer);
+      afterwards.dispose();
+      await output.sent;
+
+      stopped ??= exceeded;
+      const { stderr: complaint } = output.read();
+      const hostFault = options.blame(started, complaint);
+      if (!started && !stopped) {
+        if (/Can't chdir/.test(complaint))
+          return failure("not_found", `its handles show no folder ${plan.cwd}`);
+        if (hostFault) run.onHostFault(hostFault);
+        return failure("unavailable", `its sandbox did not start: ${complaint.trim()}`);
+      }
+      const value: CommandResult = {
+        status: stopped === "time" ? 124 : stopped ? 137 : status,
+        stopped,
+        ...output.read(),
+        movedAside: movedAside.length > 0 ? movedAside : undefined,
+      };
+      return { ok: true, value };
+    }
+
+    const done = supervise();
+    return { done, input, output, cancel: () => stop("time") };
+  }
+
+  function run(command: CommandRun): RunningCommand {
+    let cancelled = false;
+    const starting = pipes.next().then((ends) => {
+      if (!cancelled) return start(command, ends);
+      for (const { read, write } of ends) for (const descriptor of [read, write]) closeSync(descriptor);
+      throw new NucleusError("cancelled", "the command was cancelled");
+    });
+    let current: Awaited<typeof starting> | undefined;
+    const ready = starting.then((started) => {
+      current = started;
+      return started;
+    });
+    const whenReady = (action: (started: Awaited<typeof starting>) => void) =>
+      current ? action(current) : void ready.then(action, () => {});
+
+    return {
+      write: (bytes, taken) =>
+        whenReady(({ input }) => (input.writable ? input.write(bytes, taken) : taken())),
+      endInput: () => whenReady(({ input }) => input.end()),
+      acknowledge: () => current?.output.acknowledge(),
+      cancel() {
+        cancelled = true;
+        whenReady(({ output, cancel }) => {
+          output.abandon();
+          cancel();
+        });
+      },
+      done: ready
+        .then(({ done }) => done)
+        .catch((error) =>
+          error instanceof NucleusError
+            ? failureOf(error)
+            : failure("unavailable", `the command did not start: ${messageOf(error)}`),
+        ),
+    };
+  }
+
+  return { run, close: pipes.close };
+}

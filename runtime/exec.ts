@@ -1,0 +1,128 @@
+/** The composition behind `nucleus exec`. */
+import { existsSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import type { RootGrant } from "../kernel/core/policy.ts";
+import { isSystemPath } from "../kernel/sandbox/view.ts";
+import { files } from "../services/files/interface.ts";
+import { SetupError } from "./errors.ts";
+import { cacheFolder, contains, defaultStateFolder, realPath, shown } from "./places.ts";
+import { newRunId } from "./run.ts";
+
+export interface ExecOptions {
+  read?: string[];
+  write?: string[];
+  except?: string[];
+  writeGit?: boolean;
+  toolchain?: string[];
+  env?: string[];
+  timeout?: string;
+  memory?: string;
+  tasks?: string;
+  maxOutput?: string;
+  out?: string;
+  stateDir?: string;
+}
+
+function numberOf(flag: string, written: string | undefined, scale: number, least: number, most: number) {
+  if (written === undefined) return undefined;
+  const value = /^\d*\.?\d+$/.test(written) ? Math.ceil(Number(written) * scale) : Number.NaN;
+  if (value >= least && value <= most) return value;
+  throw new SetupError(
+    `${flag} takes a number from ${least / scale} to ${Math.floor(most / scale)}, and got "${written}".`,
+  );
+}
+
+function existingPaths(flag: string, written: string[] = []): string[] {
+  return written.map((path) => {
+    if (!existsSync(path)) throw new SetupError(`${flag} names "${path}", which does not exist.`);
+    return realPath(resolve(path));
+  });
+}
+
+const asTarget = (path: string) => relative("/", path) || ".";
+
+export function execComposition(argv: string[], options: ExecOptions) {
+  const read = existingPaths("--read", options.read);
+  const write = existingPaths("--write", options.write);
+  const toolchains = existingPaths("--toolchain", options.toolchain);
+  const granted = [...read, ...write];
+  const stateFolder = realPath(resolve(options.stateDir ?? defaultStateFolder()));
+  const out = realPath(resolve(options.out ?? join(stateFolder, "runs", newRunId())));
+
+  // Both a link and where it leads.
+  const except = (options.except ?? [])
+    .map((path) => resolve(path))
+    .flatMap((path) => [realPath(path), join(realPath(dirname(path)), basename(path))]);
+  for (const path of except) {
+    const alwaysShown = isSystemPath(path) || toolchains.some((folder) => contains(folder, path));
+    if (alwaysShown && !granted.some((folder) => folder !== path && contains(folder, path))) {
+      throw new SetupError(
+        `--except cannot hide ${shown(path)} by itself. Name a folder around it with --read.`,
+      );
+    }
+  }
+  for (const path of granted) {
+    const around = [out, stateFolder, ...except].find((hidden) => contains(hidden, path));
+    if (around)
+      throw new SetupError(
+        `${shown(path)} cannot be shown: ${shown(around)} is left out, or holds records or keys.`,
+      );
+  }
+  for (const name of options.env ?? []) {
+    if (process.env[name] === undefined)
+      throw new SetupError(`--env takes the name of a variable that is set, and got "${name}".`);
+  }
+
+  const grants: Record<string, RootGrant> = { exec: { service: "kernel", ops: ["exec"] } };
+  function grant(name: string, service: string, ops: string[], paths: string[], leftOut = except): void {
+    if (paths.length > 0)
+      grants[name] = {
+        service,
+        ops,
+        scope: paths.map(asTarget),
+        except: [...new Set(leftOut)].map(asTarget),
+      };
+  }
+  // The tools that the next run starts with are never the command's to change.
+  const tools = [realPath(cacheFolder())].filter((folder) => write.some((path) => contains(path, folder)));
+  const namesGit = (path: string) => options.writeGit || path.split("/").includes(".git");
+  const everyOp = Object.keys(files.ops);
+  grant("read", "fs", ["read", "list", "stat"], [...read, ...tools]);
+  grant(
+    "write",
+    "fs",
+    everyOp,
+    write.filter((path) => !namesGit(path)),
+    [...except, ...tools],
+  );
+  grant("write-git", "git", everyOp, write.filter(namesGit), [...except, ...tools]);
+
+  // A folder above a granted one is kept too. It shows nothing else, and relative paths go on working.
+  const here = process.cwd();
+  const isShown = granted.some((path) => contains(path, here) || contains(here, path));
+  const cwd =
+    isShown && ![out, stateFolder, ...except].some((hidden) => contains(hidden, here)) ? here : "/tmp";
+
+  return {
+    version: 1,
+    out,
+    services: {
+      fs: { use: "files", root: "/" },
+      git: grants["write-git"] && { use: "files", root: "/", writeGit: true },
+    },
+    programs: { exec: { use: "command", argv, cwd } },
+    start: [{ program: "exec", grants }],
+    commands: {
+      toolchains,
+      env: options.env,
+      limits: {
+        timeMs: numberOf("--timeout", options.timeout, 1000, 1, 2 ** 31 - 1),
+        memoryMb: numberOf("--memory", options.memory, 1, 16, 1 << 20),
+        tasks: numberOf("--tasks", options.tasks, 1, 8, 1 << 15),
+        outputBytes:
+          numberOf("--max-output", options.maxOutput, 1, 0, Number.MAX_SAFE_INTEGER) ??
+          Number.MAX_SAFE_INTEGER,
+      },
+    },
+  };
+}

@@ -1,0 +1,82 @@
+/**
+ * The `command` program: runs one command with the front's own standard streams. Only the front has
+ * those, so this runs in the front, and speaks to the kernel through a channel like any guest.
+ */
+import { Buffer } from "node:buffer";
+import type { Channel } from "../kernel/channel.ts";
+import { createInbox } from "../kernel/sandbox/inbox.ts";
+import type { CommandChunk, CommandResult } from "../sdk/command.ts";
+import { errnoOf } from "../sdk/errors.ts";
+import { createGuest } from "../sdk/guest/index.ts";
+import type { ProgramContext } from "../sdk/types.ts";
+
+const brokenPipeStatus = 141;
+
+async function* standardInput(): AsyncGenerator<{ base64: string }> {
+  try {
+    for await (const bytes of process.stdin) yield { base64: (bytes as Buffer).toString("base64") };
+  } catch {
+    // An input that cannot be read has ended, as far as the command can tell.
+  }
+}
+
+const write = (stream: NodeJS.WriteStream, base64: string) =>
+  new Promise<void>((resolve, reject) => {
+    stream.write(Buffer.from(base64, "base64"), (error) => (error ? reject(error) : resolve()));
+  });
+
+async function command({
+  handles,
+  handle,
+  settings,
+}: ProgramContext): Promise<Pick<CommandResult, "status" | "stopped">> {
+  const { argv, cwd } = settings as { argv: [string, ...string[]]; cwd?: string };
+  const [program, ...args] = argv;
+  const held = Object.values(handles);
+  const kernel =
+    held.find(({ service, ops }) => service === "kernel" && ops.includes("exec")) ?? handle("exec");
+  const lend = Object.fromEntries(
+    held.filter(({ service }) => service !== "kernel").map((lent) => [lent.name, lent]),
+  );
+  // An approval cannot cover a stream, and the person needs the terminal to give it.
+  const input = held.some(({ ask }) => ask.length > 0) ? undefined : standardInput();
+
+  const running = kernel.stream<CommandChunk, CommandResult>(
+    "exec",
+    program,
+    { args, cwd, stream: "base64" },
+    { lend, input },
+  );
+  try {
+    for await (const { stdout, stderr } of running) {
+      if (stdout) await write(process.stdout, stdout);
+      if (stderr) await write(process.stderr, stderr);
+    }
+  } catch (error) {
+    if (errnoOf(error) === "EPIPE") return { status: brokenPipeStatus };
+    throw error;
+  }
+  const { status, stopped } = await running.result;
+  return { status, stopped };
+}
+
+export function openFront(onReadable: () => void): Channel {
+  const inbox = createInbox(onReadable);
+  const port = { send: (frame: string) => inbox.push(Buffer.from(frame)), defer: setImmediate };
+  const guest = createGuest(
+    port,
+    async (_, exported) => exported(command),
+    () => undefined,
+  );
+  return {
+    take: inbox.take,
+    unread: () => 0,
+    send(frames) {
+      for (const frame of frames) guest.receive(frame);
+    },
+    close() {
+      inbox.close({ reason: "it was ended" });
+      process.stdin.destroy();
+    },
+  };
+}
