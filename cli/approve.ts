@@ -5,15 +5,25 @@ import type { ApprovalRequest } from "../kernel/approvals.ts";
 import type { Verdict } from "../kernel/core/state.ts";
 import { inert } from "./text.ts";
 
+const accessWords = { none: "hidden", read: "read-only", write: "writable" };
+/** What was typed before a question is read and dropped for this long, so that it answers nothing unseen. */
+const drainMs = 100;
+
 /** The whole call, never shortened. The last line repeats its start, which long arguments may have scrolled away. */
-export function question({ process, service, op, target, args, lent, digest }: ApprovalRequest): string {
+export function question(request: ApprovalRequest): string {
+  const { process, service, op, target, args, lent, command, onBehalfOf, digest } = request;
   const call = `${op} ${JSON.stringify(target)} on ${service}`;
+  const who = onBehalfOf.length > 0 ? `${process}, for ${onBehalfOf.join(" and ")},` : process;
+  const mounts = command?.mounts.map(
+    ({ path, access }) => `  ${`${accessWords[access]}:`.padEnd(10)} ${JSON.stringify(path)}`,
+  );
   const details = [
-    `${process} asks to ${call}`,
+    `${who} asks to ${call}`,
+    ...(mounts ?? lent.map((loan) => `  lending:   ${JSON.stringify(loan)}`)),
+    ...(command?.cwd ? [`  folder:    ${JSON.stringify(command.cwd)}`] : []),
     ...(args === undefined ? [] : [`  arguments: ${JSON.stringify(args)}`]),
-    ...lent.map((loan) => `  lending:   ${JSON.stringify(loan)}`),
     `  digest:    ${digest}`,
-    `Allow ${process} to ${call}, once? [y/N] `,
+    `Allow ${who} to ${call}, once? [y/N] `,
   ];
   return `\n${details.map(inert).join("\n")}`;
 }
@@ -34,6 +44,7 @@ export function createTerminalApprover(
   let current: { request: ApprovalRequest; release(): void } | undefined;
   let reader: ReturnType<typeof createInterface> | undefined;
   let inputEnded = false;
+  let draining = false;
   let closed = false;
 
   function answer(line: string): void {
@@ -60,26 +71,30 @@ export function createTerminalApprover(
     if (current?.request.signal.aborted && waiting.length === 1) {
       process.stderr.write("Another call is waiting. Press Enter to see it. ");
     }
-    while (!current && !closed) {
-      const request = waiting.shift();
-      if (!request) return;
-      if (request.signal.aborted) continue;
-      if (inputEnded) {
-        decide(request, { approved: false, by: "kernel", reason: "the terminal's input has ended" });
-        continue;
-      }
-      const release = holdScreen();
-      current = { request, release };
-      process.stderr.write(question(request));
-      request.signal.addEventListener("abort", () => {
-        if (current?.request !== request) return;
-        process.stderr.write(
-          `\nThat call has ended.${waiting.length > 0 ? " Press Enter for the next." : ""}\n`,
-        );
-        release();
-      });
-      listen();
+    if (current || closed || draining || waiting.length === 0) return;
+    listen();
+    // The immediate lets input be read even if the timer fired at once, after a long turn of the kernel's.
+    draining = true;
+    setTimeout(() => setImmediate(show), drainMs);
+  }
+
+  function show(): void {
+    draining = false;
+    for (const request of inputEnded ? waiting.splice(0) : []) {
+      decide(request, { approved: false, by: "kernel", reason: "the terminal's input has ended" });
     }
+    const request = waiting.shift();
+    if (!request || closed) return;
+    const release = holdScreen();
+    current = { request, release };
+    process.stderr.write(question(request));
+    request.signal.addEventListener("abort", () => {
+      if (current?.request !== request) return;
+      process.stderr.write(
+        `\nThat call has ended.${waiting.length > 0 ? " Press Enter for the next." : ""}\n`,
+      );
+      release();
+    });
   }
 
   return {

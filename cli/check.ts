@@ -5,20 +5,32 @@ import { inert, print, printJson } from "./text.ts";
 
 type Grant = Reach["start"][number]["grants"][number];
 
-function describeGrant({ name, service, ops, scope, except, ask, budget, ttlMs, delegate }: Grant): string {
+function describeGrant({
+  name,
+  service,
+  ops,
+  scope,
+  except,
+  ask,
+  budget,
+  ttlMs,
+  delegate,
+  unknown,
+}: Grant): string {
   const targets = scope.map((entry) => (entry === "." ? "everything" : entry)).join(", ") || "nothing";
   const terms = [
     `${ops.join(", ")} on ${service}: ${targets}`,
     except.length > 0 && `except ${except.join(", ")}`,
     ask.length > 0 && `asks before ${ask.join(", ")}`,
     ...Object.entries(budget).map(([counter, ceiling]) => `at most ${ceiling} ${counter}`),
+    unknown.length > 0 && `but no program is named ${unknown.join(" or ")}`,
     ttlMs !== undefined && `for ${ttlMs} ms`,
     delegate > 0 && `may be delegated ${delegate} ${delegate === 1 ? "hop" : "hops"}`,
   ];
   return `  "${name}": ${terms.filter(Boolean).join("; ")}`;
 }
 
-function describe({ start, services, programs, out }: Reach): string[] {
+function describe({ start, services, programs, commands, out }: Reach): string[] {
   const roots = start.flatMap(({ name, isolation, grants }) => [
     `${name} (${isolation}) starts with${grants.length > 0 ? "" : " no handles"}`,
     ...grants.map(describeGrant),
@@ -42,7 +54,17 @@ function describe({ start, services, programs, out }: Reach): string[] {
       ...resources,
     ];
   });
-  return [...roots, ...children, ...providers, `Records go to ${shown(out)}`];
+  const shared = [
+    ...commands.toolchains.map((path) => `  ${shown(path)} (read-only)`),
+    ...commands.env.map((variable) => `  the variable ${variable}`),
+  ];
+  return [
+    ...roots,
+    ...children,
+    ...providers,
+    ...(shared.length > 0 ? ["every command also gets", ...shared] : []),
+    `Records go to ${shown(out)}`,
+  ];
 }
 
 export async function checkCommand(file: string, flags: RunFlags): Promise<number> {

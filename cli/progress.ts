@@ -82,6 +82,15 @@ export function createProgress(stream: NodeJS.WriteStream) {
         return record.holder === record.process
           ? ["grant", `from ${record.by}: ${record.grants.map(summarise).join(", ")}`]
           : undefined;
+      case "detach":
+        return record.to === record.process
+          ? ["grant", `${record.by} has detached ${record.id} to it`]
+          : undefined;
+      case "mask":
+        return [
+          "deny",
+          `${record.id}: ${record.path} ${record.movedTo ? `was created, and is now ${record.movedTo}` : `could not be kept hidden: ${record.reason}`}`,
+        ];
       case "revoke":
         return record.holder === record.process ? ["revoke", record.reason] : undefined;
       default:

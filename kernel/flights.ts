@@ -26,6 +26,7 @@ interface Flight {
   input?: Stream;
   inputEnded?: boolean;
   output?: Stream;
+  heeded?: boolean;
   stopTimer?: () => void;
 }
 
@@ -60,12 +61,15 @@ export function createFlights(shell: Shell) {
     flight.load.bytes += bytes;
   }
 
-  function congestionOf({ calls, bytes }: Load, moreCalls: number, moreBytes: number): string | undefined {
-    if (calls + moreCalls > limits.callsInFlight)
-      return `it already has ${limits.callsInFlight} calls in flight`;
-    if (bytes + moreBytes > limits.bytesInFlight)
-      return `it would have over ${limits.bytesInFlight} bytes in flight`;
-    return undefined;
+  function congestionOf(
+    { calls, bytes }: Load,
+    moreCalls: number,
+    moreBytes: number,
+    shares = 1,
+  ): string | undefined {
+    const [maxCalls, maxBytes] = [limits.callsInFlight * shares, limits.bytesInFlight * shares];
+    if (moreCalls > 0 && calls + moreCalls > maxCalls) return `it already has ${maxCalls} calls in flight`;
+    return bytes + moreBytes > maxBytes ? `it would have over ${maxBytes} bytes in flight` : undefined;
   }
 
   function land(flight: Flight): void {
@@ -135,7 +139,8 @@ export function createFlights(shell: Shell) {
       const own = trafficOf(caller);
       if (own.made.has(label)) throw new Garbage(`a second call labelled ${label}`);
       arriving = { caller, label, bytes, announce };
-      const congestion = congestionOf(own, 1, bytes);
+      // A service calls on behalf of others, each within its own limits, so one of them cannot use up its room.
+      const congestion = congestionOf(own, 1, bytes, caller.process.service ? 1 + own.owed.size : 1);
       shell.step({ type: "call", process: caller.process, request: { ...request, congestion } });
     },
 
@@ -166,6 +171,10 @@ export function createFlights(shell: Shell) {
       const { service, scope, except } = capability.terms;
       flight.answerer = answerer;
       trafficOf(answerer).owed.set(id, flight);
+      weigh(
+        flight,
+        loans.reduce((sum, { terms }) => sum + terms.size, 0),
+      );
       flight.held?.unshift({
         t: "request",
         id,
@@ -241,16 +250,23 @@ export function createFlights(shell: Shell) {
       if (!answerer || !owedBy(answerer, call.id)) return land(flight);
       flight.stopTimer?.();
       shell.send(answerer, { t: "cancel", id: call.id });
-      const stuck = `it did not let go of the cancelled ${call.id} within ${limits.serviceGraceMs} ms`;
+      const stuck = `it did not heed the cancellation of ${call.id} within ${limits.serviceGraceMs} ms`;
       flight.stopTimer = shell.later(limits.serviceGraceMs, () => shell.expel(answerer.process, stuck));
     },
 
-    answered(peer: Peer, { id, outcome, spent }: Extract<GuestMessage, { t: "answer" }>): void {
+    answered(peer: Peer, { id, outcome }: Extract<GuestMessage, { t: "answer" }>): void {
       const flight = owedBy(peer, id);
       if (!flight) throw new Garbage("an answer to a call that it was not handed");
       if (flight.call.phase === "finished") return land(flight);
       trafficOf(peer).owed.delete(id);
-      shell.step({ type: "finish", call: flight.call, outcome, spent });
+      shell.step({ type: "finish", call: flight.call, outcome, answered: true });
+    },
+
+    heeded(peer: Peer, id: string): void {
+      const flight = owedBy(peer, id);
+      if (flight?.call.phase !== "finished") return;
+      flight.stopTimer?.();
+      flight.heeded = true;
     },
 
     cancel(peer: Peer, label: number): void {
@@ -268,7 +284,10 @@ export function createFlights(shell: Shell) {
     },
 
     callOwedBy: (peer: Peer, id: string): Call | undefined => owedBy(peer, id)?.call,
-    owes: (peer: Peer): boolean => trafficOf(peer).owed.size > 0,
+    owes: (peer: Peer): boolean =>
+      trafficOf(peer)
+        .owed.values()
+        .some(({ heeded }) => !heeded),
 
     gone(peer: Peer): void {
       for (const flight of trafficOf(peer).owed.values()) land(flight);

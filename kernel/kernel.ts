@@ -1,5 +1,5 @@
 /** One run: the core, joined to channels, transcripts and a clock. */
-import { failure, failureOf, messageOf, type Outcome } from "../sdk/errors.ts";
+import { failure, messageOf, type Outcome } from "../sdk/errors.ts";
 import { type ApprovalRequest, createApprovals } from "./approvals.ts";
 import { type AuditRecord, recordsOf } from "./audit/records.ts";
 import { createSealer, type SealOptions, type SealState } from "./audit/seal.ts";
@@ -8,13 +8,14 @@ import type { Launcher } from "./channel.ts";
 import { createCommands } from "./commands.ts";
 import { infoOf } from "./core/handles.ts";
 import { createCore, type Event } from "./core/index.ts";
-import { recordsSchema } from "./core/requests.ts";
-import type { Call, Fact, Process, Verdict } from "./core/state.ts";
+import { fixedLimits } from "./core/policy.ts";
+import type { Fact, Process, Verdict } from "./core/state.ts";
 import { createExpiry } from "./expiry.ts";
 import { createFlights } from "./flights.ts";
 import type { Peer, Shell } from "./peer.ts";
 import { createReceiver } from "./receive.ts";
 import { createRecorder } from "./recorder.ts";
+import { createRecordsServer } from "./records-op.ts";
 import { createScheduler } from "./scheduler.ts";
 
 export interface Observers {
@@ -97,6 +98,7 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
     note: (call, body) => guarded(() => recorder.append(call.caller.path, body, now())),
     onHostFault: (reason) => abort(reason, true),
   });
+  const serveRecords = createRecordsServer(shell, transcripts);
   const approvals = createApprovals(shell, run, options.onApproval);
   const expiry = createExpiry(shell, now);
   const receive = createReceiver(shell, flights, options.onLog ?? (() => {}));
@@ -105,8 +107,9 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
       if (!("reason" in frame)) receive(peer, frame);
       else if (frame.hostFault) abort(frame.reason, true);
       else shell.expel(peer.process, frame.reason);
-      if (transcripts.bytesOf(peer.process.path) > limits.transcriptBytes) {
-        shell.expel(peer.process, `its transcript passed ${limits.transcriptBytes} bytes`);
+      const { transcriptBytes: most } = limits;
+      if (transcripts.isOver(peer.process.path, most, most * fixedLimits.transcriptsInTree)) {
+        shell.expel(peer.process, `its transcript passed ${most} bytes, or its tree's passed their share`);
       }
     },
     afterRound,
@@ -140,7 +143,7 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
       if (call.answerer) flights.dispatched(call);
       else
         recorder.afterRecording(() =>
-          call.command ? commands.start(call, call.command) : readRecords(call),
+          call.command ? commands.start(call, call.command) : serveRecords(call),
         );
     } else if (fact.type === "detach") {
       expiry.watch(fact.call.loans);
@@ -209,18 +212,6 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
     peer.channel = undefined;
     launcher.endFamily(peer.process.path);
     launcher.endFamily(`children of ${peer.process.path}`);
-  }
-
-  function readRecords(call: Call): void {
-    if (call.phase === "finished") return;
-    let outcome: Outcome;
-    try {
-      const { offset } = recordsSchema.parse(call.request.args ?? {});
-      outcome = { ok: true, value: transcripts.readPage(`${call.caller.path}/${call.target}`, offset) };
-    } catch (error) {
-      outcome = failureOf(error);
-    }
-    step({ type: "finish", call, outcome });
   }
 
   function afterRound(): void {

@@ -52,6 +52,12 @@ export function createReceiver(
         if (!call) return reply(message.id, failure("cancelled", "it is not answering that call"));
         return reply(message.id, shell.step({ type: "reserve", call, amounts: message.amounts }));
       }
+      case "spend": {
+        const call = flights.callOwedBy(peer, message.id);
+        return call && shell.step({ type: "spend", call, amounts: message.amounts });
+      }
+      case "heeded":
+        return flights.heeded(peer, message.id);
       case "offer":
         return offered(peer, message);
       case "log":

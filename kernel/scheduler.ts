@@ -4,7 +4,7 @@ import type { Channel, Closed } from "./channel.ts";
 
 const framesPerTurn = 64;
 const bytesPerTurn = 256 << 10;
-/** A guest whose turn took longer than this sits out for as long again. */
+/** A turn also ends after this long, and its guest then sits out for as long as it took. */
 const longTurnMs = 10;
 
 export interface Source {
@@ -30,13 +30,14 @@ export function createScheduler<Guest extends Source>({
   let scheduled = false;
 
   /** True if the guest may have more to say. */
-  function takeTurn(guest: Guest): boolean {
+  function takeTurn(guest: Guest, began: number): boolean {
     for (let frames = 0, bytes = 0; frames < framesPerTurn && bytes < bytesPerTurn; frames++) {
       const frame = guest.channel?.take();
       if (!frame) return false;
       handle(guest, frame);
       if ("reason" in frame) return false;
       bytes += frame.length;
+      if (performance.now() - began > longTurnMs) break;
     }
     return true;
   }
@@ -56,7 +57,7 @@ export function createScheduler<Guest extends Source>({
     try {
       for (const guest of guests) {
         const began = performance.now();
-        const more = takeTurn(guest);
+        const more = takeTurn(guest, began);
         const tookMs = performance.now() - began;
         if (tookMs > longTurnMs && !guest.neverRests) rest(guest, tookMs);
         else if (more) wake(guest);

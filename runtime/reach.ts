@@ -27,6 +27,10 @@ export function reachOf({ policy, guests, out }: Composition) {
         ask,
         budget,
         delegate,
+        unknown:
+          spawns && grant.ops.length === 1
+            ? scope.filter((entry) => entry !== everything && !programNames.includes(entry))
+            : [],
         starts: spawns ? programNames.filter(allows) : [],
       };
     });
@@ -58,5 +62,5 @@ export function reachOf({ policy, guests, out }: Composition) {
       .filter(({ grants }) => grants.some(({ starts }) => starts.includes(name)))
       .map((holder) => holder.name),
   }));
-  return { out, start, services, programs };
+  return { out, start, services, programs, commands: policy.commands };
 }

@@ -50,7 +50,7 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 /** Any error that carries one of our codes keeps it; the rest are `failed`. */
 export function failureOf(error: unknown): Failure {
   const claimed = error instanceof Error && "code" in error ? error.code : undefined;
-  return failure(errorCodes.find((code) => code === claimed) ?? "failed", messageOf(error));
+  return failure(errorCodes.find((code) => code === claimed) ?? "failed", messageOf(error).slice(0, 2048));
 }
 
 /** The `ENOENT` of an error from Node's file system or process calls. */

@@ -40,3 +40,8 @@ export const grantFields = {
 /** Strict, because a misspelt field would otherwise be inherited at its full width. */
 export const narrowingSchema = <From extends z.ZodType>(from: From) =>
   z.strictObject({ from, ...grantFields, ops: grantFields.ops.optional() });
+
+export const pathSchema = z
+  .string()
+  .min(1, "write a path here")
+  .refine((path) => !path.includes("\0"), "a path cannot hold a NUL character");

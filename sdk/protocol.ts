@@ -82,7 +82,10 @@ export type GuestMessage =
   | StreamMessage
   | { t: "cancel"; id: number }
   | { t: "offer"; interface: ServiceInterface }
-  | { t: "answer"; id: string; outcome: Outcome; spent?: Amounts }
+  | { t: "spend"; id: string; amounts: Amounts }
+  /** It has seen the cancellation. Its answer follows when the handler has stopped. */
+  | { t: "heeded"; id: string }
+  | { t: "answer"; id: string; outcome: Outcome }
   | { t: "log"; text: string }
   | { t: "exit"; outcome: Outcome };
 

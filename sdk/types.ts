@@ -109,6 +109,8 @@ export interface CallContext extends ProcessContext {
   id: string;
   /** If the call is detached, this becomes the root that holds it. */
   caller: string;
+  /** The process that made the call. */
+  origin: string;
   op: string;
   /** Normalised and checked by the kernel. */
   target: string;

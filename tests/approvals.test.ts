@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { loadComposition } from "../runtime/config/load.ts";
 import { startRun } from "../runtime/run.ts";
-import { cli, eventually, launch, project, succeed } from "./support/project.ts";
+import { cli, eventually, fileOps, launch, project, succeed } from "./support/project.ts";
 import { expectSealed } from "./support/records.ts";
 
 const grants = { work: { service: "fs", ops: ["create", "list"], ask: ["create"] } };
@@ -15,8 +15,8 @@ const createEach = async ({ handles, args }) => {
 };
 
 /** Runs under a real terminal, which `script` from util-linux provides. */
-function atTerminal(args) {
-  const { folder, out } = project({ grants, args, main: createEach });
+function atTerminal(args, more = {}) {
+  const { folder, out } = project({ grants, args, main: createEach, ...more });
   const env = { XDG_STATE_HOME: join(folder, "state"), NODE: process.execPath, CLI: cli, SHELL: "/bin/sh" };
   const terminal = launch("script", ["-qec", 'exec "$NODE" "$CLI" run config.json', "/dev/null"], {
     cwd: folder,
@@ -99,4 +99,51 @@ test("a front decides by digest, once, and can revoke while a call waits", async
   expect((await run.done).programs.main.value).toEqual(["ok", "revoked"]);
   const people = expectSealed(out).filter(({ type }) => ["approval", "revoke"].includes(type));
   expect(people.map(({ by }) => by)).toEqual(["approver", "operator"]);
+});
+
+test("what is typed before a question is shown answers nothing", async () => {
+  const { reply, child, ended, folder } = atTerminal([
+    ["early", ""],
+    ["wanted", ""],
+    ["doubled", ""],
+  ]);
+  child.stdin.write("y\n");
+  await reply(1, "n\n");
+  await reply(2, "y\ny\n");
+  await reply(3, "n\n");
+  await ended;
+  expect(readdirSync(join(folder, "data"))).toEqual(["wanted"]);
+});
+
+test("an ask on remove is not dodged with rm: each command is shown whole, and asked about", async () => {
+  const { reply, ended, folder, out } = atTerminal(
+    ["echo hi", "echo $(touch m)", `rm a\r\u001b[2K\u202e${" ".repeat(2000)}#`],
+    {
+      files: { "data/a": "" },
+      services: { shell: { use: "shell" } },
+      grants: {
+        work: { service: "fs", ops: fileOps, ask: ["remove"] },
+        shell: { service: "shell", ops: ["run", "open"] },
+      },
+      main: async ({ handles: { shell, work }, args }) => {
+        const codes = [];
+        for (const command of args)
+          codes.push(await codeOf(shell.call("run", ".", { command }, { lend: { work } })));
+        codes.push(await codeOf(shell.call("open", "s", {}, { lend: { work } })));
+        const lend = { work: { from: work, ops: ["read", "list"] } };
+        return [...codes, (await shell.call("run", ".", { command: "ls" }, { lend })).stdout];
+      },
+    },
+  );
+  await reply(1, "y\n");
+  await reply(2, "n\n");
+  await reply(3, "n\n");
+  const { stdout } = await ended;
+  expect(stdout).toContain(
+    `_services/shell, for main, asks to exec "bash" on kernel\r\n  writable:  "${folder}/data"`,
+  );
+  expect(stdout).toContain(String.raw`"rm a\r\u001b[2K\u{202e}\{2000 spaces}#"`);
+  expect(readdirSync(join(folder, "data"))).toEqual(["a"]);
+  const { value } = expectSealed(out).find(({ type, process }) => type === "exit" && process === "main");
+  expect(value).toEqual(["ok", "rejected", "rejected", "denied", "a\n"]);
 });

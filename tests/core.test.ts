@@ -141,12 +141,23 @@ describe("a budget", () => {
     const reserve = (call, tokens) =>
       step({ type: "reserve", call, amounts: { tokens } }).outcome.code ?? "ok";
     expect([reserve(a, 60), reserve(b, 41), reserve(b, 40)]).toEqual(["ok", "exhausted", "ok"]);
-    step({ type: "finish", call: a, outcome: done, spent: { tokens: 10 } });
+    step({ type: "spend", call: a, amounts: { tokens: 10 } });
+    step({ type: "finish", call: a, outcome: done, answered: true });
     expect([reserve(b, 51), reserve(b, 50)]).toEqual(["exhausted", "ok"]);
 
     const { facts } = step({ type: "kill", process: root, child: "p-2" });
     expect(facts[0].spent).toEqual({ calls: 1, tokens: 90 });
     expect(call(root, 1, "read", "x").code).toBe("exhausted");
+  });
+
+  test("is charged what a service reports after a cancellation, less what the reservation covered", () => {
+    const { root, call, step } = boot({ budget: { tokens: 100 } });
+    const made = call(root, 1, "read", "x").call;
+    step({ type: "reserve", call: made, amounts: { tokens: 30 } });
+    step({ type: "spend", call: made, amounts: { tokens: 10 } });
+    step({ type: "finish", call: made, outcome: { ok: false, code: "cancelled", message: "" } });
+    step({ type: "spend", call: made, amounts: { tokens: 50 } });
+    expect(root.table.get(1).terms.accounts).toMatchObject([{ spent: 60, reserved: 0 }]);
   });
 
   test("of a service's own grant is not renewed by a crash, and nor is a revoked grant", () => {
@@ -221,6 +232,24 @@ describe("a limit", () => {
     const lend = () => spawn(holder, {}, { lend: { kernel: { from: holder.named.get("kernel").handle } } });
     for (let link = 0; link < 64; link++) holder = lend().started;
     expect(lend().code).toBe("limit");
+  });
+
+  test("on spawns counts the ended too", () => {
+    const { root, spawn, step } = boot({}, { spawns: 2 });
+    const spawnAndKill = (child) => [spawn(root, {}).code, step({ type: "kill", process: root, child })][0];
+    expect(["p", "p-2", "p-3"].map(spawnAndKill)).toEqual(["allow", "allow", "limit"]);
+  });
+
+  test("on a grant's size counts what is inherited, and what JSON must escape", () => {
+    const except = (filler) => Array.from({ length: 15 }, (_, index) => index + filler.repeat(4000));
+    const { root, call, spawn } = boot({ except: except("x"), delegate: 1 });
+    const lend = (count) =>
+      Object.fromEntries(Array.from({ length: count }, (_, n) => [`h${n}`, { from: 1 }]));
+    expect([3, 4].map((count) => call(root, 1, "read", "a", { lend: lend(count) }).code)).toEqual([
+      "allow",
+      "limit",
+    ]);
+    expect(spawn(root, { a: { from: 1, except: ["\u0001".repeat(1000)] } }).code).toBe("limit");
   });
 
   test("on restarts refuses a service that keeps ending, until the window has passed", () => {

@@ -10,6 +10,7 @@ import {
   symlinkSync,
 } from "node:fs";
 import { join } from "node:path";
+import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { replaceOnce } from "../services/files/replace.ts";
 import { fileOps, project } from "./support/project.ts";
@@ -343,4 +344,15 @@ test.each([
   ["\xef\xbb\xbfa\xff\n", "a", "b", "\xef\xbb\xbfb\xff\n"],
 ])("editing %j from %j to %j changes no other byte", (before, old, replacement, after) => {
   expect(replaceOnce(Buffer.from(before, "latin1"), old, replacement).toString("latin1")).toBe(after);
+});
+
+test("an edit finds a match exactly when there is one and no other", () => {
+  const text = (minLength, maxLength) => fc.string({ unit: fc.constantFrom("a", "b"), minLength, maxLength });
+  const property = fc.property(text(0, 12), text(1, 5), (content, old) => {
+    const edit = () => replaceOnce(Buffer.from(content), old, "X").toString();
+    const first = content.indexOf(old);
+    if (first >= 0 && first === content.lastIndexOf(old)) expect(edit()).toBe(content.replace(old, "X"));
+    else expect(edit).toThrow(first < 0 ? "does not occur" : "more than once");
+  });
+  fc.assert(property, { seed: 1, numRuns: 3000 });
 });

@@ -247,3 +247,47 @@ test("a quiet caller does not wait behind a flooder's backlog at a slow service"
   expect(value).toBeLessThan(50);
   expect(value).toBeGreaterThan(1);
 });
+
+test("an isolate has no way to memory outside its limit", async () => {
+  const { fate } = await fateOf(
+    async () => {
+      const makers = [ArrayBuffer, new Uint8Array(1).buffer.constructor];
+      const buffers = makers.map((Maker) => new Maker(1, { maxByteLength: 1 << 20 }));
+      return [...buffers.map(({ resizable }) => resizable), typeof SharedArrayBuffer, typeof Intl];
+    },
+    { isolation: "isolate" },
+  );
+  expect(fate).toEqual([false, false, "undefined", "undefined"]);
+});
+
+test("a caller that fills its own limit leaves room for others in a service that calls onward", async () => {
+  const { value } = await succeed({
+    limits: { callsInFlight: 4 },
+    grants: { proxy: { service: "proxy", ops: ["pass"], delegate: 1 } },
+    services: {
+      inner: () => ({
+        targets: "name",
+        ops: { echo: { run: (_, { target }) => (target === "hang" ? forever() : target) } },
+      }),
+      proxy: {
+        grants: { inner: { service: "inner", ops: ["echo"] } },
+        code: () => ({
+          targets: "name",
+          ops: { pass: { run: (_, { handles, target }) => handles.inner.call("echo", target) } },
+        }),
+      },
+    },
+    programs: {
+      hog: async ({ handles, granted }) => {
+        for (let count = 0; count < 4; count++) codeOf(handles.proxy.call("pass", "hang"));
+        await granted("never");
+      },
+    },
+    main: async ({ spawn, handles }) => {
+      await spawn("hog", { grants: { proxy: handles.proxy } });
+      while ((await handles.kernel.call("records", "hog")).records.length < 5) await sleep(20);
+      return handles.proxy.call("pass", "mine");
+    },
+  });
+  expect(value).toBe("mine");
+});

@@ -215,3 +215,12 @@ test("three hundred isolates live at once", async () => {
   });
   expect(value).toBe(300);
 });
+
+test("a changed copy of a handle is refused, and is not passed on whole", async () => {
+  const { value } = await succeed({
+    grants: { work },
+    main: async ({ spawn, handles }) =>
+      codeOf(spawn("main", { grants: { work: { ...handles.work, scope: ["work/a"] } } })),
+  });
+  expect(value).toBe("invalid");
+});

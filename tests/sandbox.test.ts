@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, closeSync, existsSync, openSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, closeSync, existsSync, openSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { requireBubblewrap } from "../runtime/host.ts";
+import { descendantsOf, isRunning } from "./support/processes.ts";
 import {
   cli,
   eventually,
@@ -47,6 +48,9 @@ test("a process has no environment, files, network, privileges or descriptors of
           writes: await Promise.all(writes.map((path) => attempt(() => fs.writeFileSync(path, "")))),
           sysctl: await attempt(() => fs.accessSync("/proc/sys/kernel/core_pattern", fs.constants.W_OK)),
           deviceMode: await attempt(() => fs.chmodSync("/dev/null", fs.statSync("/dev/null").mode & 0o777)),
+          hostDevices: ["/proc/1/fd/0", "/proc/self/fd/0", "/proc/self/fd/40"].filter(
+            (path) => fs.existsSync(path) && !fs.statSync(path).isSocket(),
+          ),
           setuid: [
             await attempt(() => fs.chmodSync("/tmp/x", 0o4755)),
             await attempt(() => fs.openSync("/tmp/y", "w", 0o2755)),
@@ -72,22 +76,12 @@ test("a process has no environment, files, network, privileges or descriptors of
     writes: ["EROFS", "EROFS", "EROFS", "EROFS", "ok"],
     sysctl: expect.stringMatching(/EROFS|EACCES/),
     deviceMode: expect.stringMatching(/EROFS|EPERM/),
+    hostDevices: [],
     setuid: ["EPERM", "EPERM"],
     bigFile: "ENOSPC",
     nested: 1,
   });
 });
-
-const readProc = (path) => {
-  try {
-    return readFileSync(`/proc/${path}`, "utf8");
-  } catch {
-    return "";
-  }
-};
-const childrenOf = (pid) => readProc(`${pid}/task/${pid}/children`).split(" ").filter(Boolean);
-const descendantsOf = (pid) => childrenOf(pid).flatMap((child) => [child, ...descendantsOf(child)]);
-const isRunning = (pid) => /^State:\s+[^ZX]/m.test(readProc(`${pid}/status`));
 
 async function busyRun() {
   const spin = async () => {
@@ -154,9 +148,11 @@ describe("where bubblewrap cannot confine", () => {
     const options = { env: { NUCLEUS_BWRAP: bwrap } };
     const run = await start(options).ended;
     const doctor = await nucleus(folder, ["doctor"], options).ended;
-    expect([run.status, doctor.status]).toEqual([2, 2]);
+    const exec = await nucleus(folder, ["exec", "--", "echo", "I ran"], options).ended;
+    expect([run.status, doctor.status, exec.status, exec.stdout]).toEqual([2, 2, 2, ""]);
     expect(run.stderr).not.toContain("I ran");
-    for (const text of [run.stderr, doctor.stdout]) expect(text.replaceAll(bwrap, "BWRAP")).toMatch(cure);
+    for (const text of [run.stderr, doctor.stdout, exec.stderr])
+      expect(text.replaceAll(bwrap, "BWRAP")).toMatch(cure);
   });
 });
 
@@ -166,7 +162,7 @@ test("doctor passes on this host", async () => {
   expect(status).toBe(0);
 });
 
-test("the slice runs for an ordinary user", async () => {
+test("the slice and a command run for an ordinary user", async () => {
   const home = temporaryFolder();
   const isRoot = process.getuid() === 0;
   const copy = (from, to) =>
@@ -193,12 +189,27 @@ test("the slice runs for an ordinary user", async () => {
   await nucleus(home, ["init", "--example", "slice", "slice"]).ended;
   if (isRoot) execFileSync("chown", ["-R", "65534:65534", home]);
 
-  const { status, stderr } = await launch(node, ["package/dist/cli.js", "run", "slice/config.json"], {
-    cwd: home,
-    env: { HOME: home, XDG_STATE_HOME: "", NUCLEUS_BWRAP: bwrap, OPENSSL_CONF: "/dev/null" },
-    ...(isRoot ? { uid: 65534, gid: 65534 } : {}),
-  }).ended;
+  const asUser = (...args) =>
+    launch(node, ["package/dist/cli.js", ...args], {
+      cwd: home,
+      env: { HOME: home, XDG_STATE_HOME: "", NUCLEUS_BWRAP: bwrap, OPENSSL_CONF: "/dev/null" },
+      ...(isRoot ? { uid: 65534, gid: 65534 } : {}),
+    }).ended;
+  const { status, stderr } = await asUser("run", "slice/config.json");
   expect(status, stderr).toBe(0);
   expect(existsSync(join(home, "slice/data/work/report.txt"))).toBe(true);
+  const command = [
+    "exec",
+    "--write",
+    "slice",
+    "--except",
+    "slice/new/key",
+    "--",
+    "sh",
+    "-c",
+    "cd slice; mkdir new; echo x >new/key; chmod 0 new; echo done >/dev/stderr",
+  ];
+  expect((await asUser(...command)).stderr).toContain("done");
+  expect(readdirSync(join(home, "slice/new"))).toEqual([]);
   expect(existsSync(join(home, ".local/state/nucleus/keys/seal.key"))).toBe(true);
 });

@@ -170,7 +170,7 @@ test("a service that is stuck past a cancellation is ended and started again", a
     },
   });
   expect(value).toEqual(["unknown_outcome", "ok"]);
-  expect(find("exit", { process: "_services/tool" })[0].reason).toContain("did not let go");
+  expect(find("exit", { process: "_services/tool" })[0].reason).toContain("did not heed");
 });
 
 describe.each(isolations)("a caller in a %s", (isolation) => {
@@ -354,4 +354,38 @@ test("a service has the folders, key, network and grants that the composition gi
   ]);
   expect(readFileSync(join(folder, "rw/new"), "utf8")).toBe("made");
   expect(JSON.stringify(records) + readFileSync(join(folder, "out/seal.json"))).not.toContain("key-value");
+});
+
+test("cancelling escapes neither the bill nor the limit on calls in flight", async () => {
+  const { value, find } = await succeed({
+    limits: { callsInFlight: 2 },
+    services: {
+      model: () => ({
+        targets: "name",
+        ops: {
+          answer: {
+            run: async (_, { spend, emit }) => {
+              spend({ tokens: 100 });
+              await emit("answer");
+              await forever();
+            },
+          },
+        },
+      }),
+    },
+    grants: {
+      metered: { service: "model", ops: ["answer"], budget: { tokens: 100 } },
+      free: { service: "model", ops: ["answer"] },
+    },
+    main: async ({ handles: { metered, free } }) => {
+      const grab = async (handle) => {
+        for await (const _ of handle.stream("answer")) break;
+      };
+      const codes = [];
+      for (const handle of [metered, metered, free, free]) codes.push(await codeOf(grab(handle)));
+      return codes;
+    },
+  });
+  expect(value).toEqual(["ok", "exhausted", "ok", "limit"]);
+  expect(find("result")[0]).toMatchObject({ code: "cancelled", spent: { tokens: 100 } });
 });

@@ -1,7 +1,7 @@
 /** The steps that the `script` program runs. */
 import * as z from "zod";
 import { errorCodes } from "../../sdk/errors.ts";
-import { delaySchema, nameSchema, narrowingSchema } from "../../sdk/grants.ts";
+import { delaySchema, nameSchema, narrowingSchema, pathSchema } from "../../sdk/grants.ts";
 
 const endings = ["ok", ...errorCodes] as const;
 const ending = z.enum(endings);
@@ -27,6 +27,11 @@ export const stepSchemas = {
     args: z.unknown().optional(),
     lend: grants.optional(),
     timeoutMs: delaySchema.optional(),
+    returns: z.record(z.string(), z.unknown()).optional().describe("Fields that the result must have."),
+    background: z
+      .string()
+      .optional()
+      .describe("Goes on once the call has streamed its first chunk, and names the call."),
   }),
   spawn: step({
     spawn: z.string(),
@@ -37,6 +42,7 @@ export const stepSchemas = {
   }),
   grant: step({ grant: z.string().describe("The child that gets the handles."), grants }),
   revoke: step({ revoke: z.string().regex(/^[^.]+\.[^.]+$/, 'write it as "child.handle"') }),
+  detach: step({ detach: z.string().describe("A background call.") }),
   wait: step({ wait: z.string() }),
   kill: step({ kill: z.string() }),
   sleepMs: step({ sleepMs: delaySchema }),
@@ -45,10 +51,7 @@ export const stepSchemas = {
     handle: z.string(),
   }),
   readHostFile: step({
-    readHostFile: z
-      .string()
-      .min(1)
-      .describe("Tries to read this file with no handle, to show that it fails."),
+    readHostFile: pathSchema.describe("Tries to read this file with no handle, to show that it fails."),
   }),
 };
 

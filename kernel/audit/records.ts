@@ -63,6 +63,7 @@ export type RecordBody = { abridged?: string[] } & (
       derived: string[];
       reason: string;
     }
+  | { type: "spend"; id: string; by?: string; amounts: Amounts }
   | { type: "detach"; id: string; by: string; to: string; capability?: string }
   | { type: "mask"; id: string; path: string; movedTo?: string; reason?: string }
   | ({ type: "exit"; by: string } & Ending)
@@ -224,6 +225,10 @@ export function recordsOf(run: string, fact: Fact, streams?: Streams): [string, 
           { type: "reserve", id: call.id, by: call.answerer?.path, amounts, ...decided(refusal) },
         ],
       ];
+    }
+    case "spend": {
+      const { call, amounts } = fact;
+      return [[call.caller.path, { type: "spend", id: call.id, by: call.answerer?.path, amounts }]];
     }
     case "result":
       return [[fact.call.caller.path, resultBody(fact, streams)]];

@@ -16,6 +16,8 @@ export interface Extent {
 
 interface Transcript extends Extent {
   unwritten: string;
+  /** Shared by the transcripts of one process tree. */
+  tree: { bytes: number };
 }
 
 const maxOpenFiles = 256;
@@ -57,7 +59,8 @@ export function createTranscripts(folder: string) {
       let transcript = transcripts.get(process);
       if (!transcript) {
         const path = `${process}/transcript.jsonl`;
-        transcript = { path, lines: 0, bytes: 0, lastHash: "0".repeat(64), unwritten: "" };
+        const tree = transcripts.get(dirname(process))?.tree ?? { bytes: 0 };
+        transcript = { tree, path, lines: 0, bytes: 0, lastHash: "0".repeat(64), unwritten: "" };
         transcripts.set(process, transcript);
       }
       if (now !== stampedAt) [stampedAt, stamp] = [now, new Date(now).toISOString()];
@@ -83,18 +86,27 @@ export function createTranscripts(folder: string) {
         const bytes = Buffer.from(transcript.unwritten);
         writeFileSync(descriptorOf(transcript), bytes);
         transcript.bytes += bytes.length;
+        transcript.tree.bytes += bytes.length;
         transcript.unwritten = "";
         unsynced.add(transcript.path);
         dirty.delete(transcript);
       }
     },
 
-    bytesOf: (process: string): number => transcripts.get(process)?.bytes ?? 0,
+    isOver(process: string, ownBytes: number, treeBytes: number): boolean {
+      const transcript = transcripts.get(process);
+      return transcript !== undefined && (transcript.bytes > ownBytes || transcript.tree.bytes > treeBytes);
+    },
 
     /** What a seal covers, and the files written since the last one. Throws if a record is still unwritten. */
     snapshot(): { seq: number; extents: Extent[]; unsynced: string[] } {
       if (dirty.size > 0) throw new Error("some records could not be written");
-      const extents = [...transcripts.values()].map(({ unwritten: _, ...extent }) => extent);
+      const extents = [...transcripts.values()].map(({ path, lines, bytes, lastHash }) => ({
+        path,
+        lines,
+        bytes,
+        lastHash,
+      }));
       const changed = [...unsynced];
       unsynced.clear();
       return { seq, extents, unsynced: changed };

@@ -39,14 +39,35 @@ export function reserve(call: Call, capability: Capability, amounts: Amounts): v
     call.reserved.set(counter, (call.reserved.get(counter) ?? 0) + amount);
 }
 
-/** Releases a dispatched call's reservation, and charges what was reported or else all that was reserved. */
-export function settle(call: Call, capability: Capability, reported?: Amounts): Amounts {
-  if (!call.reserved && !reported) return { calls: 1 };
-  const spent = new Map([...(call.reserved ?? []), ...Object.entries(reported ?? {})]);
-  spent.delete("calls");
-  for (const account of capability.terms.accounts) {
-    account.reserved -= call.reserved?.get(account.counter) ?? 0;
-    account.spent += spent.get(account.counter) ?? 0;
+/** Adds to a call's cost. What it had reserved, or was charged for that when it ended, is used up first. */
+export function spend(call: Call, capability: Capability, amounts: Amounts): void {
+  const reported = Object.entries(amounts).filter(([counter]) => counter !== "calls");
+  call.spent ??= new Map();
+  for (const [counter, amount] of reported) {
+    const held = call.reserved?.get(counter) ?? 0;
+    const drawn = Math.min(held, amount);
+    call.reserved?.set(counter, held - drawn);
+    call.spent.set(counter, (call.spent.get(counter) ?? 0) + amount);
+    for (const account of capability.terms.accounts) {
+      if (account.counter !== counter) continue;
+      account.spent += call.phase === "finished" ? amount - drawn : amount;
+      if (call.phase !== "finished") account.reserved -= drawn;
+    }
   }
-  return { calls: 1, ...Object.fromEntries(spent) };
+}
+
+/** Ends a reservation. It is released if the service answered and reported that counter, and otherwise charged. */
+export function settle(call: Call, capability: Capability, answered: boolean): Amounts {
+  if (!call.reserved && !call.spent) return { calls: 1 };
+  const total = new Map(call.spent);
+  for (const [counter, held] of call.reserved ?? []) {
+    const charged = answered && call.spent?.has(counter) ? 0 : held;
+    if (charged > 0) total.set(counter, (total.get(counter) ?? 0) + charged);
+    for (const account of capability.terms.accounts) {
+      if (account.counter !== counter) continue;
+      account.reserved -= held;
+      account.spent += charged;
+    }
+  }
+  return { calls: 1, ...Object.fromEntries(total) };
 }

@@ -2,7 +2,7 @@
 import { failure, failureOf, NucleusError } from "../../sdk/errors.ts";
 import type { Amounts } from "../../sdk/protocol.ts";
 import { normaliseTarget, type TargetKind } from "../../sdk/targets/index.ts";
-import { chargeCall, requireBudget, reserve } from "./budget.ts";
+import { chargeCall, requireBudget, reserve, spend } from "./budget.ts";
 import { finish } from "./endings.ts";
 import { draft, install, loanId, lookup, requireLive } from "./handles.ts";
 import { type Invoke, kernelOps } from "./kernel-ops.ts";
@@ -77,7 +77,7 @@ function dispatch(call: Call, { capability, invoke }: Plan): void {
 
 function refusalOf({ caller, request, target }: Call, error: unknown) {
   const { code, message } = failureOf(error);
-  return failure(code, `${caller.path} may not ${request.op} ${target}: ${message}`);
+  return failure(code, `${caller.path} may not ${request.op} ${target}: ${message.toWellFormed()}`);
 }
 
 export function beginCall(state: State, caller: Process, request: CallRequest): Call {
@@ -129,4 +129,10 @@ export function reserveFor(state: State, call: Call, amounts: Amounts): void {
     throw new NucleusError(refusal.code, refusal.message);
   }
   state.facts.push({ type: "reserve", call, amounts });
+}
+
+/** A cost is real even if its call has been cancelled since, so this is never refused. */
+export function spendFor(state: State, call: Call, amounts: Amounts): void {
+  if (call.capability) spend(call, call.capability, amounts);
+  state.facts.push({ type: "spend", call, amounts });
 }

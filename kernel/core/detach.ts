@@ -14,7 +14,9 @@ export const detach: KernelOp = (state, call) => {
   return () => {
     const from = call.caller;
     const root = rootOf(from);
-    const moved = from.calls.values().find((own) => own.id === id && own.phase === "dispatched");
+    const moved = from.calls
+      .values()
+      .find((own) => own.id === id && (own.answerer || own.command) && own.phase === "dispatched");
     const used = moved?.capability;
     if (!moved || used?.terms.service.name !== call.target) {
       throw new NucleusError("not_found", `it has no running call ${id} on that service`);

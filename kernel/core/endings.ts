@@ -1,13 +1,12 @@
 /** How calls, capabilities and processes end. Each can end the others, and none of this can fail. */
 import { failure, type Outcome } from "../../sdk/errors.ts";
-import type { Amounts } from "../../sdk/protocol.ts";
 import { settle } from "./budget.ts";
 import { uninstall } from "./handles.ts";
 import { fixedLimits } from "./policy.ts";
 import type { Call, Capability, Process, State } from "./state.ts";
 
 /** Gives a call its one result. Anything later is ignored. */
-export function finish(state: State, call: Call, outcome: Outcome, reported?: Amounts): void {
+export function finish(state: State, call: Call, outcome: Outcome, answered = false): void {
   const { capability, answerer } = call;
   if (call.phase === "finished" || !capability) return;
   const dispatched = call.phase === "dispatched";
@@ -18,7 +17,7 @@ export function finish(state: State, call: Call, outcome: Outcome, reported?: Am
 
   if (dispatched && call.command) call.caller.tree.sandboxes--;
 
-  const spent = dispatched ? settle(call, capability, reported) : {};
+  const spent = dispatched ? settle(call, capability, answered) : {};
   state.facts.push({
     type: "result",
     call,

@@ -1,6 +1,7 @@
 /** A process's table: the only way from an integer to a capability. */
 import { NucleusError } from "../../sdk/errors.ts";
 import type { HandleInfo } from "../../sdk/protocol.ts";
+import { fixedLimits } from "./policy.ts";
 import type { Narrowing } from "./requests.ts";
 import type { Capability, Draft, Process, State } from "./state.ts";
 import { narrow } from "./terms.ts";
@@ -33,9 +34,18 @@ export function draft(
   requests: Record<string, Narrowing>,
   how: "delegate" | "lend",
 ): Draft[] {
+  // Inheriting is free for the giver and is not for the kernel, so the whole is bounded as it grows.
+  let size = 0;
+  let compared = 0;
   return Object.entries(requests).map(([name, request]) => {
     const parent = requireLive(state, giver, request.from);
-    return { name, parent, terms: narrow(parent, request, how, state.now) };
+    compared += (request.scope?.length ?? 0) * parent.terms.scope.length;
+    if (compared > fixedLimits.comparisons || size > fixedLimits.textAtOnce) {
+      throw new NucleusError("limit", "these grants are too large to pass on together");
+    }
+    const terms = narrow(parent, request, how, state.now);
+    size += terms.size;
+    return { name, parent, terms };
   });
 }
 

@@ -4,7 +4,7 @@
  */
 import { failure, failureOf, NucleusError, type Outcome } from "../../sdk/errors.ts";
 import type { Amounts } from "../../sdk/protocol.ts";
-import { beginCall, decideCall, reserveFor } from "./calls.ts";
+import { beginCall, decideCall, reserveFor, spendFor } from "./calls.ts";
 import { endProcess, expire, finish, revoke } from "./endings.ts";
 import { createService } from "./kernel-ops.ts";
 import { kernelInterface, type Policy } from "./policy.ts";
@@ -18,9 +18,9 @@ export type Event =
   | { type: "revoke"; process: Process; child: string; name: string }
   | { type: "kill"; process: Process; child: string }
   | { type: "ready"; process: Process }
-  | { type: "reserve"; call: Call; amounts: Amounts }
+  | { type: "reserve" | "spend"; call: Call; amounts: Amounts }
   // From a process, a timer or a sandbox.
-  | { type: "finish"; call: Call; outcome: Outcome; spent?: Amounts }
+  | { type: "finish"; call: Call; outcome: Outcome; answered?: boolean }
   | { type: "end"; process: Process; outcome: Outcome; by: string }
   | { type: "expire"; capability: Capability }
   // From a front. No handle leads to these.
@@ -87,8 +87,10 @@ function apply(state: State, event: Event): unknown {
       return;
     case "reserve":
       return reserveFor(state, event.call, event.amounts);
+    case "spend":
+      return spendFor(state, event.call, event.amounts);
     case "finish":
-      return finish(state, event.call, event.outcome, event.spent);
+      return finish(state, event.call, event.outcome, event.answered);
     case "end":
       return endProcess(state, event.process, event.outcome, event.by);
     case "expire":

@@ -55,6 +55,8 @@ export const defaultLimits = {
   processes: 2048,
   /** Bubblewrap sandboxes in one tree, isolate hosts and commands included. */
   sandboxes: 128,
+  /** Spawns in one tree over the whole run, since each leaves a transcript. */
+  spawns: 100_000,
   /** Generations in one tree. */
   depth: 16,
   /** Unanswered calls of one process, and the size of their frames. */
@@ -73,9 +75,14 @@ export type Limits = typeof defaultLimits;
 export const fixedLimits = {
   /** Delegations and loans between a root capability and its last descendant. */
   chain: 64,
-  /** Characters in one capability's `scope`, `except` and `ask` together. */
+  /** One capability's lists, as JSON. */
   grantText: 64 << 10,
+  /** In one request: handles, their lists as JSON, and scope entries asked for times those held. */
   grantsAtOnce: 64,
+  textAtOnce: 128 << 10,
+  comparisons: 256 * 256,
+  /** The transcripts of one tree hold at most this many times `transcriptBytes`. */
+  transcriptsInTree: 4,
   /** Detached calls that one root holds. */
   detached: 64,
   /** A service that has ended this often within the window is not started again until the window has passed. */

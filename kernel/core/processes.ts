@@ -43,9 +43,10 @@ export function chooseName(
 }
 
 export function requireRoomForChild(state: State, parent: Process, isolation: Isolation): void {
-  const { depth, processes, sandboxes } = state.policy.limits;
+  const { depth, processes, sandboxes, spawns } = state.policy.limits;
   const full = (what: string) => new NucleusError("limit", `a process tree has at most ${what}`);
   if (parent.depth >= depth) throw full(`${depth} generations`);
+  if (parent.tree.spawns >= spawns) throw full(`${spawns} spawns in a run`);
   if (parent.tree.processes >= processes) throw full(`${processes} processes`);
   if (parent.tree.sandboxes + sandboxesNeeded(parent, isolation) > sandboxes)
     throw full(`${sandboxes} sandboxes`);
@@ -61,7 +62,7 @@ export function startProcess(state: State, birth: Birth): Process {
     parent,
     service,
     depth: (parent?.depth ?? 0) + 1,
-    tree: parent?.tree ?? { processes: 0, sandboxes: 0 },
+    tree: parent?.tree ?? { processes: 0, sandboxes: 0, spawns: 0 },
     children: new Map(),
     table: new Map(),
     named: new Map(),
@@ -75,6 +76,7 @@ export function startProcess(state: State, birth: Birth): Process {
     ended: false,
   };
   process.tree.processes++;
+  if (parent) process.tree.spawns++;
   process.tree.sandboxes += sandboxesNeeded(parent, isolation);
   if (parent && isolation === "isolate") parent.hostsIsolates = true;
   (parent?.children ?? state.roots).set(name, process);

@@ -9,7 +9,10 @@ const narrowing = narrowingSchema(z.number());
 export type Narrowing = z.infer<typeof narrowing>;
 
 export const grantsSchema = z
-  .record(nameSchema, narrowing)
+  .unknown()
+  // A record would skip this name, and nothing may be dropped in silence.
+  .refine((grants) => !Object.hasOwn(Object(grants), "__proto__"), "a handle cannot be named __proto__")
+  .pipe(z.record(nameSchema, narrowing))
   .refine(
     (grants) => Object.keys(grants).length <= fixedLimits.grantsAtOnce,
     `pass at most ${fixedLimits.grantsAtOnce} handles at once`,

@@ -40,6 +40,8 @@ export interface Terms {
   readonly delegate: number;
   readonly loan: boolean;
   readonly chain: number;
+  /** The length of its four lists as JSON, which every record of it and request through it repeats. */
+  readonly size: number;
 }
 
 /** A capability that has passed every check, and is not yet in a table. */
@@ -71,7 +73,7 @@ export interface Process {
   readonly parent?: Process;
   readonly depth: number;
   /** Shared by a root and its descendants. */
-  readonly tree: { processes: number; sandboxes: number };
+  readonly tree: { processes: number; sandboxes: number; spawns: number };
   readonly children: Map<string, Process>;
   /** Live capabilities by handle. `named` leaves out those that were lent for one call. */
   readonly table: Map<number, Capability>;
@@ -115,7 +117,9 @@ export interface Call {
   otherTargets?: Record<string, string>;
   answerer?: Process;
   loans: Capability[];
+  /** By counter: what is still set aside for it, and what its service has reported. */
   reserved?: Map<string, number>;
+  spent?: Map<string, number>;
   command?: CommandPlan;
 }
 
@@ -138,6 +142,7 @@ export type Fact =
   | { type: "call"; call: Call; decision: "deny"; refusal: Failure }
   | { type: "approval"; call: Call; verdict: Verdict }
   | { type: "dispatch"; call: Call }
+  | { type: "spend"; call: Call; amounts: Amounts }
   | { type: "detach"; call: Call; from: Process }
   | { type: "reserve"; call: Call; amounts: Amounts; refusal?: Failure }
   | { type: "result"; call: Call; outcome: Outcome; spent: Amounts; delivered: boolean }

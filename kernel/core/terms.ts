@@ -34,12 +34,16 @@ function restrict(base: Terms, request: Omit<Narrowing, "from">, now: number): T
     spent: 0,
     reserved: 0,
   }));
-  return {
-    ...base,
+  const lists = {
     ops: request.ops ? union([], request.ops) : base.ops,
     scope: request.scope ? patterns(service, request.scope) : base.scope,
     except: union(base.except, patterns(service, request.except ?? [])),
     ask: union(base.ask, request.ask),
+  };
+  return {
+    ...base,
+    ...lists,
+    size: JSON.stringify(lists).length,
     budget,
     accounts: own.length === 0 ? base.accounts : [...own, ...base.accounts],
     expiresAt: Math.min(base.expiresAt, now + (request.ttlMs ?? Number.POSITIVE_INFINITY)),
@@ -60,6 +64,7 @@ export function rootTerms(service: Service, grant: Omit<RootGrant, "service">, n
     delegate: 0,
     loan: false,
     chain: 0,
+    size: 0,
   };
   return restrict(whole, grant, now);
 }
@@ -78,18 +83,21 @@ export function narrow(parent: Capability, request: Narrowing, how: "delegate" |
     throw denied(`can hand on at most delegate ${held.delegate - 1}, not ${terms.delegate}`);
   }
 
-  const widerOp = terms.ops.find((op) => !held.ops.includes(op));
+  const widerOp = request.ops?.find((op) => !held.ops.includes(op));
   if (widerOp) throw denied(`allows ${listed(held.ops)}, so it cannot hand on ${widerOp}`);
 
-  const widerScope = terms.scope.find((entry) => !findCover(held.service.targets, held.scope, entry));
+  const widerScope =
+    request.scope && terms.scope.find((entry) => !findCover(held.service.targets, held.scope, entry));
   if (widerScope) throw denied(`covers ${listed(held.scope)}, so it cannot hand on ${listed([widerScope])}`);
 
   if (terms.chain > fixedLimits.chain) {
     throw new NucleusError("limit", `a capability can be passed on at most ${fixedLimits.chain} times`);
   }
-  const text = [...terms.scope, ...terms.except, ...terms.ask].reduce((sum, entry) => sum + entry.length, 0);
-  if (text > fixedLimits.grantText) {
-    throw new NucleusError("limit", `a grant's lists hold at most ${fixedLimits.grantText} characters`);
+  if (terms.size > Math.max(fixedLimits.grantText, held.size)) {
+    throw new NucleusError(
+      "limit",
+      `a grant's lists take at most ${fixedLimits.grantText} characters as JSON`,
+    );
   }
   return terms;
 }

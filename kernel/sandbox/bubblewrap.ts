@@ -1,6 +1,6 @@
 /** Starts a bubblewrap sandbox, holds it to its limits, and ends it. Descriptor 3 is a socket to the kernel. */
 import { type ChildProcess, spawn } from "node:child_process";
-import { closeSync, openSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import type { Socket } from "node:net";
 import { findCgroups } from "./cgroups.ts";
 import { protectDevices } from "./devices.ts";
@@ -106,10 +106,10 @@ export async function createBubblewrap(bwrap: string, useCgroups: boolean) {
   function start(spec: SandboxSpec, entrances: string[]): ChildProcess {
     const [stdin, stdout, stderr, extra] = spec.stdio;
     const stdio: Stdio[] = [stdin, stdout, stderr, "pipe", extra, "pipe", "pipe", ...spec.view.descriptors];
-    // "ignore" leaves an inherited descriptor open, so each is overwritten.
-    const nothing = openSync("/dev/null", "r");
-    for (const descriptor of inherited)
-      if ((stdio[descriptor] ?? "ignore") === "ignore") stdio[descriptor] = nothing;
+    // "ignore" leaves an inherited descriptor open, so each is overwritten with a dead socket. The host's
+    // /dev/null would not do, here or as standard input: root's sandbox could change its mode.
+    const covered = inherited.filter((descriptor) => (stdio[descriptor] ?? "ignore") === "ignore");
+    for (const descriptor of covered) stdio[descriptor] = "pipe";
 
     const inside = ["/bin/sh", "-c", `${rlimits(spec, entrances.length > 0)}; ${spec.script}`, "nucleus"];
     // Options go through a pipe, because the guest can read bubblewrap's command line.
@@ -122,23 +122,19 @@ export async function createBubblewrap(bwrap: string, useCgroups: boolean) {
       ...inside,
       ...(spec.words ?? []),
     ];
-    let child: ChildProcess;
-    try {
-      // Detached, so that Ctrl-C reaches the kernel alone.
-      child = spawn("/bin/sh", ["-c", joinCgroups, "sh", ...entrances, "--", ...command], {
-        stdio: Array.from(stdio, (entry) => entry ?? "ignore"),
-        env: {},
-        cwd: "/",
-        detached: true,
-      }).on("error", () => {});
-    } finally {
-      closeSync(nothing);
-    }
+    // Detached, so that Ctrl-C reaches the kernel alone.
+    const child = spawn("/bin/sh", ["-c", joinCgroups, "sh", ...entrances, "--", ...command], {
+      stdio: Array.from(stdio, (entry) => entry ?? "ignore"),
+      env: {},
+      cwd: "/",
+      detached: true,
+    }).on("error", () => {});
     if (child.pid === undefined) throw new Error("the host has no process or descriptor to spare");
 
     const pipes = child.stdio as unknown as (Socket | null)[];
     // A broken pipe means that the sandbox has ended, which its exit reports.
     for (const pipe of pipes) pipe?.on("error", () => {});
+    for (const descriptor of [0, ...covered]) pipes[descriptor]?.destroy();
     pipes[argumentsAt]?.end(`${[...isolation, ...spec.view.options()].join("\0")}\0`).resume();
     pipes[filterAt]?.end(filters[Number(spec.unixSockets)] ?? "").resume();
     return child;

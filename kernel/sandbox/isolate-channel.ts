@@ -86,7 +86,7 @@ export function openIsolateHost(open: OpenSession, files: IsolateFiles, onEnd: (
     tell(slot, verbs.start, JSON.stringify(start));
 
     return {
-      send: (frames) => session.write(frames.map((frame) => `${slot} ${verbs.frame}${frame}\n`).join("")),
+      send: (frames) => session.writeLines(`${slot} ${verbs.frame}`, frames),
       // The host holds what an isolate has not read, and applies the same limit to it.
       unread: () => 0,
       take() {

@@ -40,7 +40,7 @@ export function openProcess(
   session.write(`${JSON.stringify({ code: guest.code, env: guest.env })}\n`);
 
   return {
-    send: (frames) => session.write(`${frames.join("\n")}\n`),
+    send: (frames) => session.writeLines("", frames),
     unread: session.unread,
     close: () => session.kill("it was ended"),
     take() {

@@ -28,6 +28,7 @@ export interface SessionHooks {
 
 export interface Session {
   write(text: string): void;
+  writeLines(prefix: string, lines: string[]): void;
   unread(): number;
   pause(): void;
   resume(): void;
@@ -38,6 +39,7 @@ export interface Session {
 export type OpenSession = (spec: SessionSpec, hooks: SessionHooks) => Session;
 
 const scratchMb = 64;
+const batchLength = 1 << 20;
 const keptOutput = 2000;
 const [killedBySigkill, killedBySigxcpu] = [137, 152];
 
@@ -69,7 +71,7 @@ export function createSessions(bubblewrap: Bubblewrap, system: System, blame: Bl
         view,
         script,
         words,
-        stdio: ["ignore", "pipe", "pipe", "ignore"],
+        stdio: ["pipe", "pipe", "pipe", "ignore"],
         unixSockets: true,
       });
     } finally {
@@ -87,6 +89,7 @@ export function createSessions(bubblewrap: Bubblewrap, system: System, blame: Bl
       const nothing = () => {};
       return {
         write: nothing,
+        writeLines: nothing,
         unread: () => 0,
         pause: nothing,
         resume: nothing,
@@ -138,6 +141,16 @@ export function createSessions(bubblewrap: Bubblewrap, system: System, blame: Bl
     return {
       kill,
       write: (text) => void (socket.writable && socket.write(text)),
+      writeLines(prefix, lines) {
+        // Few writes, but no string so long that joining it could fail.
+        let batch = "";
+        for (const [index, line] of lines.entries()) {
+          batch += `${prefix}${line}\n`;
+          if (batch.length < batchLength && index < lines.length - 1) continue;
+          if (socket.writable) socket.write(batch);
+          batch = "";
+        }
+      },
       unread: () => socket.writableLength,
       pause: () => void socket.pause(),
       resume: () => void socket.resume(),

@@ -116,10 +116,9 @@ export function examineSystem(hidden: readonly string[]) {
       view.add(...folders, ...readOnly(systemFiles));
       for (const path of masked) view.emptyFolder(path);
     },
-    addScratch(view: View, megabytes: number): void {
+    addScratch(view: View, megabytes: number, folders = ["/tmp", "/dev/shm"]): void {
       view.add("--proc", "/proc", "--dev", "/dev");
-      for (const path of ["/tmp", "/dev/shm"])
-        view.add("--size", String(megabytes * 2 ** 20), "--tmpfs", path);
+      for (const path of folders) view.add("--size", String(megabytes * 2 ** 20), "--tmpfs", path);
     },
     addNode: (view: View) => view.add(...node),
     addNetwork: (view: View) => view.add("--share-net", ...readOnly(networkFiles)),

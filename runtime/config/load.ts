@@ -125,6 +125,15 @@ export async function loadComposition(file: string, options: LoadOptions = {}): 
     document.fault(["out"], `this contains ${shown(inTheWay)}. Give the records a folder of their own`);
   document.throwFaults();
 
+  for (const { at, log, builtin } of declaredServices.values()) {
+    // No process can have a name with a dot, so a JSONL file at the top is in nobody's way.
+    if (log && contains(out, log) && !(dirname(log) === out && log.endsWith(".jsonl"))) {
+      document.fault(
+        [...at, builtin?.logOption ?? ""],
+        'this lies among the transcripts. Put it outside "out"',
+      );
+    }
+  }
   const accessLogs = [...declaredServices.values()].flatMap(({ log }) => log ?? []);
   const keptApart = [
     out,

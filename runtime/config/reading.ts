@@ -24,10 +24,6 @@ export function existing(
   written: string,
   kind: "file" | "folder",
 ): string {
-  if (written.includes("\0")) {
-    document.fault(at, "a path cannot hold a NUL character");
-    return base;
-  }
   const path = realPath(resolve(base, written));
   try {
     const stats = statSync(path);

@@ -4,14 +4,10 @@ import { stepSchemas } from "../../agents/script/interface.ts";
 import { defaultLimits, type Limits } from "../../kernel/core/policy.ts";
 import type { BuiltinService } from "../../sdk/builtin.ts";
 import { argumentSchema, commandFields, commandLimitsSchema, variableSchema } from "../../sdk/command.ts";
-import { delaySchema, grantFields, nameSchema } from "../../sdk/grants.ts";
+import { delaySchema, grantFields, nameSchema, pathSchema as path } from "../../sdk/grants.ts";
 import { builtinServices } from "../builtins.ts";
 
-const path = z.string().min(1);
-const modulePath = z
-  .string()
-  .regex(/^\.{0,2}\//)
-  .describe('Your own module, such as "./probe.ts".');
+const modulePath = path.regex(/^\.{0,2}\//).describe('Your own module, such as "./probe.ts".');
 export const isModulePath = (use: string): boolean => modulePath.safeParse(use).success;
 
 const rootGrant = z.strictObject({

@@ -36,12 +36,13 @@ export function createAnswers(link: Link, handles: Handles, surroundings: Surrou
     if (!request.input) duplex.receive({ t: "end", id });
     const controller = new AbortController();
     const { lent, known } = handlesFor(request);
-    let spent: Amounts | undefined;
+    let running = false;
 
     const context: CallContext = {
       ...surroundings(known),
       id,
       caller,
+      origin: caller,
       op,
       target,
       scope,
@@ -60,17 +61,12 @@ export function createAnswers(link: Link, handles: Handles, surroundings: Surrou
       emit(chunk) {
         const written = duplex.write(chunk);
         // A handler that does not wait for its chunks must not crash the service when a caller leaves.
-        written.catch((error) => finish(failureOf(error)));
+        written.catch((error) => controller.signal.aborted || finish(failureOf(error)));
         return written;
       },
       reserve: async (amounts) => link.ask({ t: "reserve", call: id, amounts: checked(amounts) }),
-      spend(amounts) {
-        const total: Amounts = Object.assign(Object.create(null), spent);
-        for (const [counter, amount] of Object.entries(checked(amounts))) {
-          total[counter] = (total[counter] ?? 0) + amount;
-        }
-        spent = checked(total);
-      },
+      // Sent at once, so that a caller cannot take what was streamed and cancel before the bill.
+      spend: (amounts) => link.send({ t: "spend", id, amounts: checked(amounts) }),
     };
 
     function finish(outcome: Outcome): void {
@@ -80,10 +76,10 @@ export function createAnswers(link: Link, handles: Handles, surroundings: Surrou
       let frame = "";
       const fail = (error: unknown) => {
         ok = false;
-        frame = encode({ t: "answer", id, outcome: failureOf(error), spent });
+        frame = encode({ t: "answer", id, outcome: failureOf(error) });
       };
       try {
-        frame = encode({ t: "answer", id, outcome, spent });
+        frame = encode({ t: "answer", id, outcome });
       } catch (error) {
         fail(error);
       }
@@ -100,13 +96,16 @@ export function createAnswers(link: Link, handles: Handles, surroundings: Surrou
       context,
       cancel() {
         const message = "the call was cancelled";
-        finish(failure("cancelled", message));
+        if (running) link.send({ t: "heeded", id });
+        else finish(failure("cancelled", message));
+        duplex.close();
         controller.abort(new NucleusError("cancelled", message));
       },
     });
 
     enqueue(caller, async () => {
       if (!open.has(id)) return;
+      running = true;
       let outcome: Outcome;
       try {
         outcome = { ok: true, value: await runOp(service, request.args, context) };

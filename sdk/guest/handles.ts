@@ -13,6 +13,7 @@ export type Handles = ReturnType<typeof createHandles>;
 /** This process's handles, and the calls that it makes through them. */
 export function createHandles(link: Link) {
   const named: Record<string, Handle> = Object.create(null);
+  const genuine = new WeakSet<object>();
   const awaited = new Map<string, PromiseWithResolvers<Handle>>();
   /** For each named handle that is live, what settles when it dies. */
   const live = new Map<number, PromiseWithResolvers<void>>();
@@ -28,7 +29,8 @@ export function createHandles(link: Link) {
     if (typeof grants !== "object" || grants === null) return grants;
     const entries = Object.entries(grants).map(([name, grant]) => {
       if (typeof grant !== "object" || grant === null) return [name, grant];
-      if (!("from" in grant)) return [name, "call" in grant ? { from: grant.handle } : grant];
+      // By identity: a changed copy, such as `{ ...handle, ops }`, must be refused and not passed on whole.
+      if (!("from" in grant)) return [name, genuine.has(grant) ? { from: grant.handle } : grant];
       return [name, { ...grant, from: numberOf(grant.from, known) }];
     });
     return Object.fromEntries(entries);
@@ -83,7 +85,7 @@ export function createHandles(link: Link) {
       return { outcome: promise, duplex, cancel, began: began.promise };
     }
 
-    return {
+    const wrapped: Handle = {
       ...info,
       call: async (op, target = ".", args, options = {}) =>
         unwrap(await open(op, target, args, options, false).outcome),
@@ -109,6 +111,8 @@ export function createHandles(link: Link) {
         };
       },
     };
+    genuine.add(wrapped);
+    return Object.freeze(wrapped);
   }
 
   async function feed(id: number, duplex: Duplex, input: NonNullable<CallOptions["input"]>): Promise<void> {

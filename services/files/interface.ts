@@ -1,7 +1,14 @@
 import * as z from "zod";
 import type { BuiltinService } from "../../sdk/builtin.ts";
+import { pathSchema } from "../../sdk/grants.ts";
 
-export const fileLimits = { readBytes: 2 << 20, editBytes: 16 << 20, listEntries: 5000 } as const;
+/** A range of the default size fits in a message even if JSON must escape every byte. */
+export const fileLimits = {
+  rangeBytes: 512 << 10,
+  readBytes: 2 << 20,
+  editBytes: 16 << 20,
+  listEntries: 5000,
+} as const;
 
 const nothing = z.strictObject({});
 
@@ -47,8 +54,8 @@ const ops = {
 };
 
 const options = {
-  root: z.string().min(1).describe("The folder that targets are relative to."),
-  accessLog: z.string().min(1).optional().describe("A JSONL file that gets a line for each call."),
+  root: pathSchema.describe("The folder that targets are relative to."),
+  accessLog: pathSchema.optional().describe("A JSONL file that gets a line for each call."),
   writeGit: z
     .boolean()
     .optional()

@@ -71,7 +71,7 @@ export function read(place: Place, { offset, length, encoding }: ReadRange) {
   return withFile(place, constants.O_RDONLY, (descriptor, { size }) => {
     const whole = offset === undefined && length === undefined;
     const from = Math.min(offset ?? 0, size);
-    const wanted = Math.min(length ?? (whole ? size : most), size - from);
+    const wanted = Math.min(length ?? (whole ? size : fileLimits.rangeBytes), size - from);
     if (wanted > most) {
       throw new NucleusError(
         "limit",

@@ -12,16 +12,32 @@ function originalIndex(text: string, lfIndex: number): number {
   return index;
 }
 
+/** Knuth, Morris and Pratt's search, because `indexOf` can be made quadratic, and this service is shared. */
 function onlyMatch(text: string, wanted: string): number {
-  const at = text.indexOf(wanted);
-  if (at < 0) throw new NucleusError("not_found", '"old" does not occur in it');
-  if (text.includes(wanted, at + 1)) {
-    throw new NucleusError(
-      "invalid",
-      '"old" occurs in it more than once: include more of the lines around it',
-    );
+  const fallback = new Int32Array(wanted.length + 1);
+  const advance = (matched: number, unit: number) => {
+    let length = matched;
+    while (length > 0 && wanted.charCodeAt(length) !== unit) length = fallback[length] ?? 0;
+    return wanted.charCodeAt(length) === unit ? length + 1 : 0;
+  };
+  for (let index = 1; index < wanted.length; index++) {
+    fallback[index + 1] = advance(fallback[index] ?? 0, wanted.charCodeAt(index));
   }
-  return at;
+
+  let found: number | undefined;
+  for (let index = 0, matched = 0; index < text.length; index++) {
+    matched = advance(matched, text.charCodeAt(index));
+    if (matched < wanted.length) continue;
+    if (found !== undefined) {
+      throw new NucleusError(
+        "invalid",
+        '"old" occurs in it more than once: include more of the lines around it',
+      );
+    }
+    found = index + 1 - matched;
+  }
+  if (found === undefined) throw new NucleusError("not_found", '"old" does not occur in it');
+  return found;
 }
 
 /**

@@ -16,7 +16,6 @@ interface Entry<Kept> {
   task: Kept;
   /** Of the call that is the task. Its `caller` is the owner, and the kernel changes it on a detach. */
   context: CallContext;
-  startedBy: string;
   running: boolean;
 }
 
@@ -24,8 +23,8 @@ interface Entry<Kept> {
 const treeOf = (process: string) => /^(_services\/)?[^/]+/.exec(process)?.[0] ?? process;
 
 /** To the root that has adopted it, a worker's job `build` is `worker/build`, which no other job can be named. */
-const nameOf = ({ context, startedBy }: Entry<unknown>) =>
-  `${startedBy}/${context.target}`.slice(context.caller.length + 1);
+const nameOf = ({ context }: { context: CallContext }) =>
+  `${context.origin}/${context.target}`.slice(context.caller.length + 1);
 
 export function createRegistry<Kept extends Task>() {
   const trees = new Map<string, { running: number; entries: Entry<Kept>[] }>();
@@ -71,12 +70,13 @@ export function createRegistry<Kept extends Task>() {
         if (!nameSchema.safeParse(target).success) {
           throw new NucleusError("invalid", 'name it with up to 64 letters, digits, "_" and "-"');
         }
-        const earlier = named(context);
-        if (earlier?.running) throw new NucleusError("exists", `${caller} already has ${target} running`);
+        const name = nameOf({ context });
+        const earlier = ownedBy(caller).find((entry) => nameOf(entry) === name);
+        if (earlier?.running) throw new NucleusError("exists", `${caller} already has ${name} running`);
 
         const tree = treeFor(caller);
         const task = make();
-        const entry = { task, context, startedBy: caller, running: true };
+        const entry = { task, context, running: true };
         const forgotten = [
           earlier,
           ...tree.entries.filter(({ running }) => !running).slice(0, -shellLimits.remembered),

@@ -1,22 +1,35 @@
 /** Drives the pure core directly, with a clock that the test moves. */
 import { createCore } from "../../kernel/core/index.ts";
-import { defaultLimits } from "../../kernel/core/policy.ts";
+import { defaultCommandLimits, defaultLimits } from "../../kernel/core/policy.ts";
 
-const ops = { read: {}, write: {}, list: {}, rename: { otherTargets: ["to"], subtree: true } };
+const ops = {
+  read: { readOnly: true },
+  write: {},
+  list: { readOnly: true },
+  rename: { otherTargets: ["to"], subtree: true },
+};
 
 /** The root holds `grant` on a path service as handle 1, and every kernel op as handle 2. */
 export function boot(grant = {}, limits = {}, serviceGrants = {}) {
   const service = { targets: "path", ops, isolation: "process", reserved: [], grants: {} };
   const core = createCore({
-    services: { fs: { ...service, grants: serviceGrants }, other: service },
+    services: {
+      fs: {
+        ...service,
+        grants: serviceGrants,
+        mount: { root: "/data", readOps: ["read", "list"], protect: [".git"] },
+      },
+      other: service,
+    },
     programs: { p: { isolation: "process" }, i: { isolation: "isolate" } },
+    commands: { toolchains: [], env: [], limits: defaultCommandLimits },
     limits: { ...defaultLimits, ...limits },
     start: [
       {
         program: "p",
         grants: {
           work: { service: "fs", ops: Object.keys(ops), ...grant },
-          kernel: { service: "kernel", ops: ["spawn", "serve", "records"], delegate: 99 },
+          kernel: { service: "kernel", ops: ["spawn", "serve", "records", "exec", "detach"], delegate: 99 },
         },
       },
     ],

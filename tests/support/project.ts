@@ -57,7 +57,11 @@ const prelude = `
   const forever = () => new Promise(() => {});
 `;
 
-export const kernelGrant = { service: "kernel", ops: ["spawn", "serve", "records"], delegate: 4 };
+export const kernelGrant = {
+  service: "kernel",
+  ops: ["spawn", "serve", "records", "exec", "detach"],
+  delegate: 4,
+};
 export const fileOps = [
   "read",
   "list",

@@ -130,7 +130,7 @@ export function layOut(
         view.add("--file", view.pass(openSync(join(etc, name), "r")), `/etc/${name}`);
       }
     }
-    system.addScratch(view, scratchMb);
+    system.addScratch(view, scratchMb, granted("/tmp") ? ["/dev/shm"] : undefined);
     // The folders that lead to a mount under /tmp must not take writes that would then be lost.
     const underTmp = [...plan, ...toolchains.map(({ at }) => ({ path: at }))].flatMap(
       ({ path }) => /^\/tmp\/[^/]+(?=\/)/.exec(path) ?? [],
@@ -141,7 +141,9 @@ export function layOut(
   try {
     const { guards, folders } = applyPlan(view, plan, addSystem, toolchains);
     view.add("--chdir", cwd ?? folders[0] ?? "/tmp");
-    return { view, guards };
+    // Where a handle shows the host's /tmp, a command still needs somewhere of its own to write.
+    const env: Record<string, string> = granted("/tmp") ? { TMPDIR: "/dev/shm", HOME: "/dev/shm" } : {};
+    return { view, guards, env };
   } catch (error) {
     view.close();
     throw error;

@@ -67,7 +67,7 @@ export function createCommandRunner(options: CommandOptions) {
       const stdio: [number, number, number, number] = [stdin.read, stdout.write, stderr.write, text.read];
       for (const descriptor of stdio) handedOver.adopt(descriptor, closeSync);
 
-      const { view, guards } = layOut(plan.mounts, plan.cwd, Math.ceil(memoryMb / 2), options);
+      const { view, guards, env } = layOut(plan.mounts, plan.cwd, Math.ceil(memoryMb / 2), options);
       handedOver.defer(view.close);
       view.add("--as-pid-1");
       const guard = keepGuard(guards, {
@@ -105,7 +105,7 @@ export function createCommandRunner(options: CommandOptions) {
         guard.check();
         if (stopped) return;
         output.start();
-        commandInput.end(commandText(plan.argv, { ...options.env, ...plan.env }));
+        commandInput.end(commandText(plan.argv, { ...options.env, ...env, ...plan.env }));
       });
       const timer = timeMs === undefined ? undefined : setTimeout(stop, timeMs, "time");
       const { status, exceeded } = await sandbox.exit;

@@ -87,7 +87,13 @@ export function installGlobals(setTimer: (request: string) => void, log: (text: 
     AbortController: Controller,
     AbortSignal: Signal,
   });
-  // Its memory is outside the isolate's limit.
-  Reflect.deleteProperty(globalThis, "WebAssembly");
+  // What these allocate is outside the isolate's memory limit.
+  for (const name of ["WebAssembly", "SharedArrayBuffer", "Intl"]) Reflect.deleteProperty(globalThis, name);
+  for (const name of ["resize", "transfer"]) Reflect.deleteProperty(ArrayBuffer.prototype, name);
+  const fixedLength = new Proxy(ArrayBuffer, {
+    construct: (target, [length], made) => Reflect.construct(target, [length], made),
+  });
+  Object.defineProperty(ArrayBuffer.prototype, "constructor", { value: fixedLength });
+  globalThis.ArrayBuffer = fixedLength;
   return (id: number) => timers.get(id)?.();
 }
