@@ -41,7 +41,7 @@ function faultsIn(file: string): string[] {
 }
 
 const files = globSync("*/**/*.ts", {
-  exclude: ["node_modules/**", "dist/**", "tests/**", "scripts/**", "examples/**"],
+  exclude: ["node_modules/**", "dist/**", "tests/**", "scripts/**", "bench/**", "examples/**"],
 });
 const faults = files.flatMap((file) => faultsIn(file).map((fault) => `${file} ${fault}`));
 console.log(faults.join("\n") || `Imports point one way in ${files.length} files.`);

@@ -13,7 +13,7 @@ import {
 import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { findTool } from "../runtime/host.ts";
+import { fetchFromConda } from "../scripts/conda.ts";
 import { descendantsOf, isRunning } from "./support/processes.ts";
 import { cli, eventually, launch, nucleus, temporaryFolder, writeFiles } from "./support/project.ts";
 import { expectSealed, sha256 } from "./support/records.ts";
@@ -281,9 +281,7 @@ describe("git", () => {
 });
 
 describe("real work", () => {
-  function need(tool, how) {
-    expect(findTool(tool), `this test needs ${tool}: ${how}`).toBeDefined();
-  }
+  const slow = { timeout: 400_000 };
 
   test("npm installs a local package and runs its tests, from a toolchain that stays read-only", async () => {
     const prefix = dirname(dirname(process.execPath));
@@ -302,14 +300,14 @@ describe("real work", () => {
     ]);
   });
 
-  test("pytest runs, with temporary folders and worker processes", async () => {
-    const how = "apt install python3-pytest, or pip install pytest";
-    need("python3", how);
+  test("pytest runs, with temporary folders and worker processes", slow, async () => {
     const where =
       "import pytest, sys, os; print(sys.executable, sys.prefix, sys.base_prefix, os.path.dirname(pytest.__path__[0]), sep='\\n')";
-    const found = await launch("python3", ["-c", where]).ended;
-    expect(found.status, `this test needs pytest: ${how}`).toBe(0);
-    const [python, ...folders] = words(found);
+    const locate = (python) => launch("sh", ["-c", '"$0" -c "$1"', python, where]).ended;
+    const own = await locate("python3");
+    const [python, ...folders] = words(
+      own.status === 0 ? own : await locate(join(fetchFromConda("pytest"), "bin/python")),
+    );
     const { run } = workplace({
       "my work/test_a.py": [
         "import multiprocessing",
@@ -326,13 +324,14 @@ describe("real work", () => {
     expect(stdout, stderr).toContain("1 passed");
   });
 
-  test("a C compiler builds a program that then runs, and nothing can be made setuid", async () => {
-    need("cc", "apt install gcc");
+  test("a C compiler builds a program that then runs, and nothing can be made setuid", slow, async () => {
+    const toolchain = existsSync("/usr/bin/gcc") ? [] : ["--toolchain", fetchFromConda("gcc")];
     const { run } = workplace({ "my work/a.c": '#include <stdio.h>\nint main(void) { puts("built"); }' });
-    expect(words(await run(write, `cd my*; cc -O2 a.c && ./a.out; ${outcomes("chmod u+s a.out")}`))).toEqual([
-      "built",
-      "no",
-    ]);
+    expect(
+      words(
+        await run([...write, ...toolchain], `cd my*; gcc -O2 a.c && ./a.out; ${outcomes("chmod u+s a.out")}`),
+      ),
+    ).toEqual(["built", "no"]);
   });
 });
 

@@ -1,0 +1,106 @@
+import { memoryOf, memoryOfTree } from "./memory.ts";
+import { measurePeer, timeBareNode, timeOurs, timeSlice, weighOurs } from "./sides.ts";
+import type { Workload } from "./timing.ts";
+
+export interface Row {
+  name: string;
+  work: string;
+  beside: string;
+  unit: "ms" | "MB";
+  /** `faster` is the peer over ours, and must be at least the target. `within` is ours over the peer, and at most. */
+  sense: "faster" | "within";
+  must: number;
+  goal?: number;
+  /** Rounds, where fewer than the default will do. */
+  rounds?: number;
+  sample(): Promise<[ours: number, peer: number]>;
+}
+
+const serial = (warmUp: number, count: number): Workload => ({ warmUp, count, inFlight: 1 });
+const reads = serial(3000, 3000);
+const parallelReads = { warmUp: 6000, count: 12_000, inFlight: 64 };
+const echoes = serial(5, 30);
+const starts = serial(100, 300);
+const launches = serial(1, 5);
+const workers = [1, 1001];
+const perWorker = ([few = 0, many = 0]: number[]) => (many - few) / 1000;
+
+export const rows: Row[] = [
+  {
+    name: "read",
+    work: "1 KiB read, one at a time",
+    beside: "MCP file server",
+    ...{ unit: "ms", sense: "faster", must: 2, goal: 4 },
+    sample: async () => [
+      await timeOurs({ kind: "read", workload: reads }),
+      await measurePeer("mcp", { workload: reads }),
+    ],
+  },
+  {
+    name: "parallel",
+    work: "1 KiB read, 64 in flight",
+    beside: "MCP file server",
+    ...{ unit: "ms", sense: "faster", must: 4, goal: 10 },
+    sample: async () => [
+      await timeOurs({ kind: "read", workload: parallelReads }),
+      await measurePeer("mcp", { workload: parallelReads }),
+    ],
+  },
+  {
+    name: "echo",
+    work: "echo hi, confined",
+    beside: "sandbox-runtime",
+    ...{ unit: "ms", sense: "faster", must: 2.5, goal: 10 },
+    sample: async () => [
+      await timeOurs({ kind: "echo", workload: echoes }),
+      await measurePeer("sandbox-runtime", { workload: echoes }),
+    ],
+  },
+  {
+    name: "spawn",
+    work: "isolate worker: start, one call, exit",
+    beside: "bare isolate",
+    ...{ unit: "ms", sense: "within", must: 4, goal: 2 },
+    sample: async () => [
+      await timeOurs({ kind: "spawn", workload: starts }),
+      await measurePeer("bare-isolates", { workload: starts }),
+    ],
+  },
+  {
+    name: "workers",
+    work: "each of 1,000 live isolate workers",
+    beside: "bare isolates",
+    ...{ unit: "MB", sense: "within", must: 2, goal: 1.3, rounds: 3 },
+    sample: async () => [
+      perWorker(await weighOurs({ kind: "workers", steps: workers }, memoryOfTree)),
+      perWorker(await measurePeer("bare-isolates", { steps: workers })),
+    ],
+  },
+  {
+    name: "slice",
+    work: "the whole slice",
+    beside: "node -e 0",
+    ...{ unit: "ms", sense: "within", must: 8, goal: 4 },
+    sample: async () => [await timeSlice(launches), await timeBareNode(launches)],
+  },
+  {
+    name: "depth",
+    work: "a call at depth 8, 100,000 capabilities",
+    beside: "depth 1, with 10",
+    ...{ unit: "ms", sense: "within", must: 1.2, goal: 1.05 },
+    sample: async () => [
+      await timeOurs({ kind: "depth", workload: serial(10_000, 10_000), depth: 8, capabilities: 100_000 }),
+      await timeOurs({ kind: "depth", workload: serial(10_000, 10_000), depth: 1, capabilities: 6 }),
+    ],
+  },
+  {
+    name: "memory",
+    work: "the kernel after 1,000,000 calls",
+    beside: "after 100,000",
+    ...{ unit: "MB", sense: "within", must: 1.1, rounds: 1 },
+    async sample() {
+      const [early = 0, late = 0] = await weighOurs({ kind: "calls", steps: [100_000, 1_000_000] }, memoryOf);
+      return [late, early];
+    },
+  },
+];
