@@ -17,8 +17,9 @@ export interface Row {
 }
 
 const serial = (warmUp: number, count: number): Workload => ({ warmUp, count, inFlight: 1 });
-const reads = serial(3000, 3000);
-const parallelReads = { warmUp: 6000, count: 12_000, inFlight: 64 };
+// Both sides are still being compiled after 5,000 calls.
+const reads = serial(15_000, 5000);
+const parallelReads = { warmUp: 15_000, count: 20_000, inFlight: 64 };
 const echoes = serial(5, 30);
 const starts = serial(100, 300);
 const launches = serial(1, 5);

@@ -14,6 +14,8 @@ import { fileText, time, type Workload } from "./timing.ts";
 
 const run = promisify(execFile);
 const timeout = 600_000;
+// Loading these would slow the start of a bare Node, and of no sandbox.
+delete process.env.NODE_EXTRA_CA_CERTS;
 
 async function inFolder<Result>(use: (folder: string, data: string) => Promise<Result>): Promise<Result> {
   const folder = mkdtempSync(join(tmpdir(), "nucleus-bench-"));
@@ -42,16 +44,8 @@ function startOurs(folder: string, task: Task) {
     start: [{ program: "driver", args: task, grants }],
   };
   writeFileSync(join(folder, "config.json"), JSON.stringify(config));
-  const command = [
-    inPackage("dist/cli.js"),
-    "run",
-    "--quiet",
-    "--json",
-    "--state-dir",
-    "state",
-    "config.json",
-  ];
-  return run(process.execPath, command, { cwd: folder, timeout, maxBuffer: 1 << 26 });
+  const command = ["run", "--quiet", "--json", "--state-dir", "state", "config.json"];
+  return run(inPackage("nucleus"), command, { cwd: folder, timeout, maxBuffer: 1 << 26 });
 }
 
 export const timeOurs = (task: Task): Promise<number> =>

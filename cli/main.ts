@@ -86,9 +86,7 @@ program
 // A reader that has gone, as with `| head`, must not stop a run before it is sealed.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
-try {
-  await program.parseAsync();
-} catch (error) {
+program.parseAsync().catch((error) => {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else if (error instanceof SetupError) {
     say(error.message);
@@ -96,4 +94,4 @@ try {
       printJson({ ok: false, error: error.message });
     process.exitCode = 2;
   } else throw error;
-}
+});

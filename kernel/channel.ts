@@ -57,6 +57,8 @@ export interface Launcher {
   runCommand(run: CommandRun): RunningCommand;
   /** A failure to start arrives on the channel. `settings` and `folders` are for the guest's first message. */
   launch(launch: Launch): { channel: Channel; settings: unknown; folders: Record<string, string> };
+  /** Starts the isolate host of a family that is likely to have members. No guest runs in it yet. */
+  expectFamily(family: string): void;
   /** Frees the isolate host of a family that can have no more members. */
   endFamily(family: string): void;
   /** Settles when every sandbox is gone. No more can be started. */

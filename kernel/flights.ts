@@ -2,7 +2,7 @@
 import type { Buffer } from "node:buffer";
 import { failure, type Outcome } from "../sdk/errors.ts";
 import type { CallMessage, GuestMessage, KernelMessage, StreamMessage } from "../sdk/protocol.ts";
-import type { Streams } from "./audit/records.ts";
+import type { ResultDetail } from "./audit/records.ts";
 import { infoOf } from "./core/handles.ts";
 import type { Call } from "./core/state.ts";
 import { Garbage } from "./frames.ts";
@@ -135,13 +135,18 @@ export function createFlights(shell: Shell) {
   }
 
   return {
-    begin(caller: Peer, { t: _, id: label, announce, ...request }: CallMessage, bytes: number): void {
+    begin(caller: Peer, message: CallMessage, bytes: number): void {
+      const { id: label, announce, handle, op, target, args, lend, timeoutMs, input } = message;
       const own = trafficOf(caller);
       if (own.made.has(label)) throw new Garbage(`a second call labelled ${label}`);
       arriving = { caller, label, bytes, announce };
       // A service calls on behalf of others, each within its own limits, so one of them cannot use up its room.
       const congestion = congestionOf(own, 1, bytes, caller.process.service ? 1 + own.owed.size : 1);
-      shell.step({ type: "call", process: caller.process, request: { ...request, congestion } });
+      shell.step({
+        type: "call",
+        process: caller.process,
+        request: { handle, op, target, args, lend, timeoutMs, input, congestion },
+      });
     },
 
     /** The core's first word on the call that `begin` gave it. */
@@ -233,17 +238,25 @@ export function createFlights(shell: Shell) {
       for (const flight of trafficOf(peer).owed.values()) release(flight);
     },
 
-    streamsOf(call: Call): Streams | undefined {
-      const { input, output } = flights.get(call) ?? {};
-      return input || output ? { input: input?.digest(), output: output?.digest() } : undefined;
+    detailOf(call: Call, outcome: Outcome): ResultDetail {
+      const flight = flights.get(call);
+      const streamed = flight?.input || flight?.output;
+      return {
+        json: outcome.ok ? JSON.stringify(outcome.value) : undefined,
+        streams: streamed && { input: flight.input?.digest(), output: flight.output?.digest() },
+      };
     },
 
-    finished(call: Call, outcome: Outcome): void {
+    finished(call: Call, outcome: Outcome, json?: string): void {
       const flight = flights.get(call);
       if (!flight) return;
       flights.delete(call);
       trafficOf(flight.caller).made.delete(flight.label);
-      shell.send(flight.caller, { t: "reply", id: flight.label, outcome });
+      const { caller, label: id } = flight;
+      shell.send(
+        caller,
+        json ? `{"t":"reply","id":${id},"outcome":{"ok":true,"value":${json}}}` : { t: "reply", id, outcome },
+      );
 
       const { answerer, local } = flight;
       local?.({ t: "cancel", id: call.id });

@@ -57,14 +57,16 @@ const guestMessage: z.ZodType<GuestMessage> = z.discriminatedUnion("t", [
 /** Valid UTF-8 holds a lone surrogate only as an escape. Each becomes U+FFFD, so all recorded text is well formed. */
 const escapes = /\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2})|.)/gi;
 const wellFormed = (json: string) =>
-  /\\ud[89a-f]/i.test(json) ? json.replace(escapes, (whole, lone) => (lone ? "\ufffd" : whole)) : json;
+  json.includes("\\u") ? json.replace(escapes, (whole, lone) => (lone ? "\ufffd" : whole)) : json;
 
 /** Throws `Garbage`, and nothing else. */
 export function decodeFrame(frame: Buffer): GuestMessage {
-  if (!isUtf8(frame)) throw new Garbage("a frame that is not UTF-8");
+  // Decoding marks bad bytes with U+FFFD, so only a frame that has one needs a closer look.
+  const text = frame.toString();
+  if (text.includes("\ufffd") && !isUtf8(frame)) throw new Garbage("a frame that is not UTF-8");
   let value: unknown;
   try {
-    value = JSON.parse(wellFormed(frame.toString()));
+    value = JSON.parse(wellFormed(text));
   } catch {
     throw new Garbage("a frame that is not JSON");
   }

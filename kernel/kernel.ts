@@ -1,5 +1,6 @@
 /** One run: the core, joined to channels, transcripts and a clock. */
 import { failure, messageOf, type Outcome } from "../sdk/errors.ts";
+import { findCover } from "../sdk/targets/index.ts";
 import { type ApprovalRequest, createApprovals } from "./approvals.ts";
 import { type AuditRecord, recordsOf } from "./audit/records.ts";
 import { createSealer, type SealOptions, type SealState } from "./audit/seal.ts";
@@ -9,7 +10,7 @@ import { createCommands } from "./commands.ts";
 import { infoOf } from "./core/handles.ts";
 import { createCore, type Event } from "./core/index.ts";
 import { fixedLimits } from "./core/policy.ts";
-import type { Fact, Process, Verdict } from "./core/state.ts";
+import type { Capability, Fact, Process, Verdict } from "./core/state.ts";
 import { createExpiry } from "./expiry.ts";
 import { createFlights } from "./flights.ts";
 import type { Peer, Shell } from "./peer.ts";
@@ -95,7 +96,7 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
   };
   const flights = createFlights(shell);
   const commands = createCommands(shell, flights, launcher, {
-    note: (call, body) => guarded(() => recorder.append(call.caller.path, body, now())),
+    note: (call, body) => guarded(() => recorder.append([call.caller.path, body], now())),
     onHostFault: (reason) => abort(reason, true),
   });
   const serveRecords = createRecordsServer(shell, transcripts);
@@ -121,9 +122,9 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
     const at = now();
     const { facts, outcome } = core(event, at);
     for (const fact of facts) {
-      const records = recordsOf(run, fact, fact.type === "result" ? flights.streamsOf(fact.call) : undefined);
-      for (const [process, body] of records) recorder.append(process, body, at);
-      act(fact);
+      const detail = fact.type === "result" ? flights.detailOf(fact.call, fact.outcome) : undefined;
+      for (const entry of recordsOf(run, fact, detail)) recorder.append(entry, at);
+      act(fact, detail?.json);
       unsealed = true;
     }
     scheduler.soon();
@@ -131,7 +132,7 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
   }
 
   /** Never calls `step`, so that facts are recorded in the order that the core gave them. */
-  function act(fact: Fact): void {
+  function act(fact: Fact, valueJson?: string): void {
     if (fact.type === "start") started(fact);
     else if (fact.type === "exit") exited(fact.process, fact.outcome);
     else if (fact.type === "call") {
@@ -150,7 +151,7 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
       flights.detached(fact.call);
     } else if (fact.type === "result") {
       approvals.withdraw(fact.call);
-      flights.finished(fact.call, fact.outcome);
+      flights.finished(fact.call, fact.outcome, valueJson);
     } else if (fact.type === "grant") {
       expiry.watch(fact.grants);
       const holder = peers.get(fact.holder);
@@ -192,8 +193,16 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
         handles: grants.map(infoOf),
       });
       peer.outbox.push(...early);
+      if (!parent && !service && grants.some(spawnsIsolates)) launcher.expectFamily(`children of ${path}`);
     });
   }
+
+  const spawnsIsolates = ({ terms: { service, ops, scope } }: Capability) =>
+    service.name === "kernel" &&
+    ops.includes("spawn") &&
+    Object.entries(policy.programs).some(
+      ([name, { isolation }]) => isolation === "isolate" && findCover("name", scope, name),
+    );
 
   function exited(process: Process, outcome: Outcome): void {
     const peer = peers.get(process);

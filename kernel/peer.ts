@@ -19,8 +19,8 @@ export interface Shell {
   peerOf(process: Process): Peer | undefined;
   /** Runs an event through the core, and records and acts on its facts. */
   step(event: Event): Outcome;
-  /** Leaves only after every earlier record has been written. */
-  send(peer: Peer, message: KernelMessage): void;
+  /** Leaves only after every earlier record has been written. A string is a message as JSON. */
+  send(peer: Peer, message: KernelMessage | string): void;
   afterRecording(action: () => void): void;
   /** Runs a task that uses `step` from outside a round. A throw aborts the run. */
   guarded(task: () => void): void;

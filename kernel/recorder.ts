@@ -1,6 +1,6 @@
 /** The rule that nothing happens before it is on record: messages and actions wait here for the write. */
 import type { KernelMessage } from "../sdk/protocol.ts";
-import type { AuditRecord, RecordBody } from "./audit/records.ts";
+import type { AuditRecord, Entry } from "./audit/records.ts";
 import type { Transcripts } from "./audit/transcripts.ts";
 import type { Peer } from "./peer.ts";
 
@@ -9,13 +9,13 @@ export function createRecorder(transcripts: Transcripts, onRecord?: (record: Aud
   const addressed = new Set<Peer>();
 
   return {
-    append(process: string, body: RecordBody, now: number): void {
-      const record = transcripts.append(process, body, now);
-      if (onRecord) actions.push(() => onRecord(record));
+    append(entry: Entry, now: number): void {
+      const record = transcripts.append(entry, now);
+      if (onRecord) actions.push(() => onRecord(record()));
     },
-    send(peer: Peer, message: KernelMessage): void {
+    send(peer: Peer, message: KernelMessage | string): void {
       if (peer.process.ended) return;
-      peer.outbox.push(JSON.stringify(message));
+      peer.outbox.push(typeof message === "string" ? message : JSON.stringify(message));
       addressed.add(peer);
     },
     afterRecording(action: () => void): void {

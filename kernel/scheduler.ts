@@ -28,12 +28,14 @@ export function createScheduler<Guest extends Source>({
   let waiting = new Set<Guest>();
   const resting = new Set<Guest>();
   let scheduled = false;
+  let heard = 0;
 
   /** True if the guest may have more to say. */
   function takeTurn(guest: Guest, began: number): boolean {
     for (let frames = 0, bytes = 0; frames < framesPerTurn && bytes < bytesPerTurn; frames++) {
       const frame = guest.channel?.take();
       if (!frame) return false;
+      heard++;
       handle(guest, frame);
       if ("reason" in frame) return false;
       bytes += frame.length;
@@ -51,7 +53,7 @@ export function createScheduler<Guest extends Source>({
   }
 
   function round(): void {
-    scheduled = false;
+    heard = 0;
     const guests = waiting;
     waiting = new Set();
     try {
@@ -62,8 +64,11 @@ export function createScheduler<Guest extends Source>({
         if (tookMs > longTurnMs && !guest.neverRests) rest(guest, tookMs);
         else if (more) wake(guest);
       }
+      scheduled = false;
+      if (waiting.size > 0) soon();
       afterRound();
     } catch (error) {
+      scheduled = false;
       onError(error);
     }
   }
@@ -76,7 +81,10 @@ export function createScheduler<Guest extends Source>({
   function wake(guest: Guest): void {
     if (resting.has(guest)) return;
     waiting.add(guest);
-    soon();
+    // When frames come one at a time there is nothing to share a write with, and waiting only adds latency.
+    if (scheduled || heard > 1) return soon();
+    scheduled = true;
+    process.nextTick(round);
   }
 
   return { wake, soon };

@@ -43,10 +43,12 @@ async function emitBuiltins(folder: string): Promise<void> {
 
 await Promise.all([
   emit({
-    entryPoints: { cli: "cli/main.ts" },
-    outdir: dist,
-    format: "esm",
-    splitting: true,
+    entryPoints: ["cli/main.ts"],
+    outfile: join(dist, "cli.cjs"),
+    // Importing one of Node's modules as ESM loads all its lazy parts, which slows every start.
+    format: "cjs",
+    define: { "import.meta.url": "moduleUrl" },
+    banner: { js: '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;' },
     external: ["esbuild"],
     // The CommonJS build of jsonc-parser hides its imports from bundlers.
     mainFields: ["module", "main"],

@@ -142,5 +142,5 @@ export interface ServiceDefinition<Inputs = Record<string, unknown>> {
   targets: TargetKind;
   ops: { [Op in keyof Inputs]: OpDefinition<Inputs[Op]> };
   /** Runs once for each call that reaches the service, before its answer leaves. A throw fails the call. */
-  afterCall?(context: CallContext, ok: boolean): void;
+  afterCall?(context: CallContext, ok: boolean): void | Promise<void>;
 }

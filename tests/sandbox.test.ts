@@ -190,7 +190,7 @@ test("the slice and a command run for an ordinary user", async () => {
   if (isRoot) execFileSync("chown", ["-R", "65534:65534", home]);
 
   const asUser = (...args) =>
-    launch(node, ["package/dist/cli.js", ...args], {
+    launch(node, ["package/dist/cli.cjs", ...args], {
       cwd: home,
       env: { HOME: home, XDG_STATE_HOME: "", NUCLEUS_BWRAP: bwrap, OPENSSL_CONF: "/dev/null" },
       ...(isRoot ? { uid: 65534, gid: 65534 } : {}),

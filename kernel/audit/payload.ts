@@ -13,8 +13,7 @@ export interface Digest {
 }
 
 /** What stands in a record for a payload whose JSON is over 2 KiB. A smaller one gives nothing. */
-export function digestIfLarge(payload: unknown): Digest | undefined {
-  const json = JSON.stringify(payload);
+export function digestIfLarge(json: string | undefined): Digest | undefined {
   if (json === undefined || json.length * 3 <= wholeUpToBytes) return undefined;
   const size = Buffer.byteLength(json);
   if (size <= wholeUpToBytes) return undefined;

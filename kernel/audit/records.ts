@@ -70,6 +70,8 @@ export type RecordBody = { abridged?: string[] } & (
 );
 
 export type AuditRecord = { v: 1; seq: number; at: string; process: string; prev: string } & RecordBody;
+/** A record, the process whose transcript takes it, and its `value` if that is JSON already. */
+export type Entry = [process: string, body: RecordBody, ready?: { value: unknown; json: string }];
 export type Streams = { input?: StreamDigest; output?: StreamDigest };
 
 export function describeDraft({ name, parent, terms }: Draft) {
@@ -95,7 +97,7 @@ const decided = (refusal?: { code: ErrorCode; message: string }): Decision =>
 
 /** Puts a digest in place of `holder[key]` if it is large. `abridged` lists these, so no payload can pose as one. */
 function abridge<Body extends RecordBody>(body: Body, key: string, holder: object = body, label = key): Body {
-  const digest = digestIfLarge(Reflect.get(holder, key));
+  const digest = digestIfLarge(JSON.stringify(Reflect.get(holder, key)));
   if (digest) {
     Reflect.set(holder, key, digest);
     body.abridged = [...(body.abridged ?? []), label];
@@ -147,11 +149,12 @@ function callBody(run: string, fact: Extract<Fact, { type: "call" }>): RecordBod
     timeoutMs,
     input,
     mounts: fact.decision === "deny" ? undefined : call.command?.mounts,
-    ...(fact.decision === "deny" ? decided(fact.refusal) : { decision: fact.decision }),
+    decision: "allow",
   };
+  if (fact.decision === "deny") Object.assign(body, decided(fact.refusal));
 
   // What a decision rests on stays whole.
-  if (fact.decision === "ask") return { ...body, digest: approvalDigest(run, call) };
+  if (fact.decision === "ask") return { ...body, decision: "ask", digest: approvalDigest(run, call) };
   if (lend !== undefined && !grantsSchema.safeParse(lend).success) abridge(body, "lend");
   const known = service === "kernel" ? kernelArguments.get(op) : undefined;
   if (known?.schema.safeParse(args).success) {
@@ -159,31 +162,38 @@ function callBody(run: string, fact: Extract<Fact, { type: "call" }>): RecordBod
     return abridge({ ...body, args: copy }, known.payload, copy, `args.${known.payload}`);
   }
   const whole = !known && call.capability?.terms.service.ops.get(op)?.wholeArgs;
-  return whole ? body : abridge(body, "args");
+  return whole || call.request.args === undefined ? body : abridge(body, "args");
 }
 
-function resultBody(
-  { call, outcome, spent, delivered }: Extract<Fact, { type: "result" }>,
-  streams?: Streams,
-): RecordBody {
-  const body: RecordBody = {
-    type: "result",
-    id: call.id,
-    ...ending(outcome),
-    spent,
-    delivered: delivered ? undefined : false,
-    streams,
-  };
-  if (!call.command || !outcome.ok) return abridge(body, "value");
+/** A result's value is the bulk of most calls, so it is made JSON once, for both the record and the reply. */
+export interface ResultDetail {
+  json?: string;
+  streams?: Streams;
+}
+
+function resultEntry(
+  fact: Extract<Fact, { type: "result" }>,
+  { json = "null", streams }: ResultDetail,
+): Entry {
+  const { call, outcome, spent } = fact;
+  const { id, caller } = call;
+  const delivered = fact.delivered ? undefined : false;
+  if (!outcome.ok)
+    return [caller.path, { type: "result", id, ...ending(outcome), spent, delivered, streams }];
+
+  const body: RecordBody = { type: "result", id, ok: true, spent, delivered, streams };
+  const digest = digestIfLarge(json);
+  if (!digest) return [caller.path, body, { value: outcome.value ?? null, json }];
+  if (!call.command) return [caller.path, { ...body, value: digest, abridged: ["value"] }];
   // A command's status stays readable, however much it printed.
   const value = { ...Object(outcome.value) };
-  const whole: RecordBody = { ...body, ok: true, value };
+  const whole: RecordBody = { ...body, value };
   for (const name of ["stdout", "stderr"]) abridge(whole, name, value, `value.${name}`);
-  return whole;
+  return [caller.path, whole];
 }
 
 /** A grant or revocation stands in the transcripts of both parties, so that each reads whole. */
-const toBoth = (holder: Process, by: Process | string, body: RecordBody): [string, RecordBody][] =>
+const toBoth = (holder: Process, by: Process | string, body: RecordBody): Entry[] =>
   typeof by === "string" || by === holder
     ? [[holder.path, body]]
     : [
@@ -191,8 +201,7 @@ const toBoth = (holder: Process, by: Process | string, body: RecordBody): [strin
         [holder.path, body],
       ];
 
-/** Each record, with the process whose transcript takes it. */
-export function recordsOf(run: string, fact: Fact, streams?: Streams): [string, RecordBody][] {
+export function recordsOf(run: string, fact: Fact, detail: ResultDetail = {}): Entry[] {
   switch (fact.type) {
     case "dispatch":
       return [];
@@ -231,7 +240,7 @@ export function recordsOf(run: string, fact: Fact, streams?: Streams): [string, 
       return [[call.caller.path, { type: "spend", id: call.id, by: call.answerer?.path, amounts }]];
     }
     case "result":
-      return [[fact.call.caller.path, resultBody(fact, streams)]];
+      return [resultEntry(fact, detail)];
     case "detach": {
       const { call, from } = fact;
       const { id, caller, capability } = call;

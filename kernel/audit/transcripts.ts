@@ -1,10 +1,11 @@
 /** One hash-chained JSONL file for each process. */
 import { Buffer } from "node:buffer";
-import { closeSync, mkdirSync, openSync, readSync, writeFileSync } from "node:fs";
+import { closeSync, mkdirSync, openSync, readSync, writeSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { NucleusError } from "../../sdk/errors.ts";
+import { createIsoFormatter } from "../../sdk/iso-time.ts";
 import { sha256 } from "./payload.ts";
-import type { AuditRecord, RecordBody } from "./records.ts";
+import type { AuditRecord, Entry } from "./records.ts";
 
 /** How far a transcript has been written. */
 export interface Extent {
@@ -30,9 +31,9 @@ export function createTranscripts(folder: string) {
   const dirty = new Set<Transcript>();
   const unsynced = new Set<string>();
   const descriptors = new Map<Transcript, number>();
+  let writing = false;
   let seq = 0;
-  let stampedAt = 0;
-  let stamp = "";
+  const iso = createIsoFormatter();
 
   function release(transcript: Transcript): void {
     const descriptor = descriptors.get(transcript);
@@ -54,8 +55,8 @@ export function createTranscripts(folder: string) {
   }
 
   return {
-    /** Nothing reaches the disk until `flush`. */
-    append(process: string, body: RecordBody, now: number): AuditRecord {
+    /** Nothing reaches the disk until `flush`. Gives what makes the record as an object. */
+    append([process, body, ready]: Entry, now: number): () => AuditRecord {
       let transcript = transcripts.get(process);
       if (!transcript) {
         const path = `${process}/transcript.jsonl`;
@@ -63,34 +64,35 @@ export function createTranscripts(folder: string) {
         transcript = { tree, path, lines: 0, bytes: 0, lastHash: "0".repeat(64), unwritten: "" };
         transcripts.set(process, transcript);
       }
-      if (now !== stampedAt) [stampedAt, stamp] = [now, new Date(now).toISOString()];
-      const record: AuditRecord = {
-        v: 1,
-        seq: ++seq,
-        at: stamp,
-        process,
-        ...body,
-        prev: transcript.lastHash,
-      };
-      const line = JSON.stringify(record);
+      const [own, at, prev] = [++seq, iso(now), transcript.lastHash];
+      // A process's path needs no escapes.
+      const fields = `${JSON.stringify(body).slice(1, -1)}${ready ? `,"value":${ready.json}` : ""}`;
+      const line = `{"v":1,"seq":${own},"at":"${at}","process":"${process}",${fields},"prev":"${prev}"}`;
       transcript.lastHash = sha256(line);
       transcript.lines++;
       transcript.unwritten += `${line}\n`;
       dirty.add(transcript);
-      return record;
+      return () =>
+        Object.assign({ v: 1 as const, seq: own, at, process, prev }, body, ready && { value: ready.value });
     },
 
     /** One write for each transcript. If this throws, nothing that it was to record may happen. */
     flush(): void {
+      // A write that failed may have left half a line, which nothing may follow.
+      if (writing) throw new Error("an earlier record could not be written");
+      if (dirty.size === 0) return;
+      writing = true;
       for (const transcript of dirty) {
-        const bytes = Buffer.from(transcript.unwritten);
-        writeFileSync(descriptorOf(transcript), bytes);
-        transcript.bytes += bytes.length;
-        transcript.tree.bytes += bytes.length;
+        const bytes = Buffer.byteLength(transcript.unwritten);
+        if (writeSync(descriptorOf(transcript), transcript.unwritten) < bytes)
+          throw new Error(`the disk has no room for ${transcript.path}`);
+        transcript.bytes += bytes;
+        transcript.tree.bytes += bytes;
         transcript.unwritten = "";
         unsynced.add(transcript.path);
-        dirty.delete(transcript);
       }
+      dirty.clear();
+      writing = false;
     },
 
     isOver(process: string, ownBytes: number, treeBytes: number): boolean {

@@ -17,6 +17,7 @@ export function requireBudget(capability: Draft): void {
 
 /** Once for each account, however many of these draw on it. */
 export function chargeCall(capabilities: Draft[]): void {
+  if (capabilities.every(({ terms }) => terms.accounts.length === 0)) return;
   const accounts = capabilities.flatMap(({ terms }) => terms.accounts);
   for (const account of new Set(accounts)) if (account.counter === "calls") account.spent++;
 }

@@ -103,6 +103,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
         limits.timeMs === undefined ? opened : withDeadline(opened, limits.timeMs, launch.onReadable);
       return { channel, settings, folders };
     },
+    expectFamily: (family) => void hostOf(family),
     endFamily(family) {
       hosts.get(family)?.close();
       hosts.delete(family);

@@ -17,9 +17,14 @@ export function openProcess(
   const { memoryMb = 512, tasks = 64, cpuMs } = guest.limits;
   const inbox = createInbox(onReadable);
 
+  let paused = false;
   const session = open(
     {
-      nodeArguments: [`--max-old-space-size=${Math.floor(memoryMb * 0.75)}`, stubAt],
+      nodeArguments: [
+        "--max-semi-space-size=8",
+        `--max-old-space-size=${Math.floor(memoryMb * 0.75)}`,
+        stubAt,
+      ],
       mounts: [{ source: stub, at: stubAt }, ...guest.mounts],
       network: guest.network,
       memoryMb,
@@ -32,7 +37,8 @@ export function openProcess(
       onEnd: inbox.close,
       onLine(line) {
         inbox.push(line);
-        if (inbox.backlog() > sendWindow) session.pause();
+        paused ||= inbox.backlog() > sendWindow;
+        if (paused) session.pause();
       },
     },
   );
@@ -45,7 +51,10 @@ export function openProcess(
     close: () => session.kill("it was ended"),
     take() {
       const frame = inbox.take();
-      if (inbox.backlog() <= sendWindow / 2) session.resume();
+      if (paused && inbox.backlog() <= sendWindow / 2) {
+        paused = false;
+        session.resume();
+      }
       return frame;
     },
   };

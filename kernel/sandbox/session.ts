@@ -2,6 +2,7 @@
 import type { Buffer } from "node:buffer";
 import { messageOf } from "../../sdk/errors.ts";
 import { splitLines } from "../../sdk/lines.ts";
+import { writeTo } from "../../sdk/socket-writer.ts";
 import type { Closed } from "../channel.ts";
 import type { Bubblewrap, Exit, Sandbox } from "./bubblewrap.ts";
 import { createView, type Mount, type System } from "./view.ts";
@@ -99,6 +100,8 @@ export function createSessions(bubblewrap: Bubblewrap, system: System, blame: Bl
     }
 
     const { socket } = sandbox;
+    // Node does not publish it. If it is ever absent, every write goes through the stream.
+    const descriptor = (socket as { _handle?: { fd?: number } })._handle?.fd ?? -1;
     let started = false;
     let output = "";
     let killedFor: string | undefined;
@@ -147,7 +150,7 @@ export function createSessions(bubblewrap: Bubblewrap, system: System, blame: Bl
         for (const [index, line] of lines.entries()) {
           batch += `${prefix}${line}\n`;
           if (batch.length < batchLength && index < lines.length - 1) continue;
-          if (socket.writable) socket.write(batch);
+          writeTo(socket, descriptor, batch);
           batch = "";
         }
       },

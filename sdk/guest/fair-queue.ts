@@ -1,4 +1,6 @@
 const sliceMs = 2;
+/** After this many, answers that are ready get to leave, so the kernel need not wait for the whole slice. */
+const tasksAtOnce = 24;
 
 /** Starts tasks one caller at a time, and stops to read new ones, so that a backlog delays only its owner. */
 export function createFairQueue(
@@ -9,13 +11,14 @@ export function createFairQueue(
 
   function drain(): void {
     const deadline = Date.now() + sliceMs;
+    let started = 0;
     // A Map visits entries that are added while it is walked, so re-adding a caller sends it to the back.
     for (const [caller, tasks] of queues) {
       queues.delete(caller);
       const task = tasks.shift();
       if (tasks.length > 0) queues.set(caller, tasks);
       task?.();
-      if (Date.now() >= deadline && queues.size > 0) {
+      if (queues.size > 0 && (++started >= tasksAtOnce || Date.now() >= deadline)) {
         defer(drain);
         return;
       }
@@ -27,7 +30,7 @@ export function createFairQueue(
     const tasks = queues.get(caller);
     if (tasks) tasks.push(task);
     else queues.set(caller, [task]);
-    if (!scheduled) queueMicrotask(drain);
+    if (!scheduled) void Promise.resolve().then(drain);
     scheduled = true;
   };
 }

@@ -87,8 +87,13 @@ export function createHandles(link: Link) {
 
     const wrapped: Handle = {
       ...info,
-      call: async (op, target = ".", args, options = {}) =>
-        unwrap(await open(op, target, args, options, false).outcome),
+      async call(op, target = ".", args, options) {
+        // A call with no options needs no streams and cannot be cancelled, and most are such.
+        if (!options && typeof op === "string" && typeof target === "string") {
+          return link.ask({ t: "call", handle: info.handle, op, target, args });
+        }
+        return unwrap(await open(op, target, args, options ?? {}, false).outcome);
+      },
       stream<Chunk, Value>(op: string, target = ".", args?: unknown, options = {}): Stream<Chunk, Value> {
         const { outcome, duplex, cancel, began } = open(op, target, args, options, true);
         const result = outcome.then(unwrap<Value>);

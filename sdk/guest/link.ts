@@ -54,7 +54,7 @@ export function createLink(port: Port) {
 
   function begin(question: WithoutId<Question>, onReply: (outcome: Outcome) => void): number {
     const id = nextId++;
-    send({ ...question, id });
+    send(Object.assign(question, { id }));
     waiting.set(id, onReply);
     return id;
   }
@@ -65,8 +65,14 @@ export function createLink(port: Port) {
     begin,
     /** For a call that another process began. */
     expect: (id: number) => new Promise<Outcome>((resolve) => waiting.set(id, resolve)),
-    ask: async <Value>(question: WithoutId<Question>): Promise<Value> =>
-      unwrap(await new Promise<Outcome>((resolve) => begin(question, resolve))),
+    ask: <Value>(question: WithoutId<Question>): Promise<Value> =>
+      new Promise((resolve, reject) => {
+        begin(question, (outcome) =>
+          outcome.ok
+            ? resolve(outcome.value as Value)
+            : reject(new NucleusError(outcome.code, outcome.message)),
+        );
+      }),
     replied(id: number, outcome: Outcome): void {
       waiting.get(id)?.(outcome);
       waiting.delete(id);

@@ -1,6 +1,5 @@
 /** A reader sees a file's old content or its new content, never a part. */
 import { Buffer } from "node:buffer";
-import { randomUUID } from "node:crypto";
 import {
   closeSync,
   constants,
@@ -32,7 +31,8 @@ function viaDraft(
   publish: (draft: string) => void,
   replaced?: Stats,
 ): { size: number } {
-  const draft = `${place.folder}/.nucleus-${randomUUID()}.tmp`;
+  // The name need not be secret, as the open fails if it is taken.
+  const draft = `${place.folder}/.nucleus-${Math.random().toString(36).slice(2)}.tmp`;
   const descriptor = openSync(draft, "wx", replaced ? 0o600 : 0o666);
   try {
     writeFileSync(descriptor, bytes);

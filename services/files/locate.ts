@@ -8,8 +8,8 @@ import { errnoOf, NucleusError } from "../../sdk/errors.ts";
 import { covers, everything, findCover } from "../../sdk/targets/index.ts";
 
 export interface Bounds {
-  /** The root's descriptor, and its path on the host, which absolute links are written against. */
-  root: number;
+  /** The root's mount point, which nothing can swap, and its path on the host, which absolute links name. */
+  root: string;
   hostRoot: string;
   scope: readonly string[];
   except: readonly string[];
@@ -75,7 +75,7 @@ export function locate<Result>(
   follow: boolean,
   use: (place: Place) => Result,
 ): Result {
-  const trail: { name: string; descriptor: number }[] = [];
+  const trail: { real: string; descriptor: number }[] = [];
   const leave = (depth: number) => {
     for (const { descriptor } of trail.splice(depth)) closeSync(descriptor);
   };
@@ -90,10 +90,11 @@ export function locate<Result>(
         continue;
       }
 
+      const above = trail.at(-1);
       const last = pending.length === 0;
-      const folder = pathOfDescriptor(trail.at(-1)?.descriptor ?? bounds.root);
+      const folder = above ? pathOfDescriptor(above.descriptor) : bounds.root;
       const entry = `${folder}/${name ?? "."}`;
-      const real = [...trail.map((step) => step.name), ...(name ? [name] : [])].join("/") || everything;
+      const real = above && name ? `${above.real}/${name}` : (name ?? above?.real ?? everything);
       requireInside(bounds, real, !last);
       const stats = lstatSync(entry, { throwIfNoEntry: false });
 
@@ -105,7 +106,7 @@ export function locate<Result>(
         pending = reenter(bounds, "/", pending);
         leave(0);
       } else if (last || name === undefined) return use({ real, entry, folder, stats });
-      else trail.push({ name, descriptor: openFolder(entry) });
+      else trail.push({ real, descriptor: openFolder(entry) });
     }
   } finally {
     leave(0);

@@ -1,12 +1,13 @@
 /** The files service. Every op is synchronous, so no two of its calls can race each other. */
-import { mkdirSync, openSync, writeFileSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { type ErrorCode, errnoOf, failureOf, NucleusError } from "../../sdk/errors.ts";
 import { type CallContext, defineService } from "../../sdk/index.ts";
 import { covers, findCover } from "../../sdk/targets/index.ts";
+import { createAccessLog } from "./access-log.ts";
 import { append, bytesOf, create, edit, remove, rename, write } from "./changing.ts";
 import { type FilesSettings, files } from "./interface.ts";
-import { locate, openFolder, type Place } from "./locate.ts";
+import { locate, type Place } from "./locate.ts";
 import { list, read, requireExisting, typeOf } from "./reading.ts";
 
 const hostErrors: Record<string, [ErrorCode, string]> = {
@@ -25,8 +26,7 @@ const hostErrors: Record<string, [ErrorCode, string]> = {
   EDQUOT: ["limit", "the disk quota is used up"],
 };
 
-let root: number | undefined;
-let accessLog: number | undefined;
+const accessLog = createAccessLog();
 
 const settingsOf = ({ settings }: CallContext) => settings as FilesSettings;
 
@@ -36,7 +36,7 @@ function find<Result>(
   follow: boolean,
   use: (place: Place) => Result,
 ): Result {
-  root ??= openFolder(context.folders.root ?? "");
+  const root = context.folders.root ?? "";
   const { scope, except } = context;
   return locate({ root, hostRoot: settingsOf(context).root, scope, except }, target, follow, use);
 }
@@ -44,7 +44,7 @@ function find<Result>(
 function at<Result>(context: CallContext, follow: boolean, use: (place: Place) => Result): Result | object {
   try {
     // Opened first, so that nothing is touched if its line could not be written.
-    if (context.folders.accessLog) accessLog ??= openSync(context.folders.accessLog, "a");
+    accessLog.open(context);
     return find(context, context.target, follow, use) ?? {};
   } catch (error) {
     const errno = errnoOf(error);
@@ -125,14 +125,5 @@ export default defineService({
     remove: { ...ops.remove, run: (_, call) => change(call, false, remove) },
     rename: { ...ops.rename, run: ({ to }, call) => change(call, false, (place) => move(call, place, to)) },
   },
-  afterCall({ run, id, caller, op, target, folders }, ok) {
-    if (!folders.accessLog) return;
-    accessLog ??= openSync(folders.accessLog, "a");
-    const line = { v: 1, run, id, at: new Date().toISOString(), caller, op, target, ok };
-    try {
-      writeFileSync(accessLog, `${JSON.stringify(line)}\n`);
-    } catch (error) {
-      throw new NucleusError("unknown_outcome", `the access log could not be written (${errnoOf(error)})`);
-    }
-  },
+  afterCall: accessLog.add,
 });

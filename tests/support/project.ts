@@ -9,7 +9,7 @@ import { expect, onTestFinished, vi } from "vitest";
 import { expectSealed } from "./records.ts";
 
 export const repository = fileURLToPath(new URL("../..", import.meta.url));
-export const cli = join(repository, "dist/cli.js");
+export const cli = join(repository, "dist/cli.cjs");
 export const isolations = ["process", "isolate"];
 
 export function temporaryFolder() {

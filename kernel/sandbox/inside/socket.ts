@@ -1,33 +1,41 @@
-/** A sandboxed process's end of its channel. */
-import { Socket } from "node:net";
+/** A sandboxed process's end of its channel. It goes around Node's streams where it can, as they cost more than a call. */
+import { Buffer } from "node:buffer";
+import { Socket, type SocketConstructorOpts } from "node:net";
 import { splitLines } from "../../../sdk/lines.ts";
+import { writeTo } from "../../../sdk/socket-writer.ts";
+
+const batchLength = 16 << 10;
 
 /** Announces this process to the kernel. Gives the function that sends a line. */
 export function connect(onLine: (line: string) => void): (line: string, atOnce?: boolean) => void {
-  const socket = new Socket({ fd: 3, readable: true, writable: true });
-  socket.on(
-    "data",
-    splitLines(Number.POSITIVE_INFINITY, (line) => onLine(line.toString())),
-  );
+  const feed = splitLines(Number.POSITIVE_INFINITY, (line) => onLine(line.toString()));
+  const buffer = Buffer.allocUnsafe(64 << 10);
+  const onread = { buffer, callback: (length: number) => feed(buffer.subarray(0, length)) };
+  const socket = new Socket({ fd: 3, readable: true, writable: true, onread } as SocketConstructorOpts);
   socket.on("error", () => {}).on("close", () => process.exit(1));
-  socket.write("\n");
+  socket.resume().write("\n");
 
-  let batch: string | undefined;
+  let batch = "";
+  let scheduled = false;
   function flush(): void {
-    if (batch) socket.write(batch);
-    batch &&= "";
+    if (batch) writeTo(socket, 3, batch);
+    batch = "";
   }
-  function endTurn(): void {
+  function afterMicrotasks(): void {
+    scheduled = false;
     flush();
-    batch = undefined;
   }
   process.on("exit", flush);
 
-  // The first line of a turn leaves at once, for latency. The rest share one write, for throughput.
+  // What one event leads to shares a write. A long batch leaves in parts, so that the kernel can begin on it.
+  const settled = Promise.resolve();
+  const schedule = () => process.nextTick(afterMicrotasks);
   return (line, atOnce = false) => {
-    const first = batch === undefined;
-    batch = `${batch ?? ""}${line}\n`;
-    if (first || atOnce || batch.length > 64 << 10) flush();
-    if (first) setImmediate(endTurn);
+    batch += `${line}\n`;
+    if (atOnce || batch.length > batchLength) flush();
+    else if (!scheduled) {
+      scheduled = true;
+      void settled.then(schedule);
+    }
   };
 }
