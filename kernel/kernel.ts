@@ -102,7 +102,9 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
   const serveRecords = createRecordsServer(shell, transcripts);
   const approvals = createApprovals(shell, run, options.onApproval);
   const expiry = createExpiry(shell, now);
-  const receive = createReceiver(shell, flights, options.onLog ?? (() => {}));
+  const receive = createReceiver(shell, flights, (process, text) =>
+    recorder.afterSending(() => options.onLog?.(process, text)),
+  );
   const scheduler = createScheduler<Peer>({
     handle(peer, frame) {
       if (!("reason" in frame)) receive(peer, frame);

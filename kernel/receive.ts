@@ -61,7 +61,7 @@ export function createReceiver(
       case "offer":
         return offered(peer, message);
       case "log":
-        return shell.afterRecording(() => onLog(process.path, message.text));
+        return onLog(process.path, message.text);
       case "exit": {
         // A process cannot pass its own failure off as a kill.
         const outcome = message.outcome.ok ? message.outcome : failure("failed", message.outcome.message);

@@ -6,18 +6,21 @@ import type { Peer } from "./peer.ts";
 
 export function createRecorder(transcripts: Transcripts, onRecord?: (record: AuditRecord) => void) {
   let actions: (() => void)[] = [];
+  const news: (() => void)[] = [];
   const addressed = new Set<Peer>();
 
   return {
     append(entry: Entry, now: number): void {
       const record = transcripts.append(entry, now);
-      if (onRecord) actions.push(() => onRecord(record()));
+      if (onRecord) news.push(() => onRecord(record()));
     },
     send(peer: Peer, message: KernelMessage | string): void {
       if (peer.process.ended) return;
       peer.outbox.push(typeof message === "string" ? message : JSON.stringify(message));
       addressed.add(peer);
     },
+    /** For what only shows the run to someone: it keeps its place among the records, and delays no message. */
+    afterSending: (tell: () => void): void => void news.push(tell),
     afterRecording(action: () => void): void {
       actions.push(action);
     },
@@ -34,6 +37,8 @@ export function createRecorder(transcripts: Transcripts, onRecord?: (record: Aud
       const peers = [...addressed];
       addressed.clear();
       for (const peer of peers) peer.channel?.send(peer.outbox.splice(0));
+      transcripts.hashAhead();
+      for (const tell of news.splice(0)) tell();
       return peers;
     },
   };

@@ -17,12 +17,20 @@ export interface Extent {
 
 interface Transcript extends Extent {
   unwritten: string;
+  /** The last line, until `lastHash` has been brought up to it. */
+  unhashed?: string;
   /** Shared by the transcripts of one process tree. */
   tree: { bytes: number };
 }
 
 const maxOpenFiles = 256;
 const pageBytes = 1 << 20;
+
+function lastHashOf(transcript: Transcript): string {
+  if (transcript.unhashed !== undefined) transcript.lastHash = sha256(transcript.unhashed);
+  transcript.unhashed = undefined;
+  return transcript.lastHash;
+}
 
 export type Transcripts = ReturnType<typeof createTranscripts>;
 
@@ -31,9 +39,15 @@ export function createTranscripts(folder: string) {
   const dirty = new Set<Transcript>();
   const unsynced = new Set<string>();
   const descriptors = new Map<Transcript, number>();
+  const unhashed: Transcript[] = [];
   let writing = false;
   let seq = 0;
   const iso = createIsoFormatter();
+
+  function hashAhead(): void {
+    for (const transcript of unhashed) lastHashOf(transcript);
+    unhashed.length = 0;
+  }
 
   function release(transcript: Transcript): void {
     const descriptor = descriptors.get(transcript);
@@ -64,11 +78,12 @@ export function createTranscripts(folder: string) {
         transcript = { tree, path, lines: 0, bytes: 0, lastHash: "0".repeat(64), unwritten: "" };
         transcripts.set(process, transcript);
       }
-      const [own, at, prev] = [++seq, iso(now), transcript.lastHash];
+      const [own, at, prev] = [++seq, iso(now), lastHashOf(transcript)];
       // A process's path needs no escapes.
       const fields = `${JSON.stringify(body).slice(1, -1)}${ready ? `,"value":${ready.json}` : ""}`;
       const line = `{"v":1,"seq":${own},"at":"${at}","process":"${process}",${fields},"prev":"${prev}"}`;
-      transcript.lastHash = sha256(line);
+      transcript.unhashed = line;
+      unhashed.push(transcript);
       transcript.lines++;
       transcript.unwritten += `${line}\n`;
       dirty.add(transcript);
@@ -95,6 +110,9 @@ export function createTranscripts(folder: string) {
       writing = false;
     },
 
+    /** A line's hash is first needed by the next line, so it can be made while the guests are busy. */
+    hashAhead,
+
     isOver(process: string, ownBytes: number, treeBytes: number): boolean {
       const transcript = transcripts.get(process);
       return transcript !== undefined && (transcript.bytes > ownBytes || transcript.tree.bytes > treeBytes);
@@ -103,6 +121,7 @@ export function createTranscripts(folder: string) {
     /** What a seal covers, and the files written since the last one. Throws if a record is still unwritten. */
     snapshot(): { seq: number; extents: Extent[]; unsynced: string[] } {
       if (dirty.size > 0) throw new Error("some records could not be written");
+      hashAhead();
       const extents = [...transcripts.values()].map(({ path, lines, bytes, lastHash }) => ({
         path,
         lines,

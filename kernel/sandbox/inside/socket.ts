@@ -8,7 +8,11 @@ const batchLength = 16 << 10;
 
 /** Announces this process to the kernel. Gives the function that sends a line. */
 export function connect(onLine: (line: string) => void): (line: string, atOnce?: boolean) => void {
-  const feed = splitLines(Number.POSITIVE_INFINITY, (line) => onLine(line.toString()));
+  let unanswered = 0;
+  const feed = splitLines(Number.POSITIVE_INFINITY, (line) => {
+    unanswered++;
+    onLine(line.toString());
+  });
   const buffer = Buffer.allocUnsafe(64 << 10);
   const onread = { buffer, callback: (length: number) => feed(buffer.subarray(0, length)) };
   const socket = new Socket({ fd: 3, readable: true, writable: true, onread } as SocketConstructorOpts);
@@ -32,7 +36,10 @@ export function connect(onLine: (line: string) => void): (line: string, atOnce?:
   const schedule = () => process.nextTick(afterMicrotasks);
   return (line, atOnce = false) => {
     batch += `${line}\n`;
-    if (atOnce || batch.length > batchLength) flush();
+    // One line in and one out is the common exchange, and has nothing to wait for.
+    const lone = unanswered === 1;
+    unanswered = 0;
+    if (atOnce || lone || batch.length > batchLength) flush();
     else if (!scheduled) {
       scheduled = true;
       void settled.then(schedule);
