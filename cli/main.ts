@@ -1,20 +1,10 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
+import { ReviewError } from "../review/errors.ts";
 import { SetupError } from "../runtime/errors.ts";
+import { addAuditCommands } from "./audit/commands.ts";
+import { collect, exiting, json, stateDir } from "./flags.ts";
 import { printJson, say } from "./text.ts";
-
-const json = ["--json", "print one JSON object"] as const;
-const stateDir = [
-  "--state-dir <dir>",
-  "where the signing key is kept (default: $XDG_STATE_HOME/nucleus)",
-] as const;
-
-/** Each command's code is loaded only when it is the one that runs. */
-const exiting =
-  <Args extends unknown[]>(command: (...args: Args) => Promise<number>) =>
-  async (...args: Args) => {
-    process.exitCode = await command(...args);
-  };
 
 const program = new Command("nucleus")
   .description(manifest.description)
@@ -30,8 +20,6 @@ program
   .option("-q, --quiet", "do not show each decision")
   .option(...stateDir)
   .action(exiting(async (file, flags) => (await import("./run.ts")).runCommand(file, flags)));
-
-const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
 program
   .command("exec")
@@ -62,6 +50,8 @@ program
   .option(...stateDir)
   .action(exiting(async (file, flags) => (await import("./check.ts")).checkCommand(file, flags)));
 
+addAuditCommands(program.command("audit").description("verify, query and explain the records of a run"));
+
 program
   .command("init")
   .description("copy an example into a folder")
@@ -86,12 +76,13 @@ program
 // A reader that has gone, as with `| head`, must not stop a run before it is sealed.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
 
+const wantsJson = (command: Command): boolean => command.opts().json || command.commands.some(wantsJson);
+
 program.parseAsync().catch((error) => {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
-  else if (error instanceof SetupError) {
+  else if (error instanceof SetupError || error instanceof ReviewError) {
     say(error.message);
-    if (program.commands.some((command) => command.opts().json))
-      printJson({ ok: false, error: error.message });
-    process.exitCode = 2;
+    if (wantsJson(program)) printJson({ ok: false, error: error.message });
+    process.exitCode = error instanceof SetupError ? 2 : 1;
   } else throw error;
 });

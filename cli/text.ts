@@ -1,23 +1,18 @@
 /** Text for a terminal. All that a guest or a file supplied goes through here, so it stays text. */
 import { styleText } from "node:util";
+import { clipped, counted, inert } from "../runtime/text.ts";
 
-const escapeCharacter = (character: string) => `\\u{${character.codePointAt(0)?.toString(16)}}`;
-const shortEscapes: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+export { clipped, counted, inert };
 
-/** One line in which every character shows: no controls, no reordering, nothing invisible, no long blank. */
-export const inert = (text: string): string =>
-  text
-    .replace(
-      /(?! )[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu,
-      (hidden) => shortEscapes[hidden] ?? escapeCharacter(hidden),
-    )
-    .replace(/ {9,}/g, (blank) => `\\{${blank.length} spaces}`);
-
-/** The same for a message of ours that has several lines. */
+/** For a message of ours that has several lines. */
 export const inertLines = (text: string): string => text.split("\n").map(inert).join("\n");
 
-export const clipped = (text: string, length: number): string =>
-  text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
+/** JSON escapes only the first 32 controls, and a terminal obeys more. It parses to the same value. */
+export const inertJson = (value: unknown, indent?: number): string =>
+  JSON.stringify(value, null, indent).replace(
+    /[\x7f-\x9f\u061c\u200b-\u200f\u2028-\u202e\u2060-\u206f\ufeff]/g,
+    (hidden) => `\\u${hidden.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 
 export const paint = (
   style: Parameters<typeof styleText>[0],
@@ -26,5 +21,5 @@ export const paint = (
 ): string => styleText(style, text, { stream });
 
 export const print = (...lines: string[]): void => void process.stdout.write(`${lines.join("\n")}\n`);
-export const printJson = (value: unknown): void => print(JSON.stringify(value, null, 2));
+export const printJson = (value: unknown): void => print(inertJson(value, 2));
 export const say = (message: string): void => void process.stderr.write(`nucleus: ${inertLines(message)}\n`);

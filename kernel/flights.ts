@@ -27,6 +27,7 @@ interface Flight {
   inputEnded?: boolean;
   output?: Stream;
   heeded?: boolean;
+  reached?: string[];
   stopTimer?: () => void;
 }
 
@@ -244,6 +245,7 @@ export function createFlights(shell: Shell) {
       return {
         json: outcome.ok ? JSON.stringify(outcome.value) : undefined,
         streams: streamed && { input: flight.input?.digest(), output: flight.output?.digest() },
+        reached: flight?.reached,
       };
     },
 
@@ -267,11 +269,12 @@ export function createFlights(shell: Shell) {
       flight.stopTimer = shell.later(limits.serviceGraceMs, () => shell.expel(answerer.process, stuck));
     },
 
-    answered(peer: Peer, { id, outcome }: Extract<GuestMessage, { t: "answer" }>): void {
+    answered(peer: Peer, { id, outcome, reached }: Extract<GuestMessage, { t: "answer" }>): void {
       const flight = owedBy(peer, id);
       if (!flight) throw new Garbage("an answer to a call that it was not handed");
       if (flight.call.phase === "finished") return land(flight);
       trafficOf(peer).owed.delete(id);
+      flight.reached = reached;
       shell.step({ type: "finish", call: flight.call, outcome, answered: true });
     },
 

@@ -38,7 +38,11 @@ const guestMessage: z.ZodType<GuestMessage> = z.discriminatedUnion("t", [
     input: z.boolean().optional(),
     announce: z.boolean().optional(),
   }),
-  message("answer", { id: callId, outcome }),
+  message("answer", {
+    id: callId,
+    outcome,
+    reached: z.array(cut(maxTargetLength)).max(wireLimits.reached).optional(),
+  }),
   message("spend", { id: callId, amounts: amountsSchema }),
   message("heeded", { id: callId }),
   message("cancel", { id: label }),

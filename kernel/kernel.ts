@@ -8,7 +8,7 @@ import { createTranscripts } from "./audit/transcripts.ts";
 import type { Launcher } from "./channel.ts";
 import { createCommands } from "./commands.ts";
 import { infoOf } from "./core/handles.ts";
-import { createCore, type Event } from "./core/index.ts";
+import { advance, type Event, initialState } from "./core/index.ts";
 import { fixedLimits } from "./core/policy.ts";
 import type { Capability, Fact, Process, Verdict } from "./core/state.ts";
 import { createExpiry } from "./expiry.ts";
@@ -57,7 +57,7 @@ const windDownMs = 1000;
 export async function startKernel(options: KernelOptions): Promise<Kernel> {
   const { run, policy, launcher } = options;
   const { limits } = policy;
-  const core = createCore(policy);
+  const state = initialState(policy);
   const transcripts = createTranscripts(options.folder);
   const seal = createSealer(options, transcripts);
   const recorder = createRecorder(transcripts, options.onRecord);
@@ -122,7 +122,7 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
   function step(event: Event): Outcome {
     if (stopped) return failure("unavailable", "the run has ended");
     const at = now();
-    const { facts, outcome } = core(event, at);
+    const { facts, outcome } = advance(state, event, at);
     for (const fact of facts) {
       const detail = fact.type === "result" ? flights.detailOf(fact.call, fact.outcome) : undefined;
       for (const entry of recordsOf(run, fact, detail)) recorder.append(entry, at);

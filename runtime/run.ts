@@ -24,6 +24,16 @@ export const newRunId = () =>
 const hashes = (guests: ReadonlyMap<string, GuestSpec>) =>
   Object.fromEntries([...guests].map(([name, { code }]) => [name, sha256(code)]));
 
+const resourcesOf = ({ guests }: Composition) =>
+  Object.fromEntries(
+    [...guests.service].map(([name, { mounts, log }]) => {
+      const folders = mounts
+        .filter(({ source }) => source !== log)
+        .map(({ source, write = false }) => ({ path: source, write }));
+      return [name, { folders, accessLog: log }];
+    }),
+  );
+
 function createLog(file: string): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   closeSync(openSync(file, "a", 0o600));
@@ -48,6 +58,7 @@ export async function startRun(composition: Composition, observers: Observers = 
       key,
       policy,
       code,
+      composition: { ...composition.source, services: resourcesOf(composition) },
       launcher,
       clock: Date.now,
       ...observers,

@@ -20,9 +20,11 @@ function generate(file: string): void {
   }
 }
 
+export const sealKeyFile = (stateFolder: string): string => join(stateFolder, "keys", "seal.key");
+
 /** Makes the key on first use. One that is damaged or exposed is never replaced in silence. */
 export function loadSealKey(stateFolder: string): KeyObject {
-  const file = join(stateFolder, "keys", "seal.key");
+  const file = sealKeyFile(stateFolder);
   let key: KeyObject | undefined;
   try {
     if (!existsSync(file)) generate(file);

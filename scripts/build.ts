@@ -16,7 +16,7 @@ const common = {
 } as const;
 
 async function emit(options: BuildOptions): Promise<void> {
-  const { outputFiles } = await build({ ...options, ...common });
+  const { outputFiles } = await build({ ...common, ...options, write: false });
   for (const { path, text } of outputFiles) outputs.set(path, text);
 }
 
@@ -49,11 +49,20 @@ await Promise.all([
     format: "cjs",
     define: { "import.meta.url": "moduleUrl" },
     banner: { js: '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;' },
-    external: ["esbuild"],
+    external: ["esbuild", "better-sqlite3", "@secretlint/*"],
     // The CommonJS build of jsonc-parser hides its imports from bundlers.
     mainFields: ["module", "main"],
   }),
   emit({ entryPoints: { sdk: "sdk/index.ts" }, outdir: dist, format: "esm", external: ["zod"] }),
+  emit({
+    entryPoints: { report: "review/report/page/main.tsx" },
+    outdir: dist,
+    format: "iife",
+    minify: true,
+    // It is passed on inside every report, apart from this package.
+    banner: { js: `/*! Includes Preact. ${readFileSync("node_modules/preact/LICENSE", "utf8")}*/` },
+    ...{ platform: "browser", target: "es2023" },
+  }),
   emitInside(),
   emitBuiltins("services"),
   emitBuiltins("agents"),

@@ -10,7 +10,8 @@ const layers: [layer: string, allowed: string[]][] = [
   ["services/*/", ["sdk/", "services/*/interface.ts"]],
   ["agents/*/", ["sdk/", "services/*/interface.ts"]],
   ["runtime/", ["sdk/", "kernel/", "services/*/interface.ts", "agents/*/interface.ts", "package.json"]],
-  ["cli/", ["sdk/", "kernel/", "runtime/", "package.json"]],
+  ["review/", ["sdk/", "kernel/", "runtime/", "package.json"]],
+  ["cli/", ["sdk/", "kernel/", "runtime/", "review/", "package.json"]],
 ];
 
 /** What would make the core's decisions depend on anything but its events. */
@@ -40,7 +41,7 @@ function faultsIn(file: string): string[] {
   return impurity ? [...faults, `uses ${impurity[0]}, and must stay pure`] : faults;
 }
 
-const files = globSync("*/**/*.ts", {
+const files = globSync("*/**/*.{ts,tsx}", {
   exclude: ["node_modules/**", "dist/**", "tests/**", "scripts/**", "bench/**", "examples/**"],
 });
 const faults = files.flatMap((file) => faultsIn(file).map((fault) => `${file} ${fault}`));

@@ -14,6 +14,8 @@ export const wireLimits = {
   chunkBytes: 256 << 10,
   /** Chunks that one end of a stream may send before the other has consumed any. */
   streamWindow: 16,
+  /** Further targets that one answer may report. */
+  reached: 16,
 } as const;
 
 export function nestsDeeperThan(value: unknown, levels: number): boolean {
@@ -89,7 +91,7 @@ export type GuestMessage =
   | { t: "spend"; id: string; amounts: Amounts }
   /** It has seen the cancellation. Its answer follows when the handler has stopped. */
   | { t: "heeded"; id: string }
-  | { t: "answer"; id: string; outcome: Outcome }
+  | { t: "answer"; id: string; outcome: Outcome; reached?: string[] }
   | { t: "log"; text: string }
   | { t: "exit"; outcome: Outcome };
 

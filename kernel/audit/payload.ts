@@ -2,7 +2,7 @@ import { Buffer } from "node:buffer";
 import { hash } from "node:crypto";
 
 const wholeUpToBytes = 2048;
-const previewLength = 256;
+export const previewLength = 256;
 
 export const sha256 = (data: string | Uint8Array): string => hash("sha256", data, "hex");
 

@@ -50,7 +50,7 @@ export type RecordBody = { abridged?: string[] } & (
       args?: unknown;
       grants: GrantRecord[];
     }
-  | ({ type: "result"; id: string; spent: Amounts; delivered?: false; streams?: Streams } & Ending)
+  | ({ type: "result"; id: string; spent: Amounts; delivered?: false } & Omit<ResultDetail, "json"> & Ending)
   | { type: "approval"; id: string; digest: string; approved: boolean; by: string; reason?: string }
   | ({ type: "reserve"; id: string; by?: string; amounts: Amounts } & Decision)
   | ({ type: "grant"; by: string; holder: string; request?: unknown; grants: GrantRecord[] } & Decision)
@@ -110,7 +110,7 @@ export function approvalDigest(
   run: string,
   { id, caller, capability, target, request, command }: Call,
 ): string {
-  const { op, args = null, lend = null } = request;
+  const { op, args = {}, lend = null } = request;
   return sha256(
     JSON.stringify([run, id, caller.path, capability?.id, op, target, args, lend, command ?? null]),
   );
@@ -161,7 +161,8 @@ function callBody(run: string, fact: Extract<Fact, { type: "call" }>): RecordBod
     const copy = { ...Object(args) };
     return abridge({ ...body, args: copy }, known.payload, copy, `args.${known.payload}`);
   }
-  const whole = !known && call.capability?.terms.service.ops.get(op)?.wholeArgs;
+  const shape = known ? undefined : call.capability?.terms.service.ops.get(op);
+  const whole = shape?.wholeArgs || (shape?.otherTargets && !call.otherTargets);
   return whole || call.request.args === undefined ? body : abridge(body, "args");
 }
 
@@ -169,19 +170,21 @@ function callBody(run: string, fact: Extract<Fact, { type: "call" }>): RecordBod
 export interface ResultDetail {
   json?: string;
   streams?: Streams;
+  /** The service's word on what else the call touched. */
+  reached?: string[];
 }
 
 function resultEntry(
   fact: Extract<Fact, { type: "result" }>,
-  { json = "null", streams }: ResultDetail,
+  { json = "null", streams, reached }: ResultDetail,
 ): Entry {
   const { call, outcome, spent } = fact;
   const { id, caller } = call;
   const delivered = fact.delivered ? undefined : false;
   if (!outcome.ok)
-    return [caller.path, { type: "result", id, ...ending(outcome), spent, delivered, streams }];
+    return [caller.path, { type: "result", id, ...ending(outcome), spent, delivered, streams, reached }];
 
-  const body: RecordBody = { type: "result", id, ok: true, spent, delivered, streams };
+  const body: RecordBody = { type: "result", id, ok: true, spent, delivered, streams, reached };
   const digest = digestIfLarge(json);
   if (!digest) return [caller.path, body, { value: outcome.value ?? null, json }];
   if (!call.command) return [caller.path, { ...body, value: digest, abridged: ["value"] }];

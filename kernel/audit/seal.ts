@@ -4,20 +4,36 @@ import { createPublicKey, type KeyObject, sign } from "node:crypto";
 import { open, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { Policy } from "../core/policy.ts";
-import type { Transcripts } from "./transcripts.ts";
+import type { Extent, Transcripts } from "./transcripts.ts";
 
 export const sealName = "seal.json";
 
 /** `running` is a checkpoint: the transcripts may go on past it. */
 export type SealState = "running" | "finished" | "interrupted" | "aborted";
 
-export interface SealOptions {
+export interface Seal {
+  v: 1;
   run: string;
-  folder: string;
-  key: KeyObject;
+  state: SealState;
+  at: string;
+  seq: number;
+  transcripts: Extent[];
   policy: Policy;
   /** The SHA-256 of each module's bundle. */
   code: { programs: Record<string, string>; services: Record<string, string> };
+  /** What the policy was made from, and what each service had of the host. No decision rests on it. */
+  composition: {
+    folder: string;
+    written: Record<string, unknown>;
+    services: Record<string, { folders: { path: string; write: boolean }[]; accessLog?: string }>;
+  };
+  publicKey: string;
+  signature: string;
+}
+
+export interface SealOptions extends Pick<Seal, "run" | "policy" | "code" | "composition"> {
+  folder: string;
+  key: KeyObject;
 }
 
 async function sync(file: string): Promise<void> {
@@ -25,7 +41,8 @@ async function sync(file: string): Promise<void> {
   await handle.datasync();
 }
 
-export function createSealer({ run, folder, key, policy, code }: SealOptions, transcripts: Transcripts) {
+export function createSealer(options: SealOptions, transcripts: Transcripts) {
+  const { run, folder, key, policy, code, composition } = options;
   const publicKey = createPublicKey(key).export({ type: "spki", format: "pem" });
   let previous = Promise.resolve();
 
@@ -33,7 +50,7 @@ export function createSealer({ run, folder, key, policy, code }: SealOptions, tr
   return function seal(state: SealState, now: number): Promise<void> {
     const { seq, extents, unsynced } = transcripts.snapshot();
     const at = new Date(now).toISOString();
-    const body = { v: 1, run, state, at, seq, transcripts: extents, policy, code, publicKey };
+    const body = { v: 1, run, state, at, seq, transcripts: extents, policy, code, composition, publicKey };
     const signature = sign(null, Buffer.from(JSON.stringify(body)), key).toString("base64");
 
     previous = previous.then(async () => {

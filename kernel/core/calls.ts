@@ -28,7 +28,7 @@ function otherTargetsOf(kind: TargetKind, names: string[], args: unknown): Recor
 }
 
 /** Throws the first refusal. It writes what it learns to `call`, for the record, and changes nothing else. */
-function check(state: State, call: Call): Plan {
+export function check(state: State, call: Call): Plan {
   const { caller, request } = call;
   call.capability = lookup(caller, request.handle);
   const capability = requireLive(state, caller, request.handle);

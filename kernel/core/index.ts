@@ -106,15 +106,12 @@ function apply(state: State, event: Event): unknown {
   }
 }
 
-/** `now` is in milliseconds, and never goes back. `outcome` says whether the event was accepted. */
-export type Core = (event: Event, now: number) => { facts: Fact[]; outcome: Outcome };
-
-export function createCore(policy: Policy): Core {
+export function initialState(policy: Policy): State {
   const configured = Object.entries(policy.services).map(([name, shape]) =>
     createService(name, shape, shape),
   );
   const services = [...configured, createService("kernel", kernelInterface)];
-  const state: State = {
+  return {
     policy,
     services: new Map(services.map((service) => [service.name, service])),
     roots: new Map(),
@@ -125,17 +122,18 @@ export function createCore(policy: Policy): Core {
     now: 0,
     facts: [],
   };
+}
 
-  return (event, now) => {
-    state.now = now;
-    state.facts = [];
-    try {
-      apply(state, event);
-      return { facts: state.facts, outcome: { ok: true } };
-    } catch (error) {
-      // Anything but a refusal is a fault in the kernel, and must stop the run.
-      if (!(error instanceof NucleusError)) throw error;
-      return { facts: state.facts, outcome: failureOf(error) };
-    }
-  };
+/** `now` is in milliseconds, and never goes back. `outcome` says whether the event was accepted. */
+export function advance(state: State, event: Event, now: number): { facts: Fact[]; outcome: Outcome } {
+  state.now = now;
+  state.facts = [];
+  try {
+    apply(state, event);
+    return { facts: state.facts, outcome: { ok: true } };
+  } catch (error) {
+    // Anything but a refusal is a fault in the kernel, and must stop the run.
+    if (!(error instanceof NucleusError)) throw error;
+    return { facts: state.facts, outcome: failureOf(error) };
+  }
 }

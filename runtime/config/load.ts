@@ -20,6 +20,8 @@ import { type DeclaredService, keepOut, readService } from "./services.ts";
 export interface Composition extends Launchable {
   out: string;
   accessLogs: string[];
+  /** The file's JSON, and the folder that its paths are relative to. */
+  source: { folder: string; written: Record<string, unknown> };
   guests: { program: Map<string, Declared & GuestSpec>; service: Map<string, DeclaredService & GuestSpec> };
 }
 
@@ -39,7 +41,7 @@ function readAll<Entry>(
   return new Map(results.filter((pair): pair is [string, Entry] => pair[1] !== undefined));
 }
 
-function checkStart(document: Document, start: StartEntry[], programs: string[]): void {
+export function checkStart(document: Document, start: StartEntry[], programs: string[]): void {
   const names = new Set<string>();
   for (const [index, { program, as }] of start.entries()) {
     if (!programs.includes(program)) {
@@ -168,7 +170,8 @@ export async function loadComposition(file: string, options: LoadOptions = {}): 
     [...guests.program].map(([name, { isolation }]) => [name, { isolation }]),
   );
   const policy: Policy = { services: {}, programs, start, limits, commands: commandPolicy };
-  const composition = { out, stateFolder, accessLogs, policy, guests, hidden, commands };
+  const source = { folder: base, written: Object(document.value) };
+  const composition = { out, stateFolder, accessLogs, source, policy, guests, hidden, commands };
   const interfaces = new Map<string, ServiceInterface>([["kernel", kernelInterface]]);
   for (const [name, service] of guests.service) {
     const { builtin, isolation, grants, timeoutMs, root } = service;

@@ -1,5 +1,5 @@
 import { failure, failureOf, NucleusError, type Outcome } from "../errors.ts";
-import type { Amounts, RequestMessage } from "../protocol.ts";
+import { type Amounts, type RequestMessage, wireLimits } from "../protocol.ts";
 import type { CallContext, Handle, ProcessContext, ServiceDefinition } from "../types.ts";
 import { runOp } from "./definition.ts";
 import { createDuplex, type Duplex } from "./duplex.ts";
@@ -65,6 +65,9 @@ class Context implements CallContext {
   get spend(): CallContext["spend"] {
     return (amounts) => this.#answer.link.send({ t: "spend", id: this.id, amounts: checked(amounts) });
   }
+  get reach(): CallContext["reach"] {
+    return (target) => this.#answer.reach(String(target));
+  }
 }
 
 /** One call that this process is answering. It gets exactly one answer. Most calls never need its streams or signal. */
@@ -76,6 +79,7 @@ export class Answer {
   readonly #open: Map<string, Answer>;
   #duplex?: Duplex;
   #controller?: AbortController;
+  #reached?: string[];
   #running = false;
 
   constructor(
@@ -120,6 +124,14 @@ export class Answer {
     return written;
   }
 
+  reach(target: string): void {
+    this.#reached ??= [];
+    if (this.#reached.includes(target)) return;
+    if (this.#reached.length === wireLimits.reached)
+      throw new NucleusError("limit", `a call reaches at most ${wireLimits.reached} further targets`);
+    this.#reached.push(target);
+  }
+
   async run(): Promise<void> {
     if (!this.#open.has(this.#request.id)) return;
     this.#running = true;
@@ -146,16 +158,17 @@ export class Answer {
     const { id } = this.#request;
     if (!this.#open.delete(id)) return;
     this.#duplex?.close();
+    const frameOf = (final: Outcome) => encode({ t: "answer", id, outcome: final, reached: this.#reached });
     let { ok } = outcome;
     let frame: string;
     try {
-      frame = encode({ t: "answer", id, outcome });
+      frame = frameOf(outcome);
     } catch (error) {
       ok = false;
-      frame = encode({ t: "answer", id, outcome: failureOf(error) });
+      frame = frameOf(failureOf(error));
     }
     const { port } = this.link;
-    const fail = (error: unknown) => port.send(encode({ t: "answer", id, outcome: failureOf(error) }));
+    const fail = (error: unknown) => port.send(frameOf(failureOf(error)));
     try {
       const pending = this.#service.afterCall?.(this.context, ok);
       if (pending) pending.then(() => port.send(frame), fail);

@@ -1,6 +1,7 @@
 /** The service's own account of the calls that reached it. */
 import { Buffer } from "node:buffer";
 import { openSync, writeSync } from "node:fs";
+import { basename } from "node:path";
 import { errnoOf, NucleusError } from "../../sdk/errors.ts";
 import type { CallContext } from "../../sdk/index.ts";
 import { createIsoFormatter } from "../../sdk/iso-time.ts";
@@ -8,6 +9,7 @@ import { createIsoFormatter } from "../../sdk/iso-time.ts";
 export function createAccessLog() {
   const iso = createIsoFormatter();
   let descriptor: number | undefined;
+  let service: string | undefined;
   let unwritten = "";
   let written: Promise<void> | undefined;
 
@@ -35,7 +37,8 @@ export function createAccessLog() {
       open(context);
       if (descriptor === undefined) return undefined;
       const { run, id, origin: caller, op, target } = context;
-      unwritten += `${JSON.stringify({ v: 1, run, id, at: iso(Date.now()), caller, op, target, ok })}\n`;
+      service ??= basename(context.process);
+      unwritten += `${JSON.stringify({ v: 1, run, id, at: iso(Date.now()), service, caller, op, target, ok })}\n`;
       written ??= Promise.resolve().then(write);
       return written;
     },

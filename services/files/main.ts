@@ -38,7 +38,10 @@ function find<Result>(
 ): Result {
   const root = context.folders.root ?? "";
   const { scope, except } = context;
-  return locate({ root, hostRoot: settingsOf(context).root, scope, except }, target, follow, use);
+  return locate({ root, hostRoot: settingsOf(context).root, scope, except }, target, follow, (place) => {
+    if (place.real !== target) context.reach(place.real);
+    return use(place);
+  });
 }
 
 function at<Result>(context: CallContext, follow: boolean, use: (place: Place) => Result): Result | object {

@@ -1,5 +1,5 @@
 /** Drives the pure core directly, with a clock that the test moves. */
-import { createCore } from "../../kernel/core/index.ts";
+import { advance, initialState } from "../../kernel/core/index.ts";
 import { defaultCommandLimits, defaultLimits } from "../../kernel/core/policy.ts";
 
 const ops = {
@@ -12,7 +12,7 @@ const ops = {
 /** The root holds `grant` on a path service as handle 1, and every kernel op as handle 2. */
 export function boot(grant = {}, limits = {}, serviceGrants = {}) {
   const service = { targets: "path", ops, isolation: "process", reserved: [], grants: {} };
-  const core = createCore({
+  const state = initialState({
     services: {
       fs: {
         ...service,
@@ -35,7 +35,7 @@ export function boot(grant = {}, limits = {}, serviceGrants = {}) {
     ],
   });
   const clock = { now: 0 };
-  const step = (event) => core(event, clock.now);
+  const step = (event) => advance(state, event, clock.now);
 
   /** `code` is the refusal's, or else the decision. */
   function call(process, handle, op, target, more = {}) {

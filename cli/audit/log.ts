@@ -1,0 +1,75 @@
+import { type Filter, readFilter } from "../../review/log/filter.ts";
+import { openLog } from "../../review/log/index.ts";
+import { ocsfOf } from "../../review/log/ocsf.ts";
+import { cellsOf, columns, jsonOf, type Row } from "../../review/log/rows.ts";
+import { findRun, findRuns } from "../../review/runs.ts";
+import { createMasker } from "../../review/secrets/mask.ts";
+import { shown } from "../../runtime/places.ts";
+import { inert, say } from "../text.ts";
+import { damageList, write } from "./output.ts";
+import { createJsonList, createTable, csvOf, jsonLinesOf } from "./tables.ts";
+
+interface LogFlags extends Filter {
+  json?: boolean;
+  follow?: boolean;
+  format?: "table" | "jsonl" | "csv" | "ocsf";
+}
+
+function tableRowOf(row: Row): unknown[] {
+  const { at, process, type, id, service, op, target, decision, code, could, detail } = cellsOf(row);
+  const remarks = [could && `(${could})`, detail, code && `[${code}]`].filter(Boolean).join(" ");
+  return [at, process, type, id, decision, service, op, target, remarks];
+}
+
+function tableFor(title?: string) {
+  const table = createTable([
+    "TIME",
+    "PROCESS",
+    "TYPE",
+    "CALL",
+    "DECISION",
+    "SERVICE",
+    "OP",
+    "TARGET",
+    "DETAIL",
+  ]);
+  let above = title ? `\n${inert(title)}\n` : "";
+  return (rows: Row[]) => {
+    const text = above + table(rows.map(tableRowOf));
+    above = "";
+    return text;
+  };
+}
+
+export async function logCommand(dir: string, flags: LogFlags): Promise<number> {
+  const { follow, format = flags.json ? "json" : "table" } = flags;
+  const filter = readFilter(flags, Date.now());
+  const folders = follow ? [findRun(dir)] : findRuns(dir);
+  const mask = await createMasker();
+  const damage = damageList(mask);
+  const list = createJsonList("records");
+  let matched = 0;
+
+  if (format === "csv") await write(csvOf([[...columns]]));
+  for (const folder of folders) {
+    const textOf = {
+      table: tableFor(folders.length > 1 ? shown(folder) : undefined),
+      json: (rows: Row[]) => list.add(rows.map(jsonOf)),
+      jsonl: (rows: Row[]) => jsonLinesOf(rows.map(jsonOf)),
+      ocsf: (rows: Row[]) => jsonLinesOf(rows.map(ocsfOf)),
+      csv: (rows: Row[]) => csvOf(rows.map(cellsOf).map((cells) => columns.map((name) => cells[name]))),
+    }[format];
+    for await (const rows of openLog(folder, filter, mask, {
+      ...damage.optionsFor(folder),
+      follow,
+    }).batches()) {
+      matched += rows.length;
+      await write(textOf(rows));
+    }
+  }
+
+  const left = await damage.tell();
+  if (format === "json") await write(list.end({ ok: left.length === 0, damage: left }));
+  else if (matched === 0) say("no record matches.");
+  return left.length === 0 ? 0 : 1;
+}

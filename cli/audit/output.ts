@@ -1,0 +1,76 @@
+/** Output that may be long, and progress while the records are read. */
+import type { ReadOptions } from "../../review/log/timeline.ts";
+import type { OnProgress } from "../../review/merge.ts";
+import type { Mask } from "../../review/secrets/mask.ts";
+import { SetupError } from "../../runtime/errors.ts";
+import { shown } from "../../runtime/places.ts";
+import { errnoOf, messageOf } from "../../sdk/errors.ts";
+import { inert, say } from "../text.ts";
+
+const maxDamageShown = 20;
+let progressShows = false;
+
+export function clearProgress(): void {
+  if (progressShows) process.stderr.write("\r\x1b[K");
+  progressShows = false;
+}
+
+/** It stays silent for the first second. A terminal gets one line that changes, and a file a line every 5 s. */
+export function progress(doing: string, folder: string): OnProgress {
+  const { isTTY } = process.stderr;
+  let due = performance.now() + 1000;
+  return (done, total) => {
+    if (performance.now() < due || done >= total) return;
+    due = performance.now() + (isTTY ? 200 : 5000);
+    const line = `${doing} ${inert(shown(folder))}: ${Math.floor((100 * done) / total)}%`;
+    clearProgress();
+    process.stderr.write(isTTY ? line.slice(-(process.stderr.columns || 80) + 1) : `${line}\n`);
+    progressShows = isTTY;
+  };
+}
+
+/** Rejects if the reader has gone, so that no more is read for nobody. */
+export function write(text: string): Promise<void> {
+  clearProgress();
+  return new Promise((resolve, reject) =>
+    process.stdout.write(text, (error) => (error ? reject(error) : resolve())),
+  );
+}
+
+export const writeLines = (lines: string[]): Promise<void> =>
+  write(lines.map((line) => `${line}\n`).join(""));
+
+/** Gathers what could not be read. `tell` says it, and gives it for a JSON answer. */
+export function damageList(mask: Mask) {
+  const messages: string[] = [];
+  let count = 0;
+  return {
+    optionsFor: (folder: string): ReadOptions => ({
+      onProgress: progress("reading", folder),
+      onDamage: (message) => void (++count <= maxDamageShown && messages.push(message)),
+    }),
+    async tell(): Promise<string[]> {
+      if (count > maxDamageShown) messages.push(`and ${count - maxDamageShown} more`);
+      const masked = await mask(messages);
+      clearProgress();
+      for (const message of masked) say(message);
+      if (count > 0) say("that was left out, so the answer is not whole. See `nucleus audit verify`.");
+      return masked;
+    },
+  };
+}
+
+export async function explainingFaults(command: () => Promise<number>): Promise<number> {
+  try {
+    return await command();
+  } catch (error) {
+    if (errnoOf(error) === "EPIPE") return 0;
+    throw errnoOf(error) ? new SetupError(`a file cannot be read or written (${messageOf(error)}).`) : error;
+  } finally {
+    clearProgress();
+  }
+}
+
+export function warnIfUnsealed({ sealed }: { sealed: boolean }): void {
+  if (!sealed) say("the run is unsealed, so this rests on records that may be cut short or unsigned.");
+}

@@ -1,0 +1,15 @@
+/** What the definitions of the commands share. */
+export const json = ["--json", "print one JSON object"] as const;
+export const stateDir = [
+  "--state-dir <dir>",
+  "where the signing key is kept (default: $XDG_STATE_HOME/nucleus)",
+] as const;
+
+export const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+
+/** Each command's code is loaded only when it is the one that runs. */
+export const exiting =
+  <Args extends unknown[]>(command: (...args: Args) => Promise<number>) =>
+  async (...args: Args) => {
+    process.exitCode = await command(...args);
+  };

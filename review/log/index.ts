@@ -1,0 +1,58 @@
+/** The merged timeline of a run, filtered and masked. */
+import type { Seal } from "../../kernel/audit/seal.ts";
+import { covers } from "../../sdk/targets/index.ts";
+import type { Mask } from "../secrets/mask.ts";
+import type { Filter } from "./filter.ts";
+import { createRowMaker, decisionOf, type Row } from "./rows.ts";
+import { createTargetMatcher } from "./target.ts";
+import { openTimeline, type ReadOptions } from "./timeline.ts";
+
+const among = (wanted: string[] | undefined, value: string | null | undefined) =>
+  !wanted || wanted.includes(value ?? "");
+
+function createTest(filter: Filter, seal?: Seal): (row: Row) => boolean {
+  const target = filter.target === undefined ? undefined : createTargetMatcher(filter.target, seal);
+
+  /** A mount stands for the file ops that it confers, or `--op read` would hide the commands. */
+  const confers = (could: Row["could"]) =>
+    Object.entries(seal?.policy.services ?? {}).some(
+      ([name, { mount, ops }]) =>
+        mount &&
+        among(filter.service, name) &&
+        Object.entries(ops).some(
+          ([op, { readOnly }]) => among(filter.op, op) && (readOnly || could === "could write"),
+        ),
+    );
+
+  return (row) => {
+    const { record, call } = row;
+    if ((filter.since && record.at < filter.since) || (filter.until && record.at > filter.until))
+      return false;
+    if (filter.process?.every((path) => !covers("path", path, record.process))) return false;
+    if (!among(filter.type, record.type)) return false;
+    row.could = target?.exposure(row);
+    if (!among(filter.decision, decisionOf(record) ?? (row.could && "allow"))) return false;
+    const named = among(filter.service, call?.service) && among(filter.op, call?.op);
+    return row.could ? named || confers(row.could) : named && (target?.touches(row) ?? true);
+  };
+}
+
+export function openLog(
+  folder: string,
+  filter: Filter,
+  mask: Mask,
+  options: ReadOptions & { follow?: boolean },
+) {
+  const timeline = openTimeline(folder, options);
+  const { seal } = timeline;
+  const rowOf = createRowMaker(seal?.run ?? "");
+  const passes = createTest(filter, seal);
+
+  async function* batches(): AsyncGenerator<Row[]> {
+    for await (const batch of options.follow ? timeline.follow() : timeline.batches()) {
+      const rows = batch.map(({ record }) => rowOf(record)).filter(passes);
+      if (rows.length > 0) yield await mask(rows);
+    }
+  }
+  return { seal, batches };
+}

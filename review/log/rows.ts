@@ -1,0 +1,100 @@
+/** A record, with what a reader needs beside it to take it alone. */
+import type { AuditRecord } from "../../kernel/audit/records.ts";
+import type { RecordOf } from "../formats.ts";
+import type { Exposure } from "./exposure.ts";
+
+export interface Row {
+  run: string;
+  record: AuditRecord;
+  /** The call that it is, or belongs to. */
+  call?: RecordOf<"call">;
+  /** Set by a filter on a target that a command or a service had mounted. */
+  could?: Exposure;
+}
+
+export function createRowMaker(run: string) {
+  const open = new Map<string, RecordOf<"call">>();
+  return function rowOf(record: AuditRecord): Row {
+    if (record.type === "call" && record.decision !== "deny") open.set(record.id, record);
+    const call = record.type === "call" ? record : "id" in record ? open.get(record.id) : undefined;
+    if (record.type === "result") open.delete(record.id);
+    return { run, record, call };
+  };
+}
+
+/** A person's answer and a service's own refusal are decisions too, as is following a link. */
+export function decisionOf(record: AuditRecord): "allow" | "deny" | "ask" | undefined {
+  if (record.type === "approval") return record.approved ? "allow" : "deny";
+  if (record.type !== "result") return "decision" in record ? record.decision : undefined;
+  if (!record.ok && ["denied", "exhausted"].includes(record.code)) return "deny";
+  return record.reached && "allow";
+}
+
+const amountsText = (amounts: Record<string, number>) =>
+  Object.entries(amounts)
+    .map(([counter, amount]) => `${amount} ${counter}`)
+    .join(", ");
+const namesOf = (grants: { name: string }[]) =>
+  grants.map(({ name }) => `"${name}"`).join(", ") || "no handles";
+
+/** The arguments of a command, after its executable. */
+export function commandLineOf({ service, op, args }: RecordOf<"call">): string | undefined {
+  const words: unknown = service === "kernel" && op === "exec" ? Object(args).args : undefined;
+  if (!Array.isArray(words)) return undefined;
+  return words.map((word) => (/^[\w./=:@-]+$/.test(word) ? word : JSON.stringify(word))).join(" ");
+}
+
+export function detailOf(record: AuditRecord): string {
+  if ("code" in record) return record.reason ?? "";
+  switch (record.type) {
+    case "start":
+      return `${record.program} (${record.isolation}), holding ${namesOf(record.grants)}`;
+    case "call": {
+      const others = Object.entries(record.otherTargets ?? {}).map((pair) => pair.join(" "));
+      return commandLineOf(record) ?? others.join(", ");
+    }
+    case "result":
+      return record.reached ? `ok, and reached ${record.reached.join(", ")}` : "ok";
+    case "approval":
+      return `${record.approved ? "approved" : "rejected"} by ${record.by}`;
+    case "reserve":
+    case "spend":
+      return amountsText(record.amounts);
+    case "grant":
+      return `${namesOf(record.grants)} from ${record.by} to ${record.holder}`;
+    case "revoke":
+      return record.reason;
+    case "detach":
+      return `from ${record.by} to ${record.to}`;
+    case "mask":
+      return `${record.path}: ${record.movedTo ? `moved to ${record.movedTo}` : record.reason}`;
+    case "exit":
+      return "ok";
+  }
+}
+
+export const columns = [
+  ...["run", "seq", "at", "process", "type", "id", "service", "op"],
+  ...["target", "decision", "code", "could", "detail"],
+] as const;
+
+/** The columns of a table, a CSV file and the index. */
+export function cellsOf({ run, record, call, could }: Row) {
+  const { seq, at, process, type } = record;
+  return {
+    ...{ run, seq, at, process, type },
+    id: "id" in record ? record.id : null,
+    service: call?.service ?? null,
+    op: call?.op ?? null,
+    target: call?.target ?? null,
+    decision: decisionOf(record) ?? null,
+    code: "code" in record ? record.code : null,
+    could: could ?? null,
+    detail: detailOf(record),
+  };
+}
+
+/** The record, and where it has none of its own, its call's service, op and target. */
+export function jsonOf({ run, record, call, could }: Row): object {
+  return { run, ...record, ...(call && { service: call.service, op: call.op, target: call.target }), could };
+}

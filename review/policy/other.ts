@@ -1,0 +1,123 @@
+/** The policy of another composition, from its text and the run's seal alone. None of its files need be here. */
+import { resolve } from "node:path";
+import type { Seal } from "../../kernel/audit/seal.ts";
+import {
+  defaultCommandLimits,
+  defaultLimits,
+  kernelInterface,
+  type Policy,
+  type RootGrant,
+  type ServicePolicy,
+} from "../../kernel/core/policy.ts";
+import { builtinServices } from "../../runtime/builtins.ts";
+import type { Document } from "../../runtime/config/document.ts";
+import { checkGrants } from "../../runtime/config/grants.ts";
+import { checkStart } from "../../runtime/config/load.ts";
+import { faultUse } from "../../runtime/config/reading.ts";
+import {
+  builtinService,
+  commandProgram,
+  compositionOutline,
+  isModulePath,
+  moduleProgram,
+  moduleService,
+  scriptProgram,
+} from "../../runtime/config/schema.ts";
+import { interfaceOf } from "../../sdk/guest/definition.ts";
+import type { ServiceInterface } from "../../sdk/protocol.ts";
+
+type Entry = Record<string, unknown>;
+
+function programOf(document: Document, name: string, entry: Entry): Policy["programs"][string] {
+  const at = ["programs", name];
+  if (entry.use === "command") {
+    document.check(commandProgram, entry, at);
+    return { isolation: "front" };
+  }
+  const parsed =
+    entry.use === "script"
+      ? document.check(scriptProgram, entry, at)
+      : document.check(moduleProgram, entry, at);
+  return { isolation: parsed?.isolation ?? "process" };
+}
+
+/** `recorded` is the run's service of that name. A module that the run did not have is known only by its grants. */
+function serviceOf(
+  document: Document,
+  name: string,
+  entry: Entry,
+  recorded?: ServicePolicy,
+): ServicePolicy | undefined {
+  const at = ["services", name];
+  const use = String(entry.use);
+  const builtin = builtinServices.get(use);
+  const reserved = recorded?.reserved ?? [];
+  if (builtin) {
+    const settings = document.check(builtinService(use, builtin), entry, at);
+    const mountable = settings && builtin.mount?.(settings);
+    const mount = mountable && { root: recorded?.mount?.root ?? resolve(String(entry.root)), ...mountable };
+    const grants: Record<string, RootGrant> = {};
+    if (builtin.kernelGrant) grants.kernel = { service: "kernel", ...builtin.kernelGrant };
+    return { ...interfaceOf(builtin), isolation: "process", reserved, grants, mount };
+  }
+  if (!isModulePath(use)) return void faultUse(document, at, entry, [...builtinServices.keys()]);
+  const parsed = document.check(moduleService, entry, at);
+  const { targets = "name", ops = {} } = recorded ?? {};
+  return parsed && { targets, ops, isolation: parsed.isolation, reserved, grants: parsed.grants };
+}
+
+/** Throws a `SetupError` that gives the line and key of each fault. `notes` says what the comparison cannot see. */
+export function readOtherPolicy(document: Document, seal: Seal): { policy: Policy; notes: string[] } {
+  const outline = document.check(compositionOutline, document.value, []);
+  document.throwFaults();
+  if (!outline) throw new Error("a composition was refused with no fault");
+
+  const { start, limits = defaultLimits, commands } = outline;
+  const programs = Object.fromEntries(
+    Object.entries(outline.programs).map(([name, entry]) => [name, programOf(document, name, entry)]),
+  );
+  const ceilings = { ...defaultCommandLimits, ...commands?.limits };
+  const policy: Policy = {
+    services: {},
+    programs,
+    start,
+    limits,
+    commands: { toolchains: [], env: [], limits: ceilings },
+  };
+  const recorded = new Map(Object.entries(seal.policy.services));
+  const notes: string[] = [];
+  for (const [name, entry] of Object.entries(outline.services)) {
+    const service = serviceOf(document, name, entry, recorded.get(name));
+    if (service) policy.services[name] = service;
+    const before: Entry = Object(Object(seal.composition.written.services)[name]);
+    const differs = ["use", "root", "writeGit", "settings", "folders"].filter(
+      (key) => recorded.has(name) && JSON.stringify(before[key]) !== JSON.stringify(entry[key]),
+    );
+    if (differs.length > 0)
+      notes.push(
+        `the service ${name} has another ${differs.join(" and ")}. It is matched by name, and what it would itself do or refuse is not known`,
+      );
+  }
+  checkStart(document, start, Object.keys(programs));
+  document.throwFaults();
+
+  const holders = [
+    ...start.map(({ grants }, index) => ({ at: ["start", index, "grants"], grants })),
+    ...Object.entries(policy.services).map(([name, { grants }]) => ({
+      at: ["services", name, "grants"],
+      grants,
+    })),
+  ];
+  const interfaces = new Map<string, ServiceInterface>([
+    ["kernel", kernelInterface],
+    ...Object.entries(policy.services),
+  ]);
+  for (const { service, ops, ask = [] } of holders.flatMap(({ grants }) => Object.values(grants))) {
+    const unseen = !recorded.has(service) && isModulePath(String(outline.services[service]?.use));
+    for (const op of unseen ? [...ops, ...ask] : [])
+      Object.assign(interfaces.get(service)?.ops ?? {}, { [op]: {} });
+  }
+  for (const { at, grants } of holders) checkGrants(document, at, grants, interfaces, limits.handles);
+  document.throwFaults();
+  return { policy, notes };
+}

@@ -1,0 +1,56 @@
+/** A verification in sentences, for the terminal and the report. */
+import { join } from "node:path";
+import { counted } from "../../runtime/text.ts";
+import type { Verification } from "./index.ts";
+
+const maxListed = 20;
+const firstOf = (lines: string[]) =>
+  lines.length > maxListed ? [...lines.slice(0, maxListed), `and ${lines.length - maxListed} more`] : lines;
+
+function describeSigner({ fingerprint, pinned, own }: NonNullable<Verification["signer"]>): string {
+  if (pinned) return `signed by ${fingerprint}, the key that you pinned`;
+  if (own) return `signed by ${fingerprint}, your own key; not pinned`;
+  return `signed by ${fingerprint}; not pinned, and anyone can make a key. Get the signer's, and pass it with --key`;
+}
+
+function describeUnsealed({ checkpoint, records, inFlight }: Verification): string[] {
+  if (!checkpoint) return [];
+  const { at, seq, lostFrom } = checkpoint;
+  const calls = inFlight.map(
+    ({ id, process, op, target, waiting }) =>
+      `in flight: ${id}, ${op} ${target} by ${process}, which ${waiting ? "was waiting for approval" : "may have taken effect"}`,
+  );
+  return [
+    `it was killed or is still running: its last checkpoint, at ${at}, covers ${counted(seq, "record")}`,
+    `no signature vouches for the ${counted(records - seq, "record")} after that, or for there being no more`,
+    ...(lostFrom ? [`record ${lostFrom} was never written, so those after it were not replayed`] : []),
+    ...(calls.length > 0 ? firstOf(calls) : ["no call was in flight"]),
+  ];
+}
+
+function describeLog({ file, services, matched, unrecorded }: Verification["accessLogs"][number]): string {
+  if (services.length === 0) return `${file} has no line of this run, in which no service kept a log`;
+  const later = unrecorded > 0 ? `, and ${unrecorded} more after the records end` : "";
+  return `${file}: ${services.join(" and ")} saw exactly the ${counted(matched, "call")} that the kernel handed over${later}`;
+}
+
+export function describeVerification(result: Verification): string[] {
+  const { folder, run, state, signer, faults } = result;
+  const sound = faults.length === 0;
+  const details = [
+    ...firstOf(
+      faults.map(
+        ({ kind, file, line, message }) =>
+          `${kind === "access" ? file : join(folder, file)}${line ? `:${line}` : ""}: ${message}`,
+      ),
+    ),
+    sound &&
+      `run ${run}, ${state}: ${counted(result.records, "record")} in ${counted(result.transcripts, "transcript")}`,
+    sound &&
+      `the kernel's core gives the same decision for ${counted(result.calls, "call")}, and every other record`,
+    signer && describeSigner(signer),
+    ...(sound ? [...result.accessLogs.map(describeLog), ...describeUnsealed(result)] : []),
+    ...firstOf(result.uncovered.map((path) => `the seal says nothing of ${join(folder, path)}`)),
+  ];
+  return details.flatMap((detail) => detail || []);
+}

@@ -1,0 +1,53 @@
+/** Whose key signed a seal. */
+import { Buffer } from "node:buffer";
+import { createPublicKey, hash, type KeyObject, verify } from "node:crypto";
+import { readFileSync } from "node:fs";
+import type { Seal } from "../../kernel/audit/seal.ts";
+import { SetupError } from "../../runtime/errors.ts";
+import { sealKeyFile } from "../../runtime/seal-key.ts";
+import { errnoOf } from "../../sdk/errors.ts";
+
+export const fingerprintOf = (key: KeyObject): string =>
+  `SHA256:${hash("sha256", key.export({ type: "spki", format: "der" }), "hex")}`;
+
+function publicKeyIn(pem: string): KeyObject | undefined {
+  try {
+    const key = createPublicKey(pem);
+    return key.asymmetricKeyType === "ed25519" ? key : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** From a fingerprint, PEM text, or a file that holds either. */
+export function readPin(written: string): string {
+  function pinIn(text: string): string | undefined {
+    const key = publicKeyIn(text.trim());
+    return key ? fingerprintOf(key) : /^SHA256:[0-9a-f]{64}$/.exec(text.trim())?.[0];
+  }
+  const advice =
+    "Give what `nucleus audit key` printed for the signer: the PEM, or its fingerprint, or a UTF-8 file of it.";
+  try {
+    const pin = pinIn(written) ?? pinIn(readFileSync(written, "utf8"));
+    if (pin) return pin;
+  } catch (error) {
+    throw new SetupError(`--key is no key, and no file that can be read (${errnoOf(error)}). ${advice}`);
+  }
+  throw new SetupError(`${written} holds no Ed25519 public key. ${advice}`);
+}
+
+/** A reviewer may have no key, and verifying makes none. */
+export function ownFingerprint(stateFolder: string): string | undefined {
+  try {
+    return fingerprintOf(createPublicKey(readFileSync(sealKeyFile(stateFolder))));
+  } catch {
+    return undefined;
+  }
+}
+
+/** The fingerprint of the seal's key, if its signature holds. */
+export function signerOf({ signature, ...body }: Seal): string | undefined {
+  const key = publicKeyIn(body.publicKey);
+  const holds = key && verify(null, Buffer.from(JSON.stringify(body)), key, Buffer.from(signature, "base64"));
+  return holds ? fingerprintOf(key) : undefined;
+}
