@@ -3,6 +3,7 @@ import { userInfo } from "node:os";
 import { createInterface } from "node:readline";
 import type { ApprovalRequest } from "../kernel/approvals.ts";
 import type { Verdict } from "../kernel/core/state.ts";
+import { terminalIsOurs } from "../runtime/terminal.ts";
 import { inert } from "./text.ts";
 
 const accessWords = { none: "hidden", read: "read-only", write: "writable" };
@@ -72,10 +73,13 @@ export function createTerminalApprover(
       process.stderr.write("Another call is waiting. Press Enter to see it. ");
     }
     if (current || closed || draining || waiting.length === 0) return;
-    listen();
-    // The immediate lets input be read even if the timer fired at once, after a long turn of the kernel's.
     draining = true;
-    setTimeout(() => setImmediate(show), drainMs);
+    void terminalIsOurs().then(() => {
+      if (closed) return;
+      listen();
+      // The immediate lets input be read even if the timer fired at once, after a long turn of the kernel's.
+      setTimeout(() => setImmediate(show), drainMs);
+    });
   }
 
   function show(): void {

@@ -1,8 +1,12 @@
+import { isUtf8 } from "node:buffer";
+import { readFileSync } from "node:fs";
 import { constants } from "node:os";
+import { resolve } from "node:path";
 import type { AuditRecord } from "../kernel/audit/records.ts";
 import { loadComposition } from "../runtime/config/load.ts";
+import { SetupError } from "../runtime/errors.ts";
 import { type ExecOptions, execComposition } from "../runtime/exec.ts";
-import { shown } from "../runtime/places.ts";
+import { realPath, shown } from "../runtime/places.ts";
 import { startRun } from "../runtime/run.ts";
 import type { CommandResult } from "../sdk/command.ts";
 import { interruptibly } from "./run.ts";
@@ -21,7 +25,11 @@ export async function execCommand(
   argv: string[],
   flags: ExecOptions & { printConfig?: boolean },
 ): Promise<number> {
-  const config = execComposition(argv, flags);
+  if (!isUtf8(readFileSync("/proc/self/cmdline")))
+    throw new SetupError(
+      "an argument is not UTF-8, so it cannot be recorded as it is. Pass such bytes on standard input.",
+    );
+  const config = execComposition(argv, flags, say);
   if (flags.printConfig) {
     printJson(config);
     return 0;
@@ -53,5 +61,11 @@ export async function execCommand(
   if (stopped) say(`the command ${stops[stopped]}, and was ended`);
   else if (status === notFoundStatus && process.stderr.isTTY)
     say("a program outside /usr needs --toolchain or --read");
+  for (const path of status !== 0 && process.stderr.isTTY
+    ? [...(flags.read ?? []), ...(flags.write ?? [])]
+    : []) {
+    const real = realPath(resolve(path));
+    if (real !== resolve(path)) say(`${path} leads through a link, so the command sees it only as ${real}`);
+  }
   return status;
 }

@@ -20,6 +20,9 @@ export const load = (file: string, { stateDir }: RunFlags) =>
 
 /** A signal that would end this process seals the run first. */
 export function interruptibly(starting: Promise<Run>): Promise<Run> {
+  process.on("SIGTSTP", () =>
+    say("a run cannot be suspended, as its limits would stop binding. Ctrl-C ends it."),
+  );
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
     process.on(signal, () =>
       starting.then(

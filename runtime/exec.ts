@@ -1,6 +1,6 @@
 /** The composition behind `nucleus exec`. */
-import { existsSync } from "node:fs";
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { existsSync, statSync } from "node:fs";
+import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import type { RootGrant } from "../kernel/core/policy.ts";
 import { isSystemPath } from "../kernel/sandbox/view.ts";
 import { files } from "../services/files/interface.ts";
@@ -41,10 +41,27 @@ function existingPaths(flag: string, written: string[] = []): string[] {
 
 const asTarget = (path: string) => relative("/", path) || ".";
 
-export function execComposition(argv: string[], options: ExecOptions) {
+/** An `--except` that hides nothing is most likely meant to hide something else. */
+function checkExcept(written: string, visible: string[], warn: (message: string) => void): void {
+  const path = realPath(resolve(written));
+  const exists = existsSync(path);
+  if (!exists && /[*?]/.test(written))
+    throw new SetupError(`--except takes one path and no pattern, and got "${written}". Repeat it for each.`);
+  const link = join(realPath(dirname(resolve(written))), basename(written));
+  if (isAbsolute(written) || visible.some((folder) => contains(folder, path) || contains(folder, link)))
+    return;
+  const message = `--except "${written}" hides nothing: it is relative to the working folder, so it lies outside all that is shown.`;
+  if (!exists) throw new SetupError(message);
+  warn(message);
+}
+
+export function execComposition(argv: string[], options: ExecOptions, warn: (message: string) => void) {
+  if (!argv[0]) throw new SetupError("the command's name is empty.");
   const read = existingPaths("--read", options.read);
   const write = existingPaths("--write", options.write);
   const toolchains = existingPaths("--toolchain", options.toolchain);
+  const notFolder = toolchains.find((path) => !statSync(path).isDirectory());
+  if (notFolder) throw new SetupError(`--toolchain takes a folder, and ${shown(notFolder)} is none.`);
   const granted = [...read, ...write];
   const stateFolder = realPath(resolve(options.stateDir ?? defaultStateFolder()));
   const out = realPath(resolve(options.out ?? join(stateFolder, "runs", newRunId())));
@@ -68,6 +85,7 @@ export function execComposition(argv: string[], options: ExecOptions) {
         `${shown(path)} cannot be shown: ${shown(around)} is left out, or holds records or keys.`,
       );
   }
+  for (const written of options.except ?? []) checkExcept(written, [...granted, ...toolchains], warn);
   for (const name of options.env ?? []) {
     if (process.env[name] === undefined)
       throw new SetupError(`--env takes the name of a variable that is set, and got "${name}".`);
@@ -83,8 +101,11 @@ export function execComposition(argv: string[], options: ExecOptions) {
         except: [...new Set(leftOut)].map(asTarget),
       };
   }
-  // The tools that the next run starts with are never the command's to change.
-  const tools = [realPath(cacheFolder())].filter((folder) => write.some((path) => contains(path, folder)));
+  // Tools that a later run starts with are not the command's to change. Naming a toolchain with --write allows it.
+  const kept = toolchains.filter((folder) => !write.some((path) => contains(folder, path)));
+  const tools = [realPath(cacheFolder()), ...kept].filter((folder) =>
+    write.some((path) => contains(path, folder)),
+  );
   const namesGit = (path: string) => options.writeGit || path.split("/").includes(".git");
   const everyOp = Object.keys(files.ops);
   grant("read", "fs", ["read", "list", "stat"], [...read, ...tools]);

@@ -3,17 +3,20 @@
  * those, so this runs in the front, and speaks to the kernel through a channel like any guest.
  */
 import { Buffer } from "node:buffer";
+import { fstatSync } from "node:fs";
 import type { Channel } from "../kernel/channel.ts";
 import { createInbox } from "../kernel/sandbox/inbox.ts";
 import type { CommandChunk, CommandResult } from "../sdk/command.ts";
 import { errnoOf } from "../sdk/errors.ts";
 import { createGuest } from "../sdk/guest/index.ts";
 import type { ProgramContext } from "../sdk/types.ts";
+import { terminalIsOurs } from "./terminal.ts";
 
 const brokenPipeStatus = 141;
 
 async function* standardInput(): AsyncGenerator<{ base64: string }> {
   try {
+    await terminalIsOurs();
     for await (const bytes of process.stdin) yield { base64: (bytes as Buffer).toString("base64") };
   } catch {
     // An input that cannot be read has ended, as far as the command can tell.
@@ -24,6 +27,12 @@ const write = (stream: NodeJS.WriteStream, base64: string) =>
   new Promise<void>((resolve, reject) => {
     stream.write(Buffer.from(base64, "base64"), (error) => (error ? reject(error) : resolve()));
   });
+
+/** Two pipes cannot keep the order between them, so where both streams end in one place they share one. */
+function outputsAreOne(): boolean {
+  const [out, err] = [fstatSync(1), fstatSync(2)];
+  return out.dev === err.dev && out.ino === err.ino;
+}
 
 async function command({
   handles,
@@ -44,7 +53,7 @@ async function command({
   const running = kernel.stream<CommandChunk, CommandResult>(
     "exec",
     program,
-    { args, cwd, stream: "base64" },
+    { args, cwd, stream: "base64", mergeStderr: outputsAreOne() || undefined },
     { lend, input },
   );
   try {

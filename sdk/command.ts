@@ -41,6 +41,7 @@ export const execSchema = z.strictObject({
   stdin: z.string().optional(),
   /** Streams the output in this encoding. */
   stream: z.enum(["text", "base64"]).optional(),
+  mergeStderr: z.boolean().optional(),
 });
 
 export const inputChunkSchema = z.union([z.string(), z.strictObject({ base64: z.base64() })]);

@@ -140,7 +140,7 @@ test("an ask on remove is not dodged with rm: each command is shown whole, and a
   await reply(3, "n\n");
   const { stdout } = await ended;
   expect(stdout).toContain(
-    `_services/shell, for main, asks to exec "bash" on kernel\r\n  writable:  "${folder}/data"`,
+    `_services/shell, for main, asks to exec "/bin/bash" on kernel\r\n  writable:  "${folder}/data"`,
   );
   expect(stdout).toContain(String.raw`"rm a\r\u001b[2K\u{202e}\{2000 spaces}#"`);
   expect(readdirSync(join(folder, "data"))).toEqual(["a"]);

@@ -314,3 +314,49 @@ test("a script can run commands, check what they give, and detach a job", async 
   const { status, stdout } = await nucleus(folder, ["run", "config.json"]).ended;
   expect([status, stdout]).toEqual([1, expect.stringContaining("step 5 expected status to be 0, and got 1")]);
 });
+
+test("a lasting shell keeps $?, and under set -e ends only where bash would", async () => {
+  const { value } = await withShell({
+    main: async ({ handles: { shell } }) => {
+      await shell
+        .stream("open", "s", { env: { PATH: "/nowhere" } })
+        [Symbol.asyncIterator]()
+        .next();
+      const seen = [];
+      for (const command of [
+        "false",
+        "echo $?",
+        "set -eu",
+        "false && true",
+        "! true # no",
+        "echo $?",
+        "false",
+      ]) {
+        const { status, stdout, shellEnded = false } = await shell.call("send", "s", { command });
+        seen.push(`${status} ${stdout.trim()} ${shellEnded}`);
+      }
+      return seen;
+    },
+  });
+  expect(value).toEqual([
+    "1  false",
+    "0 1 false",
+    "0  false",
+    "1  false",
+    "1  false",
+    "0 1 false",
+    "1  true",
+  ]);
+});
+
+test("a job counts bytes and not characters, and one whose call is cancelled is stopped", async () => {
+  const { value } = await withShell({
+    main: async ({ handles: { shell, work } }) => {
+      const { size } = await shell.call("start", "bytes", { command: "printf '\\377\\377'" });
+      for await (const _ of shell.stream("start", "left", { command: "sleep 20" }, { lend: { work } })) break;
+      const dashed = await shell.call("run", ".", { command: "-x" });
+      return [size.stdout, (await shell.call("wait", "left")).state, dashed.status];
+    },
+  });
+  expect(value).toEqual([2, "stopped", 127]);
+});

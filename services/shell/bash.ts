@@ -1,5 +1,6 @@
 import type { CommandChunk, CommandResult, ExecArgs } from "../../sdk/command.ts";
 import type { CallContext, CallOptions, Stream } from "../../sdk/index.ts";
+import { bashPath } from "./interface.ts";
 
 /** Runs bash with the caller's loans and nothing else: this service holds no files of its own. */
 export const bash = (
@@ -9,7 +10,7 @@ export const bash = (
 ): Stream<CommandChunk, CommandResult> =>
   context
     .handle("kernel")
-    .stream("exec", "bash", args, { lend: context.lent, signal: context.signal, ...options });
+    .stream("exec", bashPath, args, { lend: context.lent, signal: context.signal, ...options });
 
 /** Like `bash`, for a command that `stop` can end without failing the call that it is. */
 export function stoppableBash(

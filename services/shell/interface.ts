@@ -3,6 +3,9 @@ import type { BuiltinService } from "../../sdk/builtin.ts";
 import { argumentSchema, commandFields } from "../../sdk/command.ts";
 import { delaySchema } from "../../sdk/grants.ts";
 
+/** By its path, so that a caller's own PATH cannot lose it. */
+export const bashPath = "/bin/bash";
+
 export const shellLimits = {
   /** Commands, shells and jobs of one process tree. */
   running: 32,
@@ -55,5 +58,5 @@ export const shell = {
   targets: "name",
   ops,
   options: {},
-  kernelGrant: { ops: ["exec"], scope: ["bash"] },
+  kernelGrant: { ops: ["exec"], scope: [bashPath] },
 } as const satisfies BuiltinService;

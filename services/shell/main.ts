@@ -21,7 +21,7 @@ function find<Kind extends "job" | "shell">(
 }
 
 function runOnce({ command, limits, ...rest }: CommandLine, context: CallContext) {
-  const args = { ...rest, args: ["-c", command], limits: { timeMs: shellLimits.timeMs, ...limits } };
+  const args = { ...rest, args: ["-c", "--", command], limits: { timeMs: shellLimits.timeMs, ...limits } };
   return registry.counted(context, () => bash(context, args).result);
 }
 

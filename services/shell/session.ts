@@ -43,6 +43,17 @@ function createSplitter(marker: string, onEnd: (status: number, capture: Capture
   };
 }
 
+/** Runs a command with the last one's `$?`, and then writes the marker. */
+function lineFor(command: string, marker: string): string {
+  // Under `set -e`, an eval that ends in `false && true` would end the shell, unless the status is taken inside it.
+  const tail = quoted("\n\n{ __status=$?; } 2>/dev/null");
+  const before = `{ __tail=; [[ $- != *e* ]] || __tail=${tail}; __last=$__status __status=; __return $__last && :; } 2>/dev/null`;
+  const report = `builtin printf '\\0%s %d\\0' ${marker} "$__status"`;
+  const after = `{ __status=\${__status:-$?}; ${report} >&98; ${report} >&99; } 2>/dev/null`;
+  // After an unclosed quote, bash takes the "{" that begins a line for a command, unless an empty line comes first.
+  return `\n${before}; builtin eval ${quoted(command)}"$__tail" </dev/null 98>&- 99>&-; ${after}\n`;
+}
+
 export function openSession(context: CallContext, options: Omit<ExecArgs, "args">) {
   const marker = randomUUID();
   const input = new PassThrough({ objectMode: true });
@@ -61,7 +72,7 @@ export function openSession(context: CallContext, options: Omit<ExecArgs, "args"
     chunk.stdout === undefined ? stderr.add(chunk.stderr ?? "") : stdout.add(chunk.stdout);
 
   // Markers go to copies of the streams, which a command's own `exec >file` leaves alone.
-  input.write("exec 98>&1 99>&2\n");
+  input.write("exec 98>&1 99>&2; __status=0; __return() { return $1; }\n");
   const { result, stop } = stoppableBash(
     context,
     { ...options, args: ["--noprofile", "--norc"] },
@@ -85,8 +96,7 @@ export function openSession(context: CallContext, options: Omit<ExecArgs, "args"
     const answered = new Promise<{ status: number }>((resolve) => {
       onFinished = (status) => resolve({ status });
     });
-    const report = `builtin printf '\\0%s %d\\0' ${marker} "$__status"`;
-    const text = `builtin eval ${quoted(command)} </dev/null 98>&- 99>&-; { __status=$?; ${report} >&98; ${report} >&99; } 2>/dev/null\n`;
+    const text = lineFor(command, marker);
     for (const piece of text.match(new RegExp(`[^]{1,${pieceLength}}`, "gu")) ?? []) input.write(piece);
 
     // No signal can be aimed at one command in there, so the whole shell goes.

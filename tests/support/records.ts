@@ -1,8 +1,9 @@
-/** Reads a run's folder by the published format alone, sharing no code with the writer. */
+/** Reads a run's folder by the published format alone, and then has the verifier replay it. */
 import { createHash, verify } from "node:crypto";
 import { globSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
+import { verifyRun } from "../../review/verify/index.ts";
 
 export const sha256 = (data) => createHash("sha256").update(data).digest("hex");
 export const linesOf = (file) => readFileSync(file, "utf8").split("\n").slice(0, -1);
@@ -49,5 +50,9 @@ export function expectSealed(out) {
   const ofType = (type) => (record) => record.type === type;
   expect(all(ofType("result"), "id")).toEqual(all((r) => r.type === "call" && r.decision !== "deny", "id"));
   expect(all(ofType("exit"), "process")).toEqual(all(ofType("start"), "process"));
+  const accessLogs = new Set(
+    Object.values(seal.composition.services).flatMap(({ accessLog }) => accessLog ?? []),
+  );
+  expect(verifyRun(out, { accessLogs: [...accessLogs] })).toMatchObject({ status: "intact", faults: [] });
   return records;
 }

@@ -29,8 +29,8 @@ export interface CommandOptions extends Surroundings {
  */
 const script = "echo >&3; exec 3>&2 2>/dev/null; (exec 2>&3 3>&-; . /dev/fd/4); exit";
 
-const commandText = (argv: string[], env: Record<string, string>) =>
-  `{ exec 4<&-; export ${Object.entries(env)
+const commandText = ({ argv, mergeStderr }: CommandRun["plan"], env: Record<string, string>) =>
+  `{ exec 4<&-${mergeStderr ? " 2>&1" : ""}; export ${Object.entries(env)
     .map(([name, value]) => `${name}=${quoted(value)}`)
     .join(" ")}; exec ${argv.map(quoted).join(" ")}; }\n`;
 
@@ -105,7 +105,7 @@ export function createCommandRunner(options: CommandOptions) {
         guard.check();
         if (stopped) return;
         output.start();
-        commandInput.end(commandText(plan.argv, { ...options.env, ...env, ...plan.env }));
+        commandInput.end(commandText(plan, { ...options.env, ...env, ...plan.env }));
       });
       const timer = timeMs === undefined ? undefined : setTimeout(stop, timeMs, "time");
       const { status, exceeded } = await sandbox.exit;
