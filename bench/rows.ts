@@ -1,6 +1,7 @@
 import { memoryOf, memoryOfTree } from "./memory.ts";
 import { measurePeer, timeBareNode, timeOurs, timeSlice, weighOurs } from "./sides.ts";
 import type { Workload } from "./timing.ts";
+import { measureVerify, timeParseAndHash } from "./verify.ts";
 
 export interface Row {
   name: string;
@@ -103,5 +104,20 @@ export const rows: Row[] = [
       const [early = 0, late = 0] = await weighOurs({ kind: "calls", steps: [100_000, 1_000_000] }, memoryOf);
       return [late, early];
     },
+  },
+  {
+    name: "verify",
+    work: "verify 1,000,000 records",
+    beside: "parse and hash",
+    ...{ unit: "ms", sense: "within", must: 3 },
+    sample: async () => [(await measureVerify(1_000_000)).ms, await timeParseAndHash(1_000_000)],
+  },
+  {
+    name: "verify-memory",
+    work: "verify's peak on 3,000,000 records",
+    beside: "on 1,000,000",
+    ...{ unit: "MB", sense: "within", must: 1.1, rounds: 3 },
+    // V8's heap takes most of the first million records to reach its working size.
+    sample: async () => [(await measureVerify(3_000_000)).peakMb, (await measureVerify(1_000_000)).peakMb],
   },
 ];

@@ -29,7 +29,7 @@ async function inFolder<Result>(use: (folder: string, data: string) => Promise<R
 }
 
 /** The built command, with its records, seal and access log all on. */
-function startOurs(folder: string, task: Task) {
+export function startOurs(folder: string, task: Task) {
   const grants = {
     work: { service: "fs", ops: Object.keys(files.ops), delegate: 8 },
     kernel: { service: "kernel", ops: ["spawn", "exec", "serve"], delegate: 8 },

@@ -20,7 +20,7 @@ export class Lines {
     this.#file = file;
   }
 
-  /** The next whole line, without its line feed. At the end it gives nothing, until the file grows. */
+  /** The next whole line without its line feed, valid until the next call. At the end, nothing until the file grows. */
   next(): Buffer | undefined {
     let end = this.#chunk.indexOf(10, this.#start);
     if (end < 0) end = this.#refill();
@@ -36,7 +36,7 @@ export class Lines {
     const descriptor = openSync(this.#file, "r");
     try {
       for (let size = Math.min(firstChunkBytes + this.bytes, chunkBytes); ; size *= 4) {
-        const buffer = Buffer.allocUnsafeSlow(size);
+        const buffer = this.#chunk.length === size ? this.#chunk : Buffer.allocUnsafeSlow(size);
         const chunk = buffer.subarray(0, readSync(descriptor, buffer, 0, size, this.bytes));
         const end = chunk.indexOf(10);
         this.#start = 0;

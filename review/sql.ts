@@ -18,13 +18,13 @@ const tables = `
   CREATE TABLE source (fingerprint TEXT);
   CREATE TABLE runs (run TEXT, folder TEXT, state TEXT, sealed_at TEXT);
   CREATE TABLE records (run TEXT, seq INTEGER, at TEXT, process TEXT, type TEXT, id TEXT, service TEXT, op TEXT,
-    target TEXT, decision TEXT, code TEXT, detail TEXT, json TEXT);
+    target TEXT, decision TEXT, code TEXT, detail TEXT, json TEXT, folder TEXT);
   CREATE VIEW calls AS
     SELECT c.run, c.seq, c.at, c.process, c.id, c.service, c.op, c.target, c.json ->> 'capability' AS capability,
       c.decision, r.json ->> 'ok' AS ok, coalesce(c.code, r.code) AS code,
       coalesce(c.json ->> 'reason', r.json ->> 'reason') AS reason, c.json -> 'args' AS args,
-      r.json -> 'spent' AS spent, r.at AS ended_at
-    FROM records c LEFT JOIN records r ON r.run = c.run AND r.id = c.id AND r.type = 'result'
+      r.json -> 'spent' AS spent, r.at AS ended_at, c.folder
+    FROM records c LEFT JOIN records r ON r.folder = c.folder AND r.id = c.id AND r.type = 'result'
     WHERE c.type = 'call';
   CREATE VIEW grants AS
     SELECT r.run, r.seq, r.at, r.process AS holder, g.value ->> 'id' AS id, g.value ->> 'parent' AS parent,
@@ -60,16 +60,18 @@ async function fill(
   database.exec(`PRAGMA user_version = ${indexVersion}; PRAGMA synchronous = OFF; BEGIN; ${tables}`);
   const addRun = database.prepare("INSERT INTO runs VALUES (?, ?, ?, ?)");
   const addRecord = database.prepare(
-    "INSERT INTO records VALUES (@run, @seq, @at, @process, @type, @id, @service, @op, @target, @decision, @code, @detail, @json)",
+    "INSERT INTO records VALUES (@run, @seq, @at, @process, @type, @id, @service, @op, @target, @decision, @code, @detail, @json, @folder)",
   );
   for (const folder of runs) {
     const { seal, batches } = openLog(folder, {}, mask, optionsFor(folder));
-    addRun.run(await mask([seal?.run ?? "", folder, seal?.state ?? null, seal?.at ?? null]));
+    const place = await mask(folder);
+    addRun.run(await mask([seal?.run ?? "", place, seal?.state ?? null, seal?.at ?? null]));
     for await (const rows of batches())
-      for (const row of rows) addRecord.run({ ...cellsOf(row), json: JSON.stringify(row.record) });
+      for (const row of rows)
+        addRecord.run({ ...cellsOf(row), json: JSON.stringify(row.record), folder: place });
   }
   database.exec(
-    "CREATE INDEX by_id ON records (run, id, type); CREATE INDEX by_target ON records (target); COMMIT",
+    "CREATE INDEX by_id ON records (id, type, folder); CREATE INDEX by_target ON records (target); COMMIT",
   );
 }
 

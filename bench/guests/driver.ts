@@ -5,6 +5,7 @@ import { fileText, mustBe, repeat, time, type Workload } from "../timing.ts";
 export type Task =
   | { kind: "read" | "echo" | "spawn"; workload: Workload }
   | { kind: "depth"; workload: Workload; depth: number; capabilities: number }
+  | { kind: "stats"; count: number }
   | { kind: "workers" | "calls"; steps: number[] };
 
 type Context = ProgramContext<Task, "work" | "kernel">;
@@ -78,6 +79,8 @@ export default defineProgram(async (context: Context) => {
       return atDepth(context, task);
     case "workers":
       return keepWorkers(context, task.steps);
+    case "stats":
+      return repeat(task.count, 64, () => work.call("stat", "file.txt"));
     case "calls":
       for (const [index, step] of task.steps.entries()) {
         await repeat(step - (task.steps[index - 1] ?? 0), 64, () => work.call("stat", "file.txt"));

@@ -73,7 +73,7 @@ export function createShadow(policy: Policy, observer: ShadowObserver) {
     const kernelOp = capability?.terms.service.name === "kernel" && request.op;
     if (kernelOp === "spawn") own.args = { ...args, as: child?.name ?? args.as, grants: grants(args.grants) };
     const moved = kernelOp === "detach" && inFlight.get(args.call);
-    if (moved) own.args = { ...args, call: calls.get(moved)?.id ?? "none" };
+    if (kernelOp === "detach") own.args = { ...args, call: (moved && calls.get(moved)?.id) || "none" };
     return { request: own, process: processes.get(caller.path), missing: missing() };
   }
 
@@ -141,9 +141,13 @@ export function createShadow(policy: Policy, observer: ShadowObserver) {
       if (outcome && !outcome.ok) observer.onCutShort(event.call, outcome);
     } else if (event.type === "finish") {
       const twin = calls.get(event.call);
-      if (twin && event.outcome.ok && now >= expiryOf(twin))
+      // In the run too, an answer could arrive between an expiry and its timer.
+      if (twin && event.outcome.ok && now >= expiryOf(twin) && expiryOf(twin) < expiryOf(event.call))
         observer.onCutShort(event.call, failure("expired", "its grant would have expired before the answer"));
       if (twin) step({ ...event, call: twin });
+    } else if (event.type === "expire") {
+      const capability = capabilities.get(event.capability);
+      if (capability) step({ ...event, capability });
     } else if (event.type === "end") {
       const process = processes.get(event.process.path);
       if (process) step({ ...event, process });

@@ -53,6 +53,7 @@ export function diagnose(
   const changed = (line: number) => ({ kind: "changed" as const, line, message: "this line was changed" });
 
   if (malformed) return { ...(count > sealed ? added(at) : changed(at)), message: `this line ${malformed}` };
+  if (extent && at > sealed && hash(sealed) === extent.lastHash && count === at) return added(at);
   if (at === sealed + 1 && (count === sealed || prev(at) === hash(at - 1))) {
     const message =
       "the chain holds, but does not end as sealed: it was computed again after a change at or before this line";
