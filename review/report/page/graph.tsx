@@ -4,7 +4,7 @@ import { commandsSuffix, type GrantNode, type ReportData } from "../data.ts";
 import { type Card, layOut, size } from "./layout.ts";
 import { listOf } from "./tables.tsx";
 
-const sourceWidth = 96;
+const [sourceWidth, sourceY] = [96, size.head + size.row / 2 + 1];
 
 function termsOf({ ops, service, scope, except, ask }: GrantNode): string {
   const more = [
@@ -67,19 +67,22 @@ function curve(fromX: number, fromY: number, toX: number, toY: number): string {
   return `M${fromX} ${fromY}C${fromX + bend} ${fromY} ${toX - bend} ${toY} ${toX} ${toY}`;
 }
 
+/** The way to a service goes around the programs, or it would seem to come from one of them. */
+const fromSource = (x: number, y: number) =>
+  x > size.margin ? `M${sourceWidth / 2} ${sourceY + 16}V${y}H${x}` : curve(sourceWidth, sourceY, x, y);
+
 export function Graph({ data, process }: { data: ReportData; process: string }) {
   const { cards, width, height, hiddenRoots } = useMemo(() => layOut(data, process), [data, process]);
   const rows = cards.flatMap(({ x, rows }) => rows.map((row) => ({ ...row, x, y: row.y + size.row / 2 })));
   const byPlace = new Map(rows.map((row) => [row.place, row]));
-  const sourceY = size.head + size.row / 2 + 1;
 
   return (
     <>
       <div class="scrolls">
         <svg
           class="graph"
-          {...{ width }}
-          height={Math.max(height, 80)}
+          viewBox={`0 0 ${width} ${Math.max(height, 80)}`}
+          style={{ maxWidth: `${width}px`, minWidth: `${width * 0.85}px` }}
           role="img"
           aria-label="Who delegated what"
         >
@@ -102,7 +105,7 @@ export function Graph({ data, process }: { data: ReportData; process: string }) 
             const from = grant.parent === undefined ? undefined : byPlace.get(grant.parent);
             const configured = grant.parent === undefined && data.services.includes(grant.service);
             if (!from && !configured) return null;
-            const d = from ? curve(from.x + size.width, from.y, x, y) : curve(sourceWidth, sourceY, x, y);
+            const d = from ? curve(from.x + size.width, from.y, x, y) : fromSource(x, y);
             return (
               <path key={place} d={d} class={`edge ${grant.loan ? "loan" : ""}`} marker-end="url(#arrow)" />
             );

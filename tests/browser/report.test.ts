@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { type Browser, chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { findTool } from "../runtime/host.ts";
-import { audit, auditJson, editLines, storedRun } from "./support/audit.ts";
-import { fileOps, nucleus, project, succeed } from "./support/project.ts";
+import { findTool } from "../../runtime/host.ts";
+import { audit, auditJson, editLines, storedRun } from "../support/audit.ts";
+import { fileOps, nucleus, project, succeed } from "../support/project.ts";
 
 let browser: Browser;
 beforeAll(async () => {
