@@ -60,6 +60,7 @@ async function expectInstalls(source) {
     { SOURCE: source },
   );
   expectSealed(join(folder, "demo/out"));
+  await sh(folder, "for part in verify sql report; do npx nucleus audit $part demo/out; done");
   expect(
     existsSync(
       join(folder, "demo", JSON.parse(readFileSync(join(folder, "demo/config.json"), "utf8")).$schema),
