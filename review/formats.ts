@@ -73,6 +73,8 @@ const common = {
   process: text,
   prev: text,
   abridged: texts.optional(),
+  // Readers look for these on any record.
+  ...{ id: text.optional(), decision: decided.decision.optional(), ...refusal },
 };
 const ofType = (type: AuditRecord["type"], shape: z.ZodRawShape) =>
   z.object({ type: z.literal(type), ...common, ...shape });

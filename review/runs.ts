@@ -1,10 +1,11 @@
-/** Finds runs, and the files of a run. No link inside the given folder is followed. */
+/** Finds runs, and the files of a run. No link inside a run is followed. */
 import { type Dirent, existsSync, lstatSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { type Seal, sealName } from "../kernel/audit/seal.ts";
 import { SetupError } from "../runtime/errors.ts";
 import { shown } from "../runtime/places.ts";
 import { Malformed, parseSeal } from "./formats.ts";
+import { Lines } from "./lines.ts";
 
 export const transcriptName = "transcript.jsonl";
 const maxSealBytes = 256 << 20;
@@ -12,17 +13,29 @@ const maxSealBytes = 256 << 20;
 const entriesOf = (folder: string): Dirent[] =>
   readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
 
+/** Other programs write files of this name too. */
+function holdsTranscript(folder: string): boolean {
+  const file = join(folder, transcriptName);
+  if (!lstatSync(file, { throwIfNoEntry: false })?.isFile()) return false;
+  try {
+    return /^\W*v":\d+,"seq":/.test(String(new Lines(file).next()));
+  } catch {
+    return false;
+  }
+}
+
 /** A run whose seal was removed is still a run, or removing it would hide the run from `verify`. */
 function runsIn(folder: string): string[] {
   const entries = entriesOf(folder);
-  const below = entries
-    .filter((entry) => entry.isDirectory() && entry.name !== "node_modules" && entry.name !== ".git")
-    .map(({ name }) => join(folder, name));
-  const has = (path: string, name: string) => existsSync(join(path, name));
-  const isRun =
-    entries.some(({ name }) => name === sealName || name === "_services") ||
-    below.some((path) => has(path, transcriptName) && !has(path, sealName));
-  return isRun ? [folder] : below.flatMap(runsIn);
+  if (entries.some(({ name }) => name === sealName)) return [folder];
+  const pathsOf = (test: (entry: Dirent) => boolean) =>
+    entries.filter(test).map(({ name }) => join(folder, name));
+  const isSealed = (path: string) => existsSync(join(path, sealName));
+  const below = pathsOf((entry) => entry.isDirectory() && !["node_modules", ".git"].includes(entry.name));
+  const linked = pathsOf((entry) => entry.isSymbolicLink()).filter(isSealed);
+  const lostSeal = below.some((path) => !isSealed(path) && holdsTranscript(path));
+  const inside = [...below.flatMap(runsIn), ...linked];
+  return lostSeal ? [folder, ...inside.filter(isSealed)] : inside;
 }
 
 /** The folder itself if it is a run, and otherwise every run below it. */

@@ -18,12 +18,12 @@ const tables = `
   CREATE TABLE source (fingerprint TEXT);
   CREATE TABLE runs (run TEXT, folder TEXT, state TEXT, sealed_at TEXT);
   CREATE TABLE records (run TEXT, seq INTEGER, at TEXT, process TEXT, type TEXT, id TEXT, service TEXT, op TEXT,
-    target TEXT, decision TEXT, code TEXT, detail TEXT, json TEXT, folder TEXT);
+    target TEXT, decision TEXT, code TEXT, detail TEXT, json TEXT, folder TEXT, lender TEXT);
   CREATE VIEW calls AS
     SELECT c.run, c.seq, c.at, c.process, c.id, c.service, c.op, c.target, c.json ->> 'capability' AS capability,
       c.decision, r.json ->> 'ok' AS ok, coalesce(c.code, r.code) AS code,
       coalesce(c.json ->> 'reason', r.json ->> 'reason') AS reason, c.json -> 'args' AS args,
-      r.json -> 'spent' AS spent, r.at AS ended_at, c.folder
+      r.json -> 'spent' AS spent, r.at AS ended_at, c.folder, c.lender
     FROM records c LEFT JOIN records r ON r.folder = c.folder AND r.id = c.id AND r.type = 'result'
     WHERE c.type = 'call';
   CREATE VIEW grants AS
@@ -33,7 +33,7 @@ const tables = `
     FROM records r, json_each(r.json, '$.grants') g
     WHERE r.type = 'start' OR (r.type = 'grant' AND r.json ->> 'holder' = r.process);
   CREATE VIEW mounts AS
-    SELECT r.run, r.process, r.id, r.target AS command, m.value ->> 'path' AS path, m.value ->> 'access' AS access
+    SELECT r.run, r.process, r.lender, r.id, r.target AS command, m.value ->> 'path' AS path, m.value ->> 'access' AS access
     FROM records r, json_each(r.json, '$.mounts') m WHERE r.type = 'call' AND r.op = 'exec';`;
 
 export const listTables = `
@@ -60,7 +60,7 @@ async function fill(
   database.exec(`PRAGMA user_version = ${indexVersion}; PRAGMA synchronous = OFF; BEGIN; ${tables}`);
   const addRun = database.prepare("INSERT INTO runs VALUES (?, ?, ?, ?)");
   const addRecord = database.prepare(
-    "INSERT INTO records VALUES (@run, @seq, @at, @process, @type, @id, @service, @op, @target, @decision, @code, @detail, @json, @folder)",
+    "INSERT INTO records VALUES (@run, @seq, @at, @process, @type, @id, @service, @op, @target, @decision, @code, @detail, @json, @folder, @for)",
   );
   for (const folder of runs) {
     const { seal, batches } = openLog(folder, {}, mask, optionsFor(folder));

@@ -15,7 +15,7 @@ export const wireLimits = {
   /** Chunks that one end of a stream may send before the other has consumed any. */
   streamWindow: 16,
   /** Further targets that one answer may report. */
-  reached: 16,
+  reached: 96,
 } as const;
 
 export function nestsDeeperThan(value: unknown, levels: number): boolean {

@@ -128,7 +128,7 @@ export interface CallContext extends ProcessContext {
   reserve(amounts: Amounts): Promise<void>;
   /** Adds to what the call cost. A reserved counter that is never reported is charged in full. */
   spend(amounts: Amounts): void;
-  /** Puts on record another target that the call touched, such as where a link led. Throws `limit` past 16. */
+  /** Puts on record another target that the call touched, such as where a link led. Throws `limit` past 96. */
   reach(target: string): void;
 }
 

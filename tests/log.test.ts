@@ -244,3 +244,34 @@ describe("the SQL index", () => {
     expect(existsSync(join(folder, "made"))).toBe(false);
   });
 });
+
+test("a command is found under the process that lent its files, and at any time at which it ran", async () => {
+  const { folder, find } = await succeed({
+    files: { "data/pay": "" },
+    services: { shell: { use: "shell" } },
+    grants: { work: { service: "fs", ops: ["read", "list"] }, shell: { service: "shell", ops: ["run"] } },
+    main: async ({ handles: { shell, work, kernel } }) => {
+      await shell.call("run", ".", { command: "sleep 0.2; cat pay" }, { lend: { work } });
+      await sleep(50);
+      await codeOf(kernel.call("exec", "sh", { args: [{ toString: 1 }] }));
+    },
+  });
+  const [{ id }, malformed] = find("call", { op: "exec" });
+  const [{ at: ended }] = find("result", { id });
+  const who = async (...flags) =>
+    (await auditJson(folder, "log", "out", "--target", "pay", ...flags)).records;
+  expect(await who("--process", "main", "--since", ended)).toMatchObject([
+    { id, could: "could read", for: "main" },
+  ]);
+  expect(await who("--since", malformed.at)).toEqual([]);
+  expect((await audit(folder, "log", "out")).stdout).toContain('{"toString":1}');
+});
+
+test("a target may be named from the working folder of `nucleus exec`", async () => {
+  const folder = storedRun();
+  writeFiles(folder, { "project/work/k": "" });
+  await nucleus(join(folder, "project"), ["exec", "--read", ".", "--out", "../ran", "--", "true"]).ended;
+  expect((await auditJson(folder, "log", "ran", "--target", "work/k")).records).toMatchObject([
+    { could: "could read" },
+  ]);
+});

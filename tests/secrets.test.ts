@@ -31,6 +31,9 @@ test.each([
     aws,
   ],
   ["a password in a URL", `https://deploy:${password}@git.test/repo`, password],
+  ["a password in a URL that became a path", `postgres:/admin:${password}@db.test/app`, password],
+  ["a token after a colour code", `\x1b[K${github}`, github],
+  ["a token after a URL escape", `next=%2F${github}`, github],
   ["an Ed25519 key", edKey, edKey.split("\n")[1]],
   [
     "an RSA key that a preview has cut",
@@ -108,4 +111,18 @@ test("no audit command shows, exports or indexes a secret, and `secrets` says wh
 
 test("a run with no secrets has no findings", async () => {
   expect(await auditJson(storedRun(), "secrets", "out", "--check")).toMatchObject({ exit: 0, findings: [] });
+});
+
+test("a guest cannot blank out a command, a target, a time or a field's name by labelling it a secret", async () => {
+  const mask = await createMasker();
+  const record = { at: "2026-01-31T09:30:00.412Z", target: "work/payroll.txt", capability: "cap-1" };
+  const labels = ["2026-01-31", "work/payroll.txt", "capability"].map((text) => `_authToken=${text}`);
+  const commands = [
+    `${edKey.split("\n")[0]}\ncat key\ncp key /tmp/copy\n`,
+    ": _authToken=abcdefghijkl;cat key",
+  ];
+  expect(await mask({ labels, record, commands })).toMatchObject({
+    record,
+    commands: [expect.stringContaining("cat key\ncp key /tmp/copy"), expect.stringContaining(";cat key")],
+  });
 });

@@ -36,13 +36,27 @@ test("a suggestion keeps only the ops, targets, hops, grants, programs and servi
       await (await spawn("child", { grants: { part: { from: work, ops: ["read"], scope: ["b"] } } })).wait(),
     ],
   });
-  symlinkSync("../c/real", join(made.folder, "data/a/link"));
+  symlinkSync("../d/hop", join(made.folder, "data/a/link"));
+  symlinkSync("../c/real", join(made.folder, "data/d/hop"));
   const { start, services, programs } = await tightened(made);
   expect(start[0].grants).toEqual({
     kernel: { service: "kernel", ops: ["spawn"], scope: ["child"] },
-    work: { service: "fs", ops: ["read", "stat"], scope: ["a/1", "a/link", "b", "c/real"], delegate: 1 },
+    work: {
+      service: "fs",
+      ops: ["read", "stat"],
+      scope: ["a/1", "a/link", "b", "c/real", "d/hop"],
+      delegate: 1,
+    },
   });
   expect([Object.keys(services), Object.keys(programs)]).toEqual([["fs"], ["main", "child"]]);
+
+  start[0].grants.work.except = ["d"];
+  services.fs.timeoutMs = 1;
+  writeFiles(made.folder, { "other.json": { version: 1, start, services, programs } });
+  expect(await auditJson(made.folder, "whatif", "out", "--config", "other.json")).toMatchObject({
+    refused: [{ target: "a/link", reason: expect.stringContaining("d/hop") }],
+    notes: ["the change to timeoutMs in services.fs is not simulated"],
+  });
 });
 
 test("a suggestion keeps what commands, loans, served services and detached jobs need", async () => {

@@ -284,3 +284,31 @@ test("a run verifies from a copy under another name, after its project has gone"
     stdout: expect.stringContaining("記録 1: intact"),
   });
 });
+
+test("each run is compared with its own logs, among those of idle services and of other runs", async () => {
+  const { folder } = await succeed({
+    services: { idle: { use: "files", root: "data", accessLog: "idle/access.jsonl" } },
+    grants: { work: { service: "fs", ops: ["stat"] } },
+    main: async ({ handles }) => handles.work.call("stat"),
+  });
+  cpSync(storedRun(), join(folder, "other"), { recursive: true });
+  const logs = (...names) => names.flatMap((name) => ["--access-log", `${name}/access.jsonl`]);
+  expect((await audit(folder, "verify", "out", ...logs("idle"))).status).toBe(0);
+  expect(await auditJson(folder, "verify", ".", ...logs("idle", "log", "other"))).toMatchObject({
+    exit: 0,
+    runs: [{}, {}],
+  });
+  writeFileSync(join(folder, "log/access.jsonl"), "");
+  expect((await audit(folder, "verify", "out", ...logs("idle", "log"))).status).toBe(1);
+});
+
+test("neither a link nor another program's transcript hides a run in a folder of many", async () => {
+  const [folder, elsewhere] = [storedRun(), storedRun()];
+  writeFiles(folder, { "notes/transcript.jsonl": '{"role":"user"}\n' });
+  symlinkSync(join(elsewhere, "out"), join(folder, "linked"));
+  inWorker((lines) => lines.pop())(join(elsewhere, "out"));
+  expect((await auditJson(folder, "verify", ".")).runs).toMatchObject([
+    { folder: "out", status: "intact" },
+    { folder: "linked", status: "tampered" },
+  ]);
+});

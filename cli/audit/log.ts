@@ -17,7 +17,9 @@ interface LogFlags extends Filter {
 
 function tableRowOf(row: Row): unknown[] {
   const { at, process, type, id, service, op, target, decision, code, could, detail } = cellsOf(row);
-  const remarks = [could && `(${could})`, detail, code && `[${code}]`].filter(Boolean).join(" ");
+  const remarks = [could && `(${could})`, row.for && `(for ${row.for})`, detail, code && `[${code}]`]
+    .filter(Boolean)
+    .join(" ");
   return [at, process, type, id, decision, service, op, target, remarks];
 }
 

@@ -44,6 +44,6 @@ export function ocsfOf(row: Row): object {
     src_endpoint: { name: process },
     api: { operation, service: { name: service ?? "kernel" }, request: id ? { uid: id } : undefined },
     resources: target === null ? undefined : [{ name: target }],
-    unmapped: { ...row.record, could: row.could },
+    unmapped: { ...row.record, could: row.could, for: row.for },
   };
 }

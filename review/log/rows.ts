@@ -8,17 +8,31 @@ export interface Row {
   record: AuditRecord;
   /** The call that it is, or belongs to. */
   call?: RecordOf<"call">;
+  /** For a service's call that uses a loan: the process that first lent it. */
+  for?: string;
   /** Set by a filter on a target that a command or a service had mounted. */
   could?: Exposure;
 }
 
 export function createRowMaker(run: string) {
-  const open = new Map<string, RecordOf<"call">>();
+  const open = new Map<string, Pick<Row, "call" | "for">>();
+
+  /** A loan's id begins with that of the call that it was lent for. */
+  function lenderOf({ capability, lent }: RecordOf<"call">): string | undefined {
+    const ids = [capability, ...lent.map(({ parent }) => parent)];
+    const lending = ids.map((id) => open.get(id?.split(".")[0] ?? "")).find(Boolean);
+    return lending?.for ?? lending?.call?.process;
+  }
+
   return function rowOf(record: AuditRecord): Row {
-    if (record.type === "call" && record.decision !== "deny") open.set(record.id, record);
-    const call = record.type === "call" ? record : "id" in record ? open.get(record.id) : undefined;
-    if (record.type === "result") open.delete(record.id);
-    return { run, record, call };
+    if (record.type !== "call") {
+      const about = "id" in record ? open.get(record.id) : undefined;
+      if (record.type === "result") open.delete(record.id);
+      return { run, record, ...about };
+    }
+    const about = { call: record, for: lenderOf(record) };
+    if (record.decision !== "deny") open.set(record.id, about);
+    return { run, record, ...about };
   };
 }
 
@@ -41,11 +55,14 @@ const namesOf = (grants: { name: string }[]) =>
 export function commandLineOf({ service, op, args }: RecordOf<"call">): string | undefined {
   const words: unknown = service === "kernel" && op === "exec" ? Object(args).args : undefined;
   if (!Array.isArray(words)) return undefined;
-  return words.map((word) => (/^[\w./=:@-]+$/.test(word) ? word : JSON.stringify(word))).join(" ");
+  return words
+    .map((word) => (typeof word === "string" && /^[\w./=:@-]+$/.test(word) ? word : JSON.stringify(word)))
+    .join(" ");
 }
 
 export function detailOf(record: AuditRecord): string {
-  if ("code" in record) return record.reason ?? "";
+  if ("code" in record)
+    return [record.type === "call" && commandLineOf(record), record.reason].filter(Boolean).join(": ");
   switch (record.type) {
     case "start":
       return `${record.program} (${record.isolation}), holding ${namesOf(record.grants)}`;
@@ -75,11 +92,11 @@ export function detailOf(record: AuditRecord): string {
 
 export const columns = [
   ...["run", "seq", "at", "process", "type", "id", "service", "op"],
-  ...["target", "decision", "code", "could", "detail"],
+  ...["target", "decision", "code", "could", "for", "detail"],
 ] as const;
 
 /** The columns of a table, a CSV file and the index. */
-export function cellsOf({ run, record, call, could }: Row) {
+export function cellsOf({ run, record, call, could, for: lender }: Row) {
   const { seq, at, process, type } = record;
   return {
     ...{ run, seq, at, process, type },
@@ -90,11 +107,18 @@ export function cellsOf({ run, record, call, could }: Row) {
     decision: decisionOf(record) ?? null,
     code: "code" in record ? record.code : null,
     could: could ?? null,
+    for: lender ?? null,
     detail: detailOf(record),
   };
 }
 
 /** The record, and where it has none of its own, its call's service, op and target. */
-export function jsonOf({ run, record, call, could }: Row): object {
-  return { run, ...record, ...(call && { service: call.service, op: call.op, target: call.target }), could };
+export function jsonOf({ run, record, call, could, for: lender }: Row): object {
+  return {
+    run,
+    ...record,
+    ...(call && { service: call.service, op: call.op, target: call.target }),
+    could,
+    for: lender,
+  };
 }

@@ -11,13 +11,19 @@ import type { Row } from "./rows.ts";
 
 const absolute = (...parts: string[]) => resolve("/", join(...parts));
 
+/** The folders that a file's name may be relative to: each service's root, and where a `command` program works. */
+export const rootsOf = (seal?: Seal): string[] =>
+  [
+    ...Object.values(seal?.policy.services ?? {}).map(({ mount }) => mount?.root),
+    ...Object.values(Object(seal?.composition.written.programs)).map((program) => Object(program).cwd),
+  ].filter((folder) => typeof folder === "string" && isAbsolute(folder));
+
 /** The host paths that `written` may mean. */
 function hostPathsOf(written: string, seal?: Seal): string[] {
   const here = existsSync(written) ? [realPath(resolve(written))] : [];
   if (isAbsolute(written)) return [...new Set([resolve(written), ...here])];
-  const roots = Object.values(seal?.policy.services ?? {}).flatMap(({ mount }) => mount?.root ?? []);
   const folders = Object.values(seal?.composition.services ?? {}).flatMap(({ folders }) => folders);
-  const bases = [...roots, ...folders.map(({ path }) => path), seal?.composition.folder ?? "/"];
+  const bases = [...rootsOf(seal), ...folders.map(({ path }) => path), seal?.composition.folder ?? "/"];
   return [...new Set([...bases.map((base) => absolute(base, written)), ...here])];
 }
 

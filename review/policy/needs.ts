@@ -1,11 +1,21 @@
 /** What a run needed of each grant in its composition, through every delegation and loan. */
 import type { Call, Capability, Fact } from "../../kernel/core/state.ts";
+import { normaliseTarget } from "../../sdk/targets/index.ts";
 import type { Step } from "../verify/replay.ts";
 
 export interface Need {
   ops: Set<string>;
   targets: Set<string>;
   delegate: number;
+}
+
+/** What a service says that it reached may be any text. */
+function normalised({ capability }: Call, target: string): string[] {
+  try {
+    return [normaliseTarget(capability?.terms.service.targets ?? "name", target)];
+  } catch {
+    return [];
+  }
 }
 
 export function createNeeds() {
@@ -82,7 +92,11 @@ export function createNeeds() {
     onStep({ record, event, facts }: Step): void {
       facts.forEach(note);
       if (event.type === "finish" && record.type === "result")
-        use(event.call.capability, [], record.reached ?? []);
+        use(
+          event.call.capability,
+          [],
+          (record.reached ?? []).flatMap((target) => normalised(event.call, target)),
+        );
     },
   };
 }

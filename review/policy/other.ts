@@ -66,6 +66,32 @@ function serviceOf(
   return parsed && { targets, ops, isolation: parsed.isolation, reserved, grants: parsed.grants };
 }
 
+/** Settings that the core does not decide by, and that could still have made a call end otherwise. */
+function notesOn(recorded: Entry, other: Entry): string[] {
+  function note(what: string, before: unknown, after: unknown, compared: string): string[] {
+    const keys = Object.keys({ ...Object(before), ...Object(after) });
+    const differing = keys.filter(
+      (key) => key !== compared && JSON.stringify(Object(before)[key]) !== JSON.stringify(Object(after)[key]),
+    );
+    return differing.length > 0
+      ? [`the change to ${differing.join(" and ")} in ${what} is not simulated`]
+      : [];
+  }
+  const entries = ["services", "programs"].flatMap((part) =>
+    Object.entries(Object(other[part])).flatMap(([name, after]) => {
+      const before = Object(recorded[part])[name];
+      return before ? note(`${part}.${name}`, before, after, "grants") : [];
+    }),
+  );
+  const { handles, processes, sandboxes, spawns, depth, ...transport } = Object(other.limits);
+  const limits = { ...Object(recorded.limits) };
+  return [
+    ...entries,
+    ...note("commands", recorded.commands, other.commands, "limits"),
+    ...note("limits", limits, { ...limits, ...transport }, ""),
+  ];
+}
+
 /** Throws a `SetupError` that gives the line and key of each fault. `notes` says what the comparison cannot see. */
 export function readOtherPolicy(document: Document, seal: Seal): { policy: Policy; notes: string[] } {
   const outline = document.check(compositionOutline, document.value, []);
@@ -85,18 +111,9 @@ export function readOtherPolicy(document: Document, seal: Seal): { policy: Polic
     commands: { toolchains: [], env: [], limits: ceilings },
   };
   const recorded = new Map(Object.entries(seal.policy.services));
-  const notes: string[] = [];
   for (const [name, entry] of Object.entries(outline.services)) {
     const service = serviceOf(document, name, entry, recorded.get(name));
     if (service) policy.services[name] = service;
-    const before: Entry = Object(Object(seal.composition.written.services)[name]);
-    const differs = ["use", "root", "writeGit", "settings", "folders"].filter(
-      (key) => recorded.has(name) && JSON.stringify(before[key]) !== JSON.stringify(entry[key]),
-    );
-    if (differs.length > 0)
-      notes.push(
-        `the service ${name} has another ${differs.join(" and ")}. It is matched by name, and what it would itself do or refuse is not known`,
-      );
   }
   checkStart(document, start, Object.keys(programs));
   document.throwFaults();
@@ -119,5 +136,5 @@ export function readOtherPolicy(document: Document, seal: Seal): { policy: Polic
   }
   for (const { at, grants } of holders) checkGrants(document, at, grants, interfaces, limits.handles);
   document.throwFaults();
-  return { policy, notes };
+  return { policy, notes: notesOn(seal.composition.written, Object(document.value)) };
 }

@@ -87,11 +87,13 @@ export function whatIf(folder: string, other: Document, onProgress?: OnProgress)
 
   /** The service makes this check, on where a link led. */
   function checkReached([call, twin]: [Call, Call], reached: string[]): void {
-    const terms = twin.capability?.terms;
-    if (!terms) return;
-    const within = (list: readonly string[], target: string) =>
-      findCover(terms.service.targets, list, target);
-    const outside = reached.find((target) => !within(terms.scope, target) || within(terms.except, target));
+    const allows = ({ capability }: Call, target: string) => {
+      const { service, scope = [], except = [] } = capability?.terms ?? {};
+      return (
+        service && findCover(service.targets, scope, target) && !findCover(service.targets, except, target)
+      );
+    };
+    const outside = reached.find((target) => allows(call, target) && !allows(twin, target));
     if (outside)
       refuse(call, { ok: false, code: "denied", message: `it led to ${outside}, outside the grant` });
   }

@@ -39,7 +39,7 @@ export interface ProcessNode {
 /** A call and its result are one event. Each of these is stored as its place in `strings`. */
 export const textFields = [
   ...["process", "type", "id", "service", "op", "target", "decision"],
-  ...["outcome", "detail", "args", "value", "mounts"],
+  ...["outcome", "detail", "args", "value", "mounts", "lender"],
 ] as const;
 export type ReportEvent = { at: number; ms: number } & Record<(typeof textFields)[number], string>;
 

@@ -85,6 +85,7 @@ export function createEvents() {
         decision === "ask" || !!call?.lent.length,
       ),
       value: payloadText("value" in record ? record.value : undefined),
+      lender: row.for ?? "",
       mounts: call?.mounts ? JSON.stringify(call.mounts) : "",
     };
     if (inFlight) open.set(call.id, [events.length, event]);

@@ -15,6 +15,7 @@ import { SetupError } from "../../runtime/errors.ts";
 import { contains, inPackage, realPath, shown } from "../../runtime/places.ts";
 import { ReviewError } from "../errors.ts";
 import { openLog } from "../log/index.ts";
+import { rootsOf } from "../log/target.ts";
 import type { ReadOptions } from "../log/timeline.ts";
 import type { Mask } from "../secrets/mask.ts";
 import { describeVerification } from "../verify/describe.ts";
@@ -88,7 +89,7 @@ export async function writeReport(
   }
 
   const { status } = verification;
-  const roots = Object.values(seal?.policy.services ?? {}).flatMap(({ mount }) => mount?.root ?? []);
+  const roots = rootsOf(seal);
   const findings = describeVerification({ ...(await mask(verification)), folder: "" });
   const services = ["kernel", ...Object.keys(seal?.policy.services ?? {})];
   const about = await mask({ run: seal?.run ?? "", roots, services, ...authority.result() });

@@ -14,6 +14,14 @@ const [shortestSecret, maxRemembered, maxCached] = [10, 64, 8 << 20];
 /** Some secrets are known only by their label. */
 const labelOf = (key: string) => (/key$|token$/i.test(key) ? `${key.slice(-40)}=` : "");
 
+/** A guest can label any text a secret, so only one that looks random is also masked where it stands alone. */
+const looksRandom = (text: string) =>
+  /^[\da-f-]{32,}$/.test(text) ||
+  (/^[\w+/=-]{16,}$/.test(text) && [/[a-z]/, /[A-Z]/].every((kind) => kind.test(text)));
+
+/** Names of fields, and the fields that say who did what and in which run. */
+const neverRecalled = new Set(["", "run", "process", "for", "prev", "service", "op", "fingerprint"]);
+
 /** No rule knows the first half of a token, so a preview loses the word in which it was cut. */
 function withoutCutWord(preview: string): string {
   if (preview.length < previewLength) return preview;
@@ -27,7 +35,7 @@ function mapText(
   change: (text: string, key: string, path: string[]) => string,
   path: string[] = [],
 ): unknown {
-  if (typeof value === "string") return change(value, path.at(-1) ?? "", path);
+  if (typeof value === "string") return change(value, path.at(-1) || "value", path);
   if (typeof value !== "object" || value === null) return value;
   // No message can nest so deep, so only a forged record does.
   if (path.length > 128) return "[nested too deep]";
@@ -66,7 +74,7 @@ export async function createMasker() {
       cache.set(text, spans);
       cached += text.length;
       for (const { start, end, rule } of spans) {
-        if (end - start >= shortestSecret) remembered.set(text.slice(start, end), rule);
+        if (looksRandom(text.slice(start, end))) remembered.set(text.slice(start, end), rule);
         if (remembered.size > maxRemembered) remembered.delete(remembered.keys().next().value ?? "");
       }
     }
@@ -82,7 +90,7 @@ export async function createMasker() {
       found(rule, text.slice(at, from));
     }
     masked += (key === "preview" ? withoutCutWord(text) : text).slice(from);
-    for (const [secret, rule] of remembered) {
+    for (const [secret, rule] of neverRecalled.has(key) ? [] : remembered) {
       if (!masked.includes(secret)) continue;
       masked = masked.replaceAll(secret, `[masked: ${rule}]`);
       found(rule, secret);

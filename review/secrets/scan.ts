@@ -13,6 +13,28 @@ const separator = "\n\0\n";
 const privateKey =
   /-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----[\w+/=\s\\:,-]{16,}?(?:-----END [A-Z0-9 ]{1,40}-----|(?![\w+/=\s\\:,-]))/g;
 
+/** Within a key, only what can be key material. Anything else that a guest put there stays in sight. */
+const keyMaterial =
+  /(?:(?:-----(?:BEGIN|END) [A-Z0-9 ]{1,40}-----|[A-Za-z0-9+/=]{16,}|[A-Za-z0-9+/=]{1,15}(?=\s{0,4}-----END))\s{0,64})+/g;
+
+/** A URL that was used as a path has lost one of its slashes, and no rule knows it then. */
+const passwordInPath = /:\/[^\s\0:/@]{1,128}:([^\s\0/@]{1,256})@/dg;
+
+/** The letter that ends one of these would hide the start of a token. */
+const joiners = /(?:\p{Cc}|\\u001b)\[[\d;]{0,24}[A-Za-z]|%[0-9A-Fa-f]{2}/gu;
+
+/** Some rules take the rest of a line, which would let a guest hide a command behind a label. */
+function tightened(text: string, { start, end, rule }: Span): Span[] {
+  const found = text.slice(start, end);
+  const pattern = found.includes("PRIVATE KEY") ? keyMaterial : rule === "npm" ? /[\w+/=.:@~%-]+/g : /\S+/g;
+  const parts = [...found.matchAll(pattern)].slice(0, pattern === keyMaterial ? undefined : 1);
+  return parts.map(({ index, 0: part }) => ({
+    start: start + index,
+    end: start + index + part.trimEnd().length,
+    rule,
+  }));
+}
+
 async function loadLinter() {
   const [{ lintSource }, { secretLintProfiler }, preset] = await Promise.all([
     import("@secretlint/core"),
@@ -45,6 +67,10 @@ export async function createScanner() {
       end: index + key.length,
       rule: "privatekey",
     }));
+    for (const { indices } of text.matchAll(passwordInPath)) {
+      const [start = 0, end = 0] = indices?.[1] ?? [];
+      spans.push({ start, end, rule: "basicauth" });
+    }
     for (let from = 0; from === 0 || from + overlap < text.length; from += windowLength - overlap) {
       const content = text.slice(from, from + windowLength);
       for (const { range, data, ruleId } of await lint(content)) {
@@ -55,7 +81,7 @@ export async function createScanner() {
         spans.push({ start: from + at, end: from + at + length, rule: ruleId.replace(/.*-rule-/, "") });
       }
     }
-    return spans.sort((a, b) => a.start - b.start);
+    return spans.flatMap((span) => tightened(text, span));
   }
 
   /** For each text, its secrets in order. They do not overlap. */
@@ -65,10 +91,12 @@ export async function createScanner() {
       .join(separator)
       .replace(/\\[nrt]/g, " \n")
       .replaceAll('\\"', ' "');
+    const parted = joined.replace(joiners, (joiner) => " ".repeat(joiner.length));
+    const spans = (await spansIn(joined)).concat(parted === joined ? [] : await spansIn(parted));
     const found: Span[][] = texts.map(() => []);
     let [index, offset] = [0, 0];
     const lengthAt = () => texts[index]?.length ?? Number.POSITIVE_INFINITY;
-    for (const { start, end, rule } of await spansIn(joined)) {
+    for (const { start, end, rule } of spans.sort((a, b) => a.start - b.start)) {
       while (start >= offset + lengthAt() + separator.length)
         offset += (texts[index++]?.length ?? 0) + separator.length;
       const span = { start: start - offset, end: Math.min(end - offset, lengthAt()), rule };

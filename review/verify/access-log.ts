@@ -1,6 +1,6 @@
 /** Compares a service's own log with the calls that the kernel handed it. Both are read in step. */
 import { statSync } from "node:fs";
-import { basename } from "node:path";
+import { resolve } from "node:path";
 import type { AuditRecord } from "../../kernel/audit/records.ts";
 import type { Seal } from "../../kernel/audit/seal.ts";
 import { SetupError } from "../../runtime/errors.ts";
@@ -38,24 +38,38 @@ function* linesOfRun(file: string, run: string, onMalformed: (line: number, why:
   }
 }
 
-/** Those that write to the same file as the log's first line says, or else to a file of its name, or else any. */
-function servicesOf(file: string, { run, composition }: Seal): string[] {
+function sharedEnding(a: string, b: string): number {
+  const [left, right] = [a, b].map((path) => path.split("/").reverse());
+  const differing = left?.findIndex((name, index) => name !== right?.[index]) ?? 0;
+  return differing < 0 ? a.length : differing;
+}
+
+/**
+ * Whose log each file is. Its lines say, if it has any of this run. An empty one may have been emptied, so it
+ * stands for the log with the most similar path among those that were not given.
+ */
+function ownersOf(files: string[], { run, composition }: Seal): string[][] {
   const logs = new Map(
     Object.entries(composition.services).map(([name, { accessLog }]) => [name, accessLog]),
   );
-  const [first] = linesOfRun(file, run, () => {});
-  const writingTo = (test: (path: string) => boolean) =>
-    [...logs].filter(([, path]) => path && test(path)).map(([name]) => name);
-  const choices = [
-    writingTo((path) => path === logs.get(first?.service ?? "")),
-    writingTo((path) => basename(path) === basename(file)),
-    writingTo(() => true),
-  ];
-  return choices.find((names) => names.length > 0) ?? [];
+  const claimed = files.map((file) => {
+    const [first] = linesOfRun(file, run, () => {});
+    return logs.get(first?.service ?? "");
+  });
+  const unclaimed = [...logs.values()].flatMap((path) => (path && !claimed.includes(path) ? path : []));
+  return files.map((file, index) => {
+    const likeness = (path: string) => sharedEnding(path, resolve(file));
+    const own = claimed[index] ?? unclaimed.toSorted((a, b) => likeness(b) - likeness(a))[0];
+    return [...logs.keys()].filter((name) => own && logs.get(name) === own);
+  });
 }
 
-export function createAccessCheck(file: string, seal: Seal, replay: Replay) {
-  const services = servicesOf(file, seal);
+export const createAccessChecks = (files: string[], seal: Seal, replay: Replay) =>
+  ownersOf(files, seal).map((services, index) =>
+    createAccessCheck(files[index] ?? "", services, seal, replay),
+  );
+
+function createAccessCheck(file: string, services: string[], seal: Seal, replay: Replay) {
   const summary = { file, services, matched: 0, unrecorded: 0 };
   const awaited = new Map<string, RecordOf<"call">>();
   const optional = new Map<string, RecordOf<"call">>();

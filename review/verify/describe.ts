@@ -22,14 +22,14 @@ function describeUnsealed({ checkpoint, records, inFlight }: Verification): stri
   );
   return [
     `it was killed or is still running: its last checkpoint, at ${at}, covers ${counted(seq, "record")}`,
-    `no signature vouches for the ${counted(records - seq, "record")} after that, or for there being no more`,
+    `nothing after that is signed: the files hold ${counted(records - seq, "more record")}, and may have held others`,
     ...(lostFrom ? [`record ${lostFrom} was never written, so those after it were not replayed`] : []),
     ...(calls.length > 0 ? firstOf(calls) : ["no call was in flight"]),
   ];
 }
 
 function describeLog({ file, services, matched, unrecorded }: Verification["accessLogs"][number]): string {
-  if (services.length === 0) return `${file} has no line of this run, in which no service kept a log`;
+  if (services.length === 0) return `${file} is not a log of this run`;
   const later = unrecorded > 0 ? `, and ${unrecorded} more after the records end` : "";
   return `${file}: ${services.join(" and ")} saw exactly the ${counted(matched, "call")} that the kernel handed over${later}`;
 }

@@ -6,7 +6,7 @@ import { ReviewError } from "../errors.ts";
 import { Malformed, NewerFormat } from "../formats.ts";
 import { createMerge, type Located, type OnProgress } from "../merge.ts";
 import { listFiles, type RunFiles, readSeal } from "../runs.ts";
-import { createAccessCheck } from "./access-log.ts";
+import { createAccessChecks } from "./access-log.ts";
 import { Chain } from "./chain.ts";
 import { Divergence } from "./events.ts";
 import type { Fault } from "./fault.ts";
@@ -93,7 +93,7 @@ function checkRecords(result: Verification, folder: string, seal: Seal, options:
   const merge = createMerge();
   for (const chain of chains) merge.add(chain);
   const replay = createReplay(seal, options.onStep);
-  const logs = (options.accessLogs ?? []).map((file) => createAccessCheck(file, seal, replay));
+  const logs = createAccessChecks(options.accessLogs ?? [], seal, replay);
   const checkpoint: Verification["checkpoint"] =
     seal.state === "running" ? { at: seal.at, seq: seal.seq } : undefined;
   let divergence: Fault | undefined;

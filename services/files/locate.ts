@@ -13,6 +13,8 @@ export interface Bounds {
   hostRoot: string;
   scope: readonly string[];
   except: readonly string[];
+  /** Told each name that the target goes by: at every link on the way, and where it really is. */
+  onName(path: string): void;
 }
 
 export interface Place {
@@ -100,13 +102,16 @@ export function locate<Result>(
 
       if (stats?.isSymbolicLink() && (follow || !last)) {
         if (++links > maxLinks) throw new NucleusError("invalid", "its links form a loop");
+        bounds.onName(pending.includes("..") ? real : [real, ...pending].join("/"));
         const text = linkText(entry);
         pending = [...segmentsOf(text), ...pending];
         if (!isAbsolute(text)) continue;
         pending = reenter(bounds, "/", pending);
         leave(0);
-      } else if (last || name === undefined) return use({ real, entry, folder, stats });
-      else trail.push({ real, descriptor: openFolder(entry) });
+      } else if (last || name === undefined) {
+        bounds.onName(real);
+        return use({ real, entry, folder, stats });
+      } else trail.push({ real, descriptor: openFolder(entry) });
     }
   } finally {
     leave(0);

@@ -38,10 +38,8 @@ function find<Result>(
 ): Result {
   const root = context.folders.root ?? "";
   const { scope, except } = context;
-  return locate({ root, hostRoot: settingsOf(context).root, scope, except }, target, follow, (place) => {
-    if (place.real !== target) context.reach(place.real);
-    return use(place);
-  });
+  const onName = (path: string) => path === target || context.reach(path);
+  return locate({ root, hostRoot: settingsOf(context).root, scope, except, onName }, target, follow, use);
 }
 
 function at<Result>(context: CallContext, follow: boolean, use: (place: Place) => Result): Result | object {

@@ -60,7 +60,9 @@ export function applyFilters(events: ReportEvent[], filters: Filters, roots: str
   const exposures = new Map<string, Exposure | undefined>([["", undefined]]);
   const shown: ShownEvent[] = [];
   for (const event of events) {
-    if (event.at < from || event.at > to || !isWithin(event.process, process)) continue;
+    const lasts = event.mounts ? (event.ms < 0 ? Number.POSITIVE_INFINITY : event.ms) : 0;
+    if (event.at + lasts < from || event.at > to) continue;
+    if (!isWithin(event.process, process) && !isWithin(event.lender, process)) continue;
     if (decision && event.decision !== decision) continue;
     const { id, target, outcome, detail, args, mounts } = event;
     if (text && !exposures.has(mounts)) exposures.set(mounts, exposureOf(JSON.parse(mounts), paths));

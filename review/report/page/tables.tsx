@@ -28,7 +28,7 @@ function eventRow(event: ShownEvent) {
   return (
     <tr>
       <td class="number">{seconds(at)}</td>
-      <td class="name">{inert(process)}</td>
+      <td class="name">{inert(event.lender ? `${process}, for ${event.lender}` : process)}</td>
       <td class="tight">{inert(type === "call" ? id : `${type} ${id}`)}</td>
       <td>{decision && <span class={`badge ${decision}`}>{decision}</span>}</td>
       <td class="name">
