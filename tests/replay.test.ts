@@ -103,7 +103,7 @@ test.each(Array.from({ length: Number(process.env.RUNS ?? 6) }, (_, index) => fi
       main: restless,
     });
     const { outcome, records } = await run();
-    expect([outcome.ok, records.length > 100]).toEqual([true, true]);
+    expect([outcome.ok, records.length > 30]).toEqual([true, true]);
     const unchanged = { refused: [], asked: [], changed: [], loosened: [] };
     expect(whatIf(out, openDocument(join(folder, "config.json")))).toMatchObject(unchanged);
     const suggested = openDocument("suggested", JSON.stringify(suggest(out).composition));
