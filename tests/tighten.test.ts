@@ -2,7 +2,7 @@ import { readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { audit, auditJson, storedRun } from "./support/audit.ts";
-import { fileOps, project, succeed, writeFiles } from "./support/project.ts";
+import { fileOps, nucleus, project, succeed, writeFiles } from "./support/project.ts";
 import { readSeal } from "./support/records.ts";
 
 /** Suggests, asks `whatif`, and then really runs the suggestion. */
@@ -156,4 +156,22 @@ test("whatif sees a command's mounts change, and loads no module", async () => {
     status: 2,
     stderr: expect.stringMatching(/other.json:\d+:\d+: .*Did you mean "read"/),
   });
+});
+
+test("--check still fails when nobody reads what it prints", async () => {
+  const { folder } = await succeed({
+    args: `ghp_${"aB3".repeat(12)}`,
+    grants: { work: { service: "fs", ops: ["stat"] } },
+    main: async ({ handles }) => handles.work.call("stat"),
+  });
+  const other = readSeal(join(folder, "out")).composition.written;
+  other.start[0].grants.work.ops = ["read"];
+  writeFiles(folder, { "other.json": other });
+  const statuses = [];
+  for (const command of ["whatif out --config other.json", "secrets out"]) {
+    const { child, ended } = nucleus(folder, ["audit", ...command.split(" "), "--check"]);
+    child.stdout.destroy();
+    statuses.push((await ended).status);
+  }
+  expect(statuses).toEqual([1, 1]);
 });

@@ -29,16 +29,13 @@ export function progress(doing: string, folder: string): OnProgress {
   };
 }
 
-/** Rejects if the reader has gone, so that no more is read for nobody. */
+/** Rejects if the reader has gone, so that no more is read for nobody. The status is then 0, so no verdict may use it. */
 export function write(text: string): Promise<void> {
   clearProgress();
   return new Promise((resolve, reject) =>
     process.stdout.write(text, (error) => (error ? reject(error) : resolve())),
   );
 }
-
-export const writeLines = (lines: string[]): Promise<void> =>
-  write(lines.map((line) => `${line}\n`).join(""));
 
 /** Gathers what could not be read. `tell` says it, and gives it for a JSON answer. */
 export function damageList(mask: Mask) {

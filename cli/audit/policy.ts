@@ -5,8 +5,8 @@ import { findRun } from "../../review/runs.ts";
 import { createMasker } from "../../review/secrets/mask.ts";
 import { openDocument } from "../../runtime/config/document.ts";
 import { shown } from "../../runtime/places.ts";
-import { counted, inert, printJson, say } from "../text.ts";
-import { clearProgress, progress, warnIfUnsealed, writeLines } from "./output.ts";
+import { counted, inert, print, printJson, say } from "../text.ts";
+import { clearProgress, progress, warnIfUnsealed } from "./output.ts";
 
 /** Standard output holds the composition alone, so that it can be saved and used. */
 export async function suggestCommand(dir: string): Promise<number> {
@@ -59,7 +59,7 @@ export async function whatIfCommand(
   const ok = !flags.check || found.refused.length === 0;
   clearProgress();
   if (flags.json) printJson({ ok, ...found });
-  else await writeLines(describe(flags.config, found).map(inert));
+  else print(describe(flags.config, found).map(inert).join("\n"));
   warnIfUnsealed(found);
   return ok ? 0 : 1;
 }

@@ -2,7 +2,7 @@ import { findRuns } from "../../review/runs.ts";
 import { listSecrets } from "../../review/secrets/list.ts";
 import { createMasker } from "../../review/secrets/mask.ts";
 import { counted, print, printJson } from "../text.ts";
-import { damageList, write } from "./output.ts";
+import { damageList } from "./output.ts";
 import { createTable } from "./tables.ts";
 
 export async function secretsCommand(
@@ -22,10 +22,9 @@ export async function secretsCommand(
     const rows = findings.map(({ file, line, id, field, rule, secret }) => {
       return [`#${secret}`, rule, line ? `${file}:${line}` : file, id, field];
     });
-    await write(createTable(["SECRET", "KIND", "WHERE", "CALL", "FIELD"])(rows));
     const distinct = new Set(findings.map(({ secret }) => secret)).size;
     print(
-      "",
+      createTable(["SECRET", "KIND", "WHERE", "CALL", "FIELD"])(rows),
       `${counted(distinct, "secret")} in ${counted(findings.length, "place")}. The files hold them unmasked.`,
     );
   }
