@@ -6,6 +6,12 @@ export interface Workload {
   inFlight: number;
 }
 
+/** What a timed peer is given. `data` is a folder that holds the file to read. */
+export interface PeerTask {
+  data: string;
+  workload: Workload;
+}
+
 export function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;

@@ -1,5 +1,6 @@
 import { shown } from "../runtime/places.ts";
 import { type Reach, reachOf } from "../runtime/reach.ts";
+import { inFull } from "../runtime/text.ts";
 import { load, type RunFlags } from "./run.ts";
 import { inert, print, printJson } from "./text.ts";
 
@@ -17,9 +18,8 @@ function describeGrant({
   delegate,
   unknown,
 }: Grant): string {
-  const targets = scope.map((entry) => (entry === "." ? "everything" : entry)).join(", ") || "nothing";
   const terms = [
-    `${ops.join(", ")} on ${service}: ${targets}`,
+    `${ops.join(", ")} on ${service}: ${inFull(scope)}`,
     except.length > 0 && `except ${except.join(", ")}`,
     ask.length > 0 && `asks before ${ask.join(", ")}`,
     ...Object.entries(budget).map(([counter, ceiling]) => `at most ${ceiling} ${counter}`),

@@ -61,9 +61,8 @@ export async function execCommand(
   if (stopped) say(`the command ${stops[stopped]}, and was ended`);
   else if (status === notFoundStatus && process.stderr.isTTY)
     say("a program outside /usr needs --toolchain or --read");
-  for (const path of status !== 0 && process.stderr.isTTY
-    ? [...(flags.read ?? []), ...(flags.write ?? [])]
-    : []) {
+  if (status === 0 || !process.stderr.isTTY) return status;
+  for (const path of [...(flags.read ?? []), ...(flags.write ?? [])]) {
     const real = realPath(resolve(path));
     if (real !== resolve(path)) say(`${path} leads through a link, so the command sees it only as ${real}`);
   }

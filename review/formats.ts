@@ -63,9 +63,7 @@ const grants = z.array(
     ...{ expiresAt: text.nullable(), delegate: z.number(), loan: z.boolean() },
   }),
 );
-const refusal = { code: z.enum(errorCodes).optional(), reason: text.optional() };
-const decided = { decision: z.enum(["allow", "deny", "ask"]), ...refusal };
-const ended = { ok: z.boolean(), ...refusal };
+const decision = z.enum(["allow", "deny", "ask"]);
 const common = {
   v: z.literal(1),
   seq: count,
@@ -74,7 +72,12 @@ const common = {
   prev: text,
   abridged: texts.optional(),
   // Readers look for these on any record.
-  ...{ id: text.optional(), decision: decided.decision.optional(), ...refusal },
+  ...{
+    id: text.optional(),
+    decision: decision.optional(),
+    code: z.enum(errorCodes).optional(),
+    reason: text.optional(),
+  },
 };
 const ofType = (type: AuditRecord["type"], shape: z.ZodRawShape) =>
   z.object({ type: z.literal(type), ...common, ...shape });
@@ -92,18 +95,18 @@ const recordShape = z.discriminatedUnion("type", [
     mounts: z
       .array(z.object({ path: text, access: z.enum(["none", "read", "write"]), protect: texts.optional() }))
       .optional(),
-    ...decided,
+    decision,
   }),
-  ofType("result", { id: text, spent: amounts, reached: texts.optional(), ...ended }),
+  ofType("result", { id: text, spent: amounts, reached: texts.optional(), ok: z.boolean() }),
   ofType("start", { program: text, isolation, call: text.optional(), grants }),
   ofType("approval", { id: text, digest: text, approved: z.boolean(), by: text, reason: text.optional() }),
-  ofType("reserve", { id: text, by: text.optional(), amounts, ...decided }),
+  ofType("reserve", { id: text, by: text.optional(), amounts, decision }),
   ofType("spend", { id: text, by: text.optional(), amounts }),
-  ofType("grant", { by: text, holder: text, grants, ...decided }),
+  ofType("grant", { by: text, holder: text, grants, decision }),
   ofType("revoke", { by: text, holder: text, name: text, capability: text, derived: texts, reason: text }),
   ofType("detach", { id: text, by: text, to: text }),
   ofType("mask", { id: text, path: text, movedTo: text.optional(), reason: text.optional() }),
-  ofType("exit", { by: text, ...ended }),
+  ofType("exit", { by: text, ok: z.boolean() }),
 ]);
 const record = z.compile(recordShape);
 export const recordTypes: string[] = recordShape.options.map(({ shape }) => shape.type.value);

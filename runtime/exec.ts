@@ -41,13 +41,18 @@ function existingPaths(flag: string, written: string[] = []): string[] {
 
 const asTarget = (path: string) => relative("/", path) || ".";
 
+/** Where a path leads, and the link itself if it is one. */
+function namesOf(written: string): [real: string, link: string] {
+  const path = resolve(written);
+  return [realPath(path), join(realPath(dirname(path)), basename(path))];
+}
+
 /** An `--except` that hides nothing is most likely meant to hide something else. */
 function checkExcept(written: string, visible: string[], warn: (message: string) => void): void {
-  const path = realPath(resolve(written));
+  const [path, link] = namesOf(written);
   const exists = existsSync(path);
   if (!exists && /[*?]/.test(written))
     throw new SetupError(`--except takes one path and no pattern, and got "${written}". Repeat it for each.`);
-  const link = join(realPath(dirname(resolve(written))), basename(written));
   if (isAbsolute(written) || visible.some((folder) => contains(folder, path) || contains(folder, link)))
     return;
   const message = `--except "${written}" hides nothing: it is relative to the working folder, so it lies outside all that is shown.`;
@@ -66,10 +71,7 @@ export function execComposition(argv: string[], options: ExecOptions, warn: (mes
   const stateFolder = realPath(resolve(options.stateDir ?? defaultStateFolder()));
   const out = realPath(resolve(options.out ?? join(stateFolder, "runs", newRunId())));
 
-  // Both a link and where it leads.
-  const except = (options.except ?? [])
-    .map((path) => resolve(path))
-    .flatMap((path) => [realPath(path), join(realPath(dirname(path)), basename(path))]);
+  const except = (options.except ?? []).flatMap(namesOf);
   for (const path of except) {
     const alwaysShown = isSystemPath(path) || toolchains.some((folder) => contains(folder, path));
     if (alwaysShown && !granted.some((folder) => folder !== path && contains(folder, path))) {

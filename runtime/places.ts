@@ -3,8 +3,8 @@ import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative } from "node:path";
 import { fileURLToPath } from "node:url";
-import { contains } from "../kernel/sandbox/view.ts";
 import { errnoOf } from "../sdk/errors.ts";
+import { contains } from "../sdk/targets/path.ts";
 
 export { contains };
 

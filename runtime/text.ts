@@ -16,3 +16,7 @@ export const clipped = (text: string, length: number): string =>
 
 export const counted = (count: number, thing: string): string =>
   `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
+
+/** A grant's targets or ops, in full. */
+export const inFull = (entries: readonly string[]): string =>
+  entries.map((entry) => (entry === "." ? "everything" : entry)).join(", ") || "nothing";

@@ -3,15 +3,9 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { fileText, mustBe, time, type Workload } from "../timing.ts";
+import { fileText, mustBe, type PeerTask, time } from "../timing.ts";
 
-export default async function measure({
-  data,
-  workload,
-}: {
-  data: string;
-  workload: Workload;
-}): Promise<number> {
+export default async function measure({ data, workload }: PeerTask): Promise<number> {
   const server = fileURLToPath(import.meta.resolve("@modelcontextprotocol/server-filesystem/dist/index.js"));
   const client = new Client({ name: "nucleus-bench", version: "1" });
   await client.connect(

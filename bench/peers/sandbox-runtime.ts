@@ -2,15 +2,9 @@
 import { exec } from "node:child_process";
 import { promisify } from "node:util";
 import { SandboxManager } from "@anthropic-ai/sandbox-runtime";
-import { mustBe, time, type Workload } from "../timing.ts";
+import { mustBe, type PeerTask, time } from "../timing.ts";
 
-export default async function measure({
-  data,
-  workload,
-}: {
-  data: string;
-  workload: Workload;
-}): Promise<number> {
+export default async function measure({ data, workload }: PeerTask): Promise<number> {
   process.chdir(data);
   await SandboxManager.initialize({
     network: { allowedDomains: [], deniedDomains: [] },

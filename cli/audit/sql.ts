@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { findRuns } from "../../review/runs.ts";
 import { createMasker } from "../../review/secrets/mask.ts";
 import { listTables, openIndex, query } from "../../review/sql.ts";
-import { messageOf } from "../../sdk/errors.ts";
+import { SetupError } from "../../runtime/errors.ts";
 import { say } from "../text.ts";
 import { damageList, write } from "./output.ts";
 import { createJsonList, createTable, csvOf, jsonLinesOf } from "./tables.ts";
@@ -35,18 +35,16 @@ export async function sqlCommand(dir: string, sql: string | undefined, flags: Sq
     csv: csvOf,
   }[format];
 
-  let batch: unknown[][] = format === "csv" ? [columns] : [];
+  const batch: unknown[][] = format === "csv" ? [columns] : [];
   let error: string | undefined;
-  for (let more = true; more; batch = []) {
-    try {
-      for (let next = rows.next(); !next.done && batch.push(next.value) < batchRows; next = rows.next());
-    } catch (fault) {
-      // Rows may have been written already, so the JSON is closed here.
-      error = messageOf(fault);
-    }
-    more = batch.length === batchRows;
-    await write(textOf(batch));
+  try {
+    for (const row of rows) if (batch.push(row) === batchRows) await write(textOf(batch.splice(0)));
+  } catch (fault) {
+    if (!(fault instanceof SetupError)) throw fault;
+    // Rows may have been written already, so the JSON is closed here.
+    error = fault.message;
   }
+  await write(textOf(batch));
 
   const left = await damage.tell();
   if (error) say(error);

@@ -23,6 +23,8 @@ interface Transcript extends Extent {
   tree: { bytes: number };
 }
 
+/** The `prev` of a first line. */
+export const noHash = "0".repeat(64);
 const maxOpenFiles = 256;
 const pageBytes = 1 << 20;
 
@@ -75,7 +77,7 @@ export function createTranscripts(folder: string) {
       if (!transcript) {
         const path = `${process}/transcript.jsonl`;
         const tree = transcripts.get(dirname(process))?.tree ?? { bytes: 0 };
-        transcript = { tree, path, lines: 0, bytes: 0, lastHash: "0".repeat(64), unwritten: "" };
+        transcript = { tree, path, lines: 0, bytes: 0, lastHash: noHash, unwritten: "" };
         transcripts.set(process, transcript);
       }
       const [own, at, prev] = [++seq, iso(now), lastHashOf(transcript)];

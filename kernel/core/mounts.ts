@@ -1,7 +1,7 @@
 /** A command's view of the disk, computed from the file handles that it is lent. */
 import { NucleusError } from "../../sdk/errors.ts";
 import { everything, findCover } from "../../sdk/targets/index.ts";
-import type { Draft } from "./state.ts";
+import type { Draft, Terms } from "./state.ts";
 
 /** It holds for `path`, which is absolute, and for all below it that has no entry of its own. */
 export interface PlannedMount {
@@ -14,14 +14,19 @@ export interface PlannedMount {
 const maxMounts = 256;
 const [none, read, guardedWrite, write] = [0, 1, 2, 3];
 
+/** A mount is readable with all of `readOps`, and writable with every `changing` op as well. */
+export function mountAccess({ service, ops }: Terms, readOps: string[]) {
+  const changing = [...service.ops].filter(([, op]) => !op.readOnly).map(([op]) => op);
+  const canRead = readOps.every((op) => ops.includes(op));
+  return { changing, canRead, canWrite: canRead && changing.every((op) => ops.includes(op)) };
+}
+
 function sourceOf({ name, terms }: Draft) {
-  const { service, ops, ask } = terms;
+  const { service, ask } = terms;
   const mount = service.policy?.mount;
   if (!mount)
     throw new NucleusError("invalid", `"${name}" is not a handle on files, so it cannot be mounted`);
-  const changing = [...service.ops].filter(([, op]) => !op.readOnly).map(([op]) => op);
-  const canRead = mount.readOps.every((op) => ops.includes(op));
-  const canWrite = canRead && changing.every((op) => ops.includes(op));
+  const { changing, canRead, canWrite } = mountAccess(terms, mount.readOps);
   // Without the leading slash, so that these are path targets like any other.
   const onHost = (target: string) =>
     `${mount.root}/${target === everything ? "" : target}`.replace(/^\/+|\/$/g, "") || everything;

@@ -105,9 +105,12 @@ function mint(state: State, grants: Record<string, RootGrant>): Map<string, Term
 
 const drafts = (minted: Map<string, Terms>): Draft[] => [...minted].map(([name, terms]) => ({ name, terms }));
 
+/** Those that chose a name go first, so that no default name can take it. */
+export const inStartOrder = <Entry extends { as?: string }>(entries: Entry[]): Entry[] =>
+  entries.toSorted((a, b) => Number(!a.as) - Number(!b.as));
+
 export function startRoots(state: State, entries: StartEntry[]): void {
-  // Those that chose a name go first, so that no default name can take it.
-  for (const { program, as, args, grants } of entries.toSorted((a, b) => Number(!a.as) - Number(!b.as))) {
+  for (const { program, as, args, grants } of inStartOrder(entries)) {
     const name = chooseName(state, undefined, program, as);
     const isolation = isolationOf(state, program);
     startProcess(state, { name, program, isolation, args, grants: drafts(mint(state, grants)) });

@@ -1,7 +1,7 @@
 /** A sandbox's view of the disk, as options for bubblewrap and the descriptors that they name. */
 import { closeSync, lstatSync, openSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { pathCovers } from "../../sdk/targets/path.ts";
+import { contains } from "../../sdk/targets/path.ts";
 
 export interface Mount {
   /** A real path: if a link has since been put anywhere along it, the sandbox does not start. */
@@ -27,8 +27,6 @@ const networkFiles = [
 /** A project may be anywhere under /usr, but hiding one of these would break every program. */
 const neverHidden = /^\/usr(\/local)?(\/(s?bin|share|include|lib(32|64|exec)?(\/[^/]+-linux-[^/]+)?))?$/;
 
-/** Both are absolute. A folder contains itself. */
-export const contains = (folder: string, path: string): boolean => folder === "/" || pathCovers(folder, path);
 export const isSystemPath = (path: string): boolean => systemFolders.some((folder) => contains(folder, path));
 
 const readOnly = (paths: string[]) => paths.flatMap((path) => ["--ro-bind-try", path, path]);

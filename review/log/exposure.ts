@@ -1,10 +1,8 @@
 /** What a command's mounts let it do at a path. The report's page uses this too, so it needs nothing of Node. */
 import type { PlannedMount } from "../../kernel/core/mounts.ts";
-import { pathCovers } from "../../sdk/targets/path.ts";
+import { contains } from "../../sdk/targets/path.ts";
 
 export type Exposure = "could read" | "could write";
-
-const contains = (outer: string, inner: string) => outer === "/" || pathCovers(outer, inner);
 
 function accessAt(mounts: PlannedMount[], path: string): PlannedMount["access"][] {
   const around = mounts.findLast((mount) => contains(mount.path, path));

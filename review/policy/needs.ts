@@ -1,4 +1,5 @@
 /** What a run needed of each grant in its composition, through every delegation and loan. */
+import { mountAccess } from "../../kernel/core/mounts.ts";
 import type { Call, Capability, Fact } from "../../kernel/core/state.ts";
 import { normaliseTarget } from "../../sdk/targets/index.ts";
 import type { Step } from "../verify/replay.ts";
@@ -57,11 +58,10 @@ export function createNeeds() {
 
   /** What a command did with a mount is not on record, so all that makes the mount is kept. */
   function mounted(loan: Capability): void {
-    const { service, ops, scope } = loan.terms;
+    const { service, scope } = loan.terms;
     const readOps = service.policy?.mount?.readOps ?? [];
-    const changing = [...service.ops].filter(([, op]) => !op.readOnly).map(([op]) => op);
-    const holds = (wanted: string[]) => wanted.every((op) => ops.includes(op));
-    if (holds(readOps)) use(loan, holds(changing) ? [...readOps, ...changing] : readOps, scope);
+    const { changing, canRead, canWrite } = mountAccess(loan.terms, readOps);
+    if (canRead) use(loan, canWrite ? [...readOps, ...changing] : readOps, scope);
   }
 
   const called = ({ capability, request, target, otherTargets }: Call) =>

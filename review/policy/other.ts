@@ -6,23 +6,22 @@ import {
   defaultLimits,
   kernelInterface,
   type Policy,
-  type RootGrant,
   type ServicePolicy,
 } from "../../kernel/core/policy.ts";
 import { builtinServices } from "../../runtime/builtins.ts";
 import type { Document } from "../../runtime/config/document.ts";
 import { checkGrants } from "../../runtime/config/grants.ts";
-import { checkStart } from "../../runtime/config/load.ts";
+import { checkStart, readOutline } from "../../runtime/config/load.ts";
 import { faultUse } from "../../runtime/config/reading.ts";
 import {
   builtinService,
   commandProgram,
-  compositionOutline,
   isModulePath,
   moduleProgram,
   moduleService,
   scriptProgram,
 } from "../../runtime/config/schema.ts";
+import { builtinGrants } from "../../runtime/config/services.ts";
 import { interfaceOf } from "../../sdk/guest/definition.ts";
 import type { ServiceInterface } from "../../sdk/protocol.ts";
 
@@ -56,9 +55,7 @@ function serviceOf(
     const settings = document.check(builtinService(use, builtin), entry, at);
     const mountable = settings && builtin.mount?.(settings);
     const mount = mountable && { root: recorded?.mount?.root ?? resolve(String(entry.root)), ...mountable };
-    const grants: Record<string, RootGrant> = {};
-    if (builtin.kernelGrant) grants.kernel = { service: "kernel", ...builtin.kernelGrant };
-    return { ...interfaceOf(builtin), isolation: "process", reserved, grants, mount };
+    return { ...interfaceOf(builtin), isolation: "process", reserved, grants: builtinGrants(builtin), mount };
   }
   if (!isModulePath(use)) return void faultUse(document, at, entry, [...builtinServices.keys()]);
   const parsed = document.check(moduleService, entry, at);
@@ -94,9 +91,7 @@ function notesOn(recorded: Entry, other: Entry): string[] {
 
 /** Throws a `SetupError` that gives the line and key of each fault. `notes` says what the comparison cannot see. */
 export function readOtherPolicy(document: Document, seal: Seal): { policy: Policy; notes: string[] } {
-  const outline = document.check(compositionOutline, document.value, []);
-  document.throwFaults();
-  if (!outline) throw new Error("a composition was refused with no fault");
+  const outline = readOutline(document);
 
   const { start, limits = defaultLimits, commands } = outline;
   const programs = Object.fromEntries(

@@ -2,6 +2,7 @@
 import { dirname } from "node:path/posix";
 import type { Seal } from "../../kernel/audit/seal.ts";
 import type { RootGrant } from "../../kernel/core/policy.ts";
+import { inStartOrder } from "../../kernel/core/processes.ts";
 import { listed } from "../../kernel/core/terms.ts";
 import { builtinServices } from "../../runtime/builtins.ts";
 import { openDocument } from "../../runtime/config/document.ts";
@@ -107,8 +108,7 @@ function tighten(seal: Seal, { needs, programs, roots }: ReturnType<typeof creat
     }
   }
 
-  const startOrder = parts.start.toSorted((a, b) => Number(!a.as) - Number(!b.as));
-  for (const [index, { grants }] of startOrder.entries()) cutAll(roots[index] ?? "", grants);
+  for (const [index, { grants }] of inStartOrder(parts.start).entries()) cutAll(roots[index] ?? "", grants);
   const { services = {} } = parts;
   for (const [name, { use, grants }] of Object.entries(services))
     if (!builtinServices.has(use)) cutAll(`_services/${name}`, grants);

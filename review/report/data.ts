@@ -27,7 +27,6 @@ export interface Budget {
 
 export interface ProcessNode {
   path: string;
-  program: string;
   isolation: string;
   /** Milliseconds from the first record. */
   from: number;

@@ -25,9 +25,13 @@ export function createEvents() {
     events[place] = [event.at, event.ms, ...textFields.map((field) => numberOf(event[field]))];
   }
 
-  function ended(record: RecordOf<"result">, at: number): boolean {
-    for (const [counter, amount] of Object.entries(record.spent))
+  function addSpent(amounts: Record<string, number>): void {
+    for (const [counter, amount] of Object.entries(amounts))
       spent.set(counter, (spent.get(counter) ?? 0) + amount);
+  }
+
+  function ended(record: RecordOf<"result">, at: number): boolean {
+    addSpent(record.spent);
     const [place, event] = open.get(record.id) ?? [];
     if (place === undefined || !event) return false;
     open.delete(record.id);
@@ -49,8 +53,7 @@ export function createEvents() {
     const at = Date.parse(record.at) - began;
     const { process: path } = record;
     if (record.type === "start") {
-      const { program, isolation } = record;
-      const first = processes.get(path) ?? { path, program, isolation, from: at, denied: 0 };
+      const first = processes.get(path) ?? { path, isolation: record.isolation, from: at, denied: 0 };
       processes.set(path, { ...first, to: undefined, ending: undefined });
     }
     const process = processes.get(path);
@@ -58,9 +61,7 @@ export function createEvents() {
     if (process && record.type === "exit")
       Object.assign(process, { to: at, ending: record.ok ? "ok" : record.code });
 
-    if (record.type === "spend" && !open.has(record.id))
-      for (const [counter, amount] of Object.entries(record.amounts))
-        spent.set(counter, (spent.get(counter) ?? 0) + amount);
+    if (record.type === "spend" && !open.has(record.id)) addSpent(record.amounts);
     if (record.type === "result" && ended(record, at)) return;
     const asked = record.type === "approval" && open.get(record.id);
     if (asked) {

@@ -4,11 +4,11 @@ import { dirname, join } from "node:path";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import type { AuditRecord } from "../../kernel/audit/records.ts";
 import type { Seal } from "../../kernel/audit/seal.ts";
-import type { Extent } from "../../kernel/audit/transcripts.ts";
+import { type Extent, noHash } from "../../kernel/audit/transcripts.ts";
 import { Malformed, parseRecord } from "../formats.ts";
 import { Lines } from "../lines.ts";
 import type { Located, Source } from "../merge.ts";
-import { diagnose, noHash } from "./diagnose.ts";
+import { diagnose } from "./diagnose.ts";
 import type { Fault } from "./fault.ts";
 
 export class Chain implements Source {

@@ -1,12 +1,10 @@
 /** A broken link shows only that something is wrong near it. This reads the file again to say what, and where. */
 import type { Buffer } from "node:buffer";
 import { sha256 } from "../../kernel/audit/payload.ts";
-import type { Extent } from "../../kernel/audit/transcripts.ts";
+import { type Extent, noHash } from "../../kernel/audit/transcripts.ts";
 import { Malformed } from "../formats.ts";
 import { Lines } from "../lines.ts";
 import type { Fault } from "./fault.ts";
-
-export const noHash = "0".repeat(64);
 
 const prevOf = (line: Buffer) => /"prev": ?"([0-9a-f]{64})"/.exec(line.subarray(-200).toString())?.[1];
 

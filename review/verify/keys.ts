@@ -1,14 +1,15 @@
 /** Whose key signed a seal. */
 import { Buffer } from "node:buffer";
-import { createPublicKey, hash, type KeyObject, verify } from "node:crypto";
+import { createPublicKey, type KeyObject, verify } from "node:crypto";
 import { readFileSync } from "node:fs";
+import { sha256 } from "../../kernel/audit/payload.ts";
 import type { Seal } from "../../kernel/audit/seal.ts";
 import { SetupError } from "../../runtime/errors.ts";
 import { sealKeyFile } from "../../runtime/seal-key.ts";
 import { errnoOf } from "../../sdk/errors.ts";
 
 export const fingerprintOf = (key: KeyObject): string =>
-  `SHA256:${hash("sha256", key.export({ type: "spki", format: "der" }), "hex")}`;
+  `SHA256:${sha256(key.export({ type: "spki", format: "der" }))}`;
 
 function publicKeyIn(pem: string): KeyObject | undefined {
   try {

@@ -41,6 +41,13 @@ function readAll<Entry>(
   return new Map(results.filter((pair): pair is [string, Entry] => pair[1] !== undefined));
 }
 
+export function readOutline(document: Document) {
+  const outline = document.check(compositionOutline, document.value, []);
+  document.throwFaults();
+  if (!outline) throw new Error("a composition was refused with no fault");
+  return outline;
+}
+
 export function checkStart(document: Document, start: StartEntry[], programs: string[]): void {
   const names = new Set<string>();
   for (const [index, { program, as }] of start.entries()) {
@@ -105,9 +112,7 @@ function dropUnusedWrite(name: string, service: DeclaredService, policy: Policy)
 export async function loadComposition(file: string, options: LoadOptions = {}): Promise<Composition> {
   const document = openDocument(resolve(file), options.text);
   const base = realPath(dirname(document.file));
-  const outline = document.check(compositionOutline, document.value, []);
-  document.throwFaults();
-  if (!outline) throw new Error("a composition was refused with no fault");
+  const outline = readOutline(document);
 
   const { start, limits = defaultLimits } = outline;
   const declaredPrograms = readAll(outline.programs, (name, entry) =>

@@ -18,6 +18,9 @@ export interface DeclaredService extends Declared {
 
 const mountPoint = (name: string) => `/mnt/${name}`;
 
+export const builtinGrants = ({ kernelGrant }: BuiltinService): Record<string, RootGrant> =>
+  kernelGrant ? { kernel: { service: "kernel", ...kernelGrant } } : {};
+
 function readBuiltin(
   document: Document,
   base: string,
@@ -33,7 +36,7 @@ function readBuiltin(
   const service: DeclaredService = {
     ...{ at, use, builtin, settings, limits, timeoutMs },
     ...{ isolation: "process", mounts: [], folders: {} },
-    grants: builtin.kernelGrant ? { kernel: { service: "kernel", ...builtin.kernelGrant } } : {},
+    grants: builtinGrants(builtin),
   };
 
   function give(option: string, source: string): string {

@@ -15,3 +15,6 @@ export function normalisePath(raw: string): string {
 /** By whole segments: `work` covers `work/a`, and does not cover `work-old`. */
 export const pathCovers = (outer: string, inner: string): boolean =>
   inner.startsWith(outer) && (inner.length === outer.length || inner[outer.length] === "/");
+
+/** Both are absolute. A folder contains itself. */
+export const contains = (folder: string, path: string): boolean => folder === "/" || pathCovers(folder, path);

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { chmodSync, type FSWatcher, mkdirSync, renameSync, type Stats, symlinkSync, watch } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { errnoOf, messageOf } from "../../../sdk/errors.ts";
-import { contains } from "../view.ts";
+import { contains } from "../../../sdk/targets/path.ts";
 import type { Guard } from "./layout.ts";
 import { type Reached, walk } from "./walk.ts";
 

@@ -2,8 +2,9 @@
 import { type Dirent, openSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
 import { NucleusError } from "../../../sdk/errors.ts";
+import { contains } from "../../../sdk/targets/path.ts";
 import type { PlannedMount } from "../../core/mounts.ts";
-import { contains, createView, type Mount, type System, type View } from "../view.ts";
+import { createView, type Mount, type System, type View } from "../view.ts";
 import { walk } from "./walk.ts";
 
 /** A path that has less access than the mount around it, and so must be watched. */

@@ -114,7 +114,8 @@ export function createCommandRunner(options: CommandOptions) {
       await output.sent;
 
       stopped ??= exceeded;
-      const { stderr: complaint } = output.read();
+      const printed = output.read();
+      const { stderr: complaint } = printed;
       const hostFault = options.blame(started, complaint);
       if (!started && !stopped) {
         if (/Can't chdir/.test(complaint))
@@ -125,7 +126,7 @@ export function createCommandRunner(options: CommandOptions) {
       const value: CommandResult = {
         status: stopped === "time" ? 124 : stopped ? 137 : status,
         stopped,
-        ...output.read(),
+        ...printed,
         movedAside: movedAside.length > 0 ? movedAside : undefined,
       };
       return { ok: true, value };

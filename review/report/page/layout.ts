@@ -16,23 +16,16 @@ export interface Card {
   hidden: { grants: number; children: number };
 }
 
-function group<Item>(items: Item[], keyOf: (item: Item) => string): Map<string, Item[]> {
-  const groups = new Map<string, Item[]>();
-  for (const item of items)
-    (groups.get(keyOf(item)) ?? groups.set(keyOf(item), []).get(keyOf(item)))?.push(item);
-  return groups;
-}
-
 /** The chosen process's ancestors and descendants. Among many siblings, those that were denied most come first. */
 export function layOut({ processes, grants }: ReportData, chosen: string) {
-  const held = group([...grants.keys()], (place) => grants[place]?.holder ?? "");
+  const held = Map.groupBy(grants.keys(), (place) => grants[place]?.holder ?? "");
   const commands = [...held.keys()].filter((path) => path.endsWith(commandsSuffix));
   const holders = [...processes, ...commands.map((path) => ({ path, isolation: "mounts", denied: 0 }))];
   const isService = (path: string) => path.startsWith("_services/");
   const wanted = holders.filter(({ path }) =>
     isService(path) ? held.has(path) : isWithin(path, chosen) || isWithin(chosen, path),
   );
-  const children = group(wanted, ({ path }) => parentOf(path));
+  const children = Map.groupBy(wanted, ({ path }) => parentOf(path));
 
   const drawn = new Map<string, typeof wanted>();
   const waiting = [""];

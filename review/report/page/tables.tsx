@@ -1,11 +1,10 @@
 import { useMemo } from "preact/hooks";
-import { counted, inert } from "../../../runtime/text.ts";
+import { counted, inert, inFull } from "../../../runtime/text.ts";
 import type { GrantNode, ReportData } from "../data.ts";
 import { isWithin, type ShownEvent, seconds } from "./model.ts";
 import { Table } from "./paging.tsx";
 
-export const listOf = (entries: readonly string[]): string =>
-  inert(entries.map((entry) => (entry === "." ? "everything" : entry)).join(", ") || "nothing");
+export const listOf = (entries: readonly string[]): string => inert(inFull(entries));
 
 function Payloads({ event: { args, value, mounts, ms, decision } }: { event: ShownEvent }) {
   const parts = Object.entries({ arguments: args, mounts, value }).filter(([, text]) => text);
