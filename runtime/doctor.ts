@@ -6,7 +6,7 @@ import * as z from "zod";
 import { findCgroups } from "../kernel/sandbox/cgroups.ts";
 import { messageOf } from "../sdk/errors.ts";
 import { loadComposition } from "./config/load.ts";
-import { findTool, isolatedVmVersion, requireBubblewrap, usesCgroups } from "./host.ts";
+import { findShipped, isolatedVmVersion, requireBubblewrap, usesCgroups } from "./host.ts";
 import { startRun } from "./run.ts";
 import { loadSealKey } from "./seal-key.ts";
 
@@ -76,7 +76,7 @@ function checkLimits(): string {
 }
 
 function checkRipgrep(): string {
-  const found = findTool("rg", process.env.NUCLEUS_RG);
+  const found = findShipped("rg");
   if (!found) throw new Error("it is not on the PATH. Install the package ripgrep, 13 or later.");
   return found;
 }

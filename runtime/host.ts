@@ -1,11 +1,12 @@
 /** Finds the programs and files that sandboxes are made of. */
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, existsSync, readdirSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import type { Launcher } from "../kernel/channel.ts";
 import type { Policy } from "../kernel/core/policy.ts";
 import { createLauncher, type LauncherOptions } from "../kernel/sandbox/launcher.ts";
 import manifest from "../package.json" with { type: "json" };
+import type { BuiltinService } from "../sdk/builtin.ts";
 import { messageOf } from "../sdk/errors.ts";
 import { SetupError } from "./errors.ts";
 import { openFront } from "./front.ts";
@@ -32,9 +33,31 @@ export function findTool(name: string, chosen?: string): string | undefined {
   return found && realPath(found);
 }
 
+/** A program that imports the library has not been through the `nucleus` script, which names what it fetched. */
+function fetchedTool(name: string): string | undefined {
+  const prefixes = existsSync(cacheFolder()) ? readdirSync(cacheFolder()) : [];
+  return prefixes
+    .filter((prefix) => prefix.startsWith("tools-") && existsSync(join(cacheFolder(), prefix, ".complete")))
+    .map((prefix) => join(cacheFolder(), prefix, "bin", name))
+    .find(isExecutable);
+}
+
+export type ShippedProgram = NonNullable<BuiltinService["programs"]>[number];
+
+export function findShipped(name: ShippedProgram): string | undefined {
+  if (name === "rg") return findTool(name, process.env.NUCLEUS_RG ?? fetchedTool(name));
+  try {
+    const cli = createRequire(inPackage("/")).resolve("@ast-grep/cli/package.json");
+    const build = createRequire(cli).resolve(`@ast-grep/cli-linux-${process.arch}-gnu/package.json`);
+    return findTool(name, join(dirname(build), name));
+  } catch {
+    return findTool(name);
+  }
+}
+
 export function requireBubblewrap(): string {
   const chosen = process.env.NUCLEUS_BWRAP;
-  const bwrap = findTool("bwrap", chosen);
+  const bwrap = findTool("bwrap", chosen ?? fetchedTool("bwrap"));
   if (bwrap) return bwrap;
   if (chosen)
     throw new SetupError(`NUCLEUS_BWRAP names ${chosen}, which is not a program. Correct or unset it.`);

@@ -43,13 +43,13 @@ export function reachOf({ policy, guests, out }: Composition) {
     grants: describe(grants),
   }));
   const services = [...guests.service].map(
-    ([name, { use, isolation, mounts, network = false, env, grants }]) => ({
+    ([name, { use, isolation, mounts, network = false, env, keys, grants }]) => ({
       name,
       use,
       isolation,
       paths: mounts.map(({ source, write = false }) => ({ path: source, write })),
       network,
-      env: Object.keys(env ?? {}),
+      env: keys?.variables ?? Object.keys(env ?? {}),
       grants: describe(grants),
     }),
   );

@@ -1,6 +1,14 @@
 import type { ZodType } from "zod";
 import type { ServiceInterface } from "./protocol.ts";
 
+/** Where one key comes from. `at` is the place in the service's options that says so. */
+export interface KeySource {
+  name: string;
+  at: string[];
+  keyEnv?: string;
+  keyFile?: string;
+}
+
 /** What a built-in service's `interface.ts` tells the runtime, which never loads its implementation. */
 export interface BuiltinService extends ServiceInterface {
   /** Its keys in a composition. They reach it as `settings`, with paths made absolute. */
@@ -13,4 +21,10 @@ export interface BuiltinService extends ServiceInterface {
   mount?(settings: Record<string, unknown>): { readOps: string[]; protect: string[] };
   /** The kernel ops that it needs, and on what. It gets them as the handle `kernel`. */
   kernelGrant?: { ops: string[]; scope: string[] };
+  /** Programs that come with Nucleus, which commands then find on their PATH. */
+  programs?: ("rg" | "ast-grep")[];
+  /** It gets the host's network. */
+  network?: boolean;
+  /** The keys that it alone gets: as a JSON object by name, in the variable `KEYS`. */
+  keys?(settings: Record<string, unknown>): KeySource[];
 }

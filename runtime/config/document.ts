@@ -55,11 +55,12 @@ function keysAt(schema: z.core.$ZodType, path: readonly PropertyKey[]): string[]
 const pathText = (path: KeyPath) =>
   path.map((key, index) => (typeof key === "number" ? `[${key}]` : index > 0 ? `.${key}` : key)).join("");
 
-function readText(file: string): string {
+/** Throws a `SetupError` that names the cause. */
+export function readText(file: string, advice = "Name a JSON file"): string {
   const refuse = (why: string) => new SetupError(`${shown(file)}: ${why}`);
   try {
     const stats = statSync(file);
-    if (!stats.isFile()) throw refuse("this is not a file. Name a JSON file");
+    if (!stats.isFile()) throw refuse(`this is not a file. ${advice}`);
     if (stats.size > maxBytes) throw refuse(`the file is larger than the limit of ${maxBytes} bytes`);
     return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
   } catch (error) {

@@ -12,6 +12,7 @@ import { contains, defaultStateFolder, historyOf, inPackage, realPath, shown } f
 import { readCommands } from "./commands.ts";
 import { type Document, openDocument, suggest } from "./document.ts";
 import { checkGrants } from "./grants.ts";
+import { keepFromCommands } from "./keys.ts";
 import { readProgram, readScript } from "./programs.ts";
 import { checkMemory, type Declared } from "./reading.ts";
 import { compositionOutline } from "./schema.ts";
@@ -142,12 +143,14 @@ export async function loadComposition(file: string, options: LoadOptions = {}): 
     }
   }
   const accessLogs = [...declaredServices.values()].flatMap(({ log }) => log ?? []);
+  const keys = [...declaredServices.values()].flatMap((service) => service.keys ?? []);
   const keptApart = [
     out,
     realPath(historyOf(out)),
     stateFolder,
     realPath(defaultStateFolder()),
     ...accessLogs,
+    ...keys.flatMap(({ files }) => files),
   ];
   // A link that leads to the records is guarded as well as where it leads.
   const guarded = [...new Set([...keptApart, resolve(base, outline.out), historyOf(out)])];
@@ -163,7 +166,9 @@ export async function loadComposition(file: string, options: LoadOptions = {}): 
   const { commands, policy: commandPolicy } = readCommands(document, base, outline.commands ?? {}, {
     guarded,
     hidden,
+    programs: [...declaredServices.values()].flatMap(({ builtin }) => builtin?.programs ?? []),
   });
+  keepFromCommands(document, keys, commandPolicy);
   document.throwFaults();
   const guests = {
     program: await withCode(document, declaredPrograms, "agents", offLimits),

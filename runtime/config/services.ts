@@ -5,6 +5,7 @@ import type { BuiltinService } from "../../sdk/builtin.ts";
 import { builtinServices } from "../builtins.ts";
 import { contains, realPath, shown } from "../places.ts";
 import type { Document, KeyPath } from "./document.ts";
+import { type Keys, readKeys } from "./keys.ts";
 import { type Declared, existing, faultUse, passedVariables } from "./reading.ts";
 import { builtinService, isModulePath, moduleService } from "./schema.ts";
 
@@ -14,6 +15,7 @@ export interface DeclaredService extends Declared {
   timeoutMs?: number;
   root?: string;
   log?: string;
+  keys?: Keys;
 }
 
 const mountPoint = (name: string) => `/mnt/${name}`;
@@ -37,7 +39,12 @@ function readBuiltin(
     ...{ at, use, builtin, settings, limits, timeoutMs },
     ...{ isolation: "process", mounts: [], folders: {} },
     grants: builtinGrants(builtin),
+    network: builtin.network,
   };
+  if (builtin.keys) {
+    service.keys = readKeys(document, base, at, builtin.keys(settings));
+    service.env = { KEYS: JSON.stringify(service.keys.values) };
+  }
 
   function give(option: string, source: string): string {
     settings[option] = source;
