@@ -38,6 +38,7 @@ export async function bundleModule(
     logLevel: "silent",
     // No tsconfig.json is read, since its paths could point anywhere.
     tsconfigRaw: {},
+    loader: { ".md": "text" },
     define: { "import.meta": "__nucleusMeta" },
     plugins: [nodeModulesByRequire, ...plugins],
   });

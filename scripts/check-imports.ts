@@ -8,7 +8,7 @@ const layers: [layer: string, allowed: string[]][] = [
   ["kernel/core/", ["sdk/"]],
   ["kernel/", ["sdk/"]],
   ["services/*/", ["sdk/", "services/*/interface.ts"]],
-  ["agents/*/", ["sdk/", "services/*/interface.ts"]],
+  ["agents/*/", ["sdk/", "services/*/interface.ts", "agents/*/interface.ts", "agents/loop/"]],
   ["runtime/", ["sdk/", "kernel/", "services/*/interface.ts", "agents/*/interface.ts", "package.json"]],
   ["review/", ["sdk/", "kernel/", "runtime/", "package.json"]],
   ["cli/", ["sdk/", "kernel/", "runtime/", "review/", "package.json"]],

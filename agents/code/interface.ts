@@ -1,0 +1,17 @@
+import * as z from "zod";
+import type { Places, ToolName } from "../loop/interface.ts";
+
+/** `source` is JavaScript that declares `async function main(tools)`. */
+export interface CodeTask {
+  source: string;
+  tools: ToolName[];
+  places: Places;
+}
+
+export const codeResultSchema = z.object({
+  printed: z.string(),
+  error: z.string().optional(),
+  missing: z.string().optional(),
+});
+
+export type CodeResult = z.infer<typeof codeResultSchema>;

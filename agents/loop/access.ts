@@ -1,0 +1,128 @@
+/** Matches what a tool wants to the handle that fits it best. It decides nothing: the kernel does. */
+import { failureOf, NucleusError } from "../../sdk/errors.ts";
+import { covers, findCover } from "../../sdk/targets/index.ts";
+import { contains } from "../../sdk/targets/path.ts";
+import type { Handle, ProcessContext } from "../../sdk/types.ts";
+import { kindOf, type Places, readOps, type ToolName, toolNeeds } from "./interface.ts";
+
+/** A refusal, with the grant that would have prevented it. */
+export class Refusal extends NucleusError {
+  readonly missing: string;
+
+  constructor(error: unknown, missing: string) {
+    const { code, message } = failureOf(error);
+    super(code, message);
+    this.missing = missing;
+  }
+}
+
+export const missingOf = (error: unknown): string | undefined =>
+  error instanceof Error && "missing" in error ? String(error.missing) : undefined;
+
+const refusing = <Value>(missing: string, call: Promise<Value>) =>
+  call.catch((error) => {
+    const isRefusal = ["denied", "revoked", "expired", "bad_handle"].includes(failureOf(error).code);
+    throw isRefusal && !missingOf(error) ? new Refusal(error, missing) : error;
+  });
+
+/** By hand, since an isolate has no `node:path`. */
+function resolved(folder: string, path: string): string {
+  const segments: string[] = [];
+  for (const segment of `${path.startsWith("/") ? "" : folder}/${path}`.split("/")) {
+    if (segment === "..") segments.pop();
+    else if (segment !== "" && segment !== ".") segments.push(segment);
+  }
+  return `/${segments.join("/")}`;
+}
+
+const below = (root: string, path: string) => path.slice(root.length).replace(/^\//, "") || ".";
+
+export interface Located {
+  handle: Handle;
+  target: string;
+  root: string;
+  allowed: boolean;
+}
+
+export type Access = ReturnType<typeof createAccess>;
+
+export function createAccess(process: ProcessContext, places: Places) {
+  const watched = new WeakSet<Handle>();
+  const dead = new WeakSet<Handle>();
+  const all = () => Object.values(process.handles);
+  const live = () => all().filter((handle) => !dead.has(handle));
+  const ofKind = (kind: string, among = live()) => among.filter((handle) => kindOf(handle, places) === kind);
+
+  const absolute = (path: string) => resolved(places.project, path);
+  const shown = (path: string) =>
+    contains(places.project, absolute(path)) ? below(places.project, absolute(path)) : absolute(path);
+
+  /** Failing one that allows it, the nearest: its refusal is then the kernel's, and on the record. */
+  function locate(path: string, op: string): Located {
+    const whole = absolute(path);
+    const ranked = ofKind("files", all()).map((handle) => {
+      const root = places.roots[handle.service] ?? "/";
+      const inside = contains(root, whole);
+      const target = inside ? below(root, whole) : whole;
+      const cover = inside ? findCover("path", handle.scope, target) : undefined;
+      const partly = inside && handle.scope.some((entry) => covers("path", target, entry));
+      const shows = cover !== undefined && !findCover("path", handle.except, target);
+      const can = handle.ops.includes(op);
+      const allowed = shows && can && !dead.has(handle);
+      const fit = [
+        allowed,
+        shows && can,
+        cover !== undefined || partly,
+        !dead.has(handle),
+        can,
+        root === places.project,
+      ];
+      const merit = fit.reduce((sum, holds) => sum * 2 + Number(holds), 0);
+      const depth = allowed ? resolved(root, cover ?? ".").length : 0;
+      return { handle, target, root, allowed, merit, depth };
+    });
+    // The narrowest grant wins, such as one for .git. After it, the one that can do least.
+    ranked.sort(
+      (a, b) =>
+        Number(b.allowed) - Number(a.allowed) ||
+        b.depth - a.depth ||
+        b.merit - a.merit ||
+        a.handle.ops.length - b.handle.ops.length,
+    );
+    return ranked[0] ?? { handle: process.handle("files"), target: whole, root: "/", allowed: false };
+  }
+
+  /** Gives a refusal of `use` the name of the grant that it lacked. */
+  const at = <Value>(path: string, op: string, use: (located: Located) => Promise<Value>) =>
+    refusing(`${readOps.includes(op) ? "read" : "write"} ${shown(path)}`, use(locate(path, op)));
+
+  const service = (kind: string) => ofKind(kind)[0] ?? ofKind(kind, all())[0] ?? process.handle(kind);
+
+  return {
+    ...places,
+    live,
+    absolute,
+    shown,
+    locate,
+    at,
+    service,
+    files: () => ofKind("files"),
+    file: <Value>(op: string, path: string, args?: unknown, signal?: AbortSignal) =>
+      at(path, op, ({ handle, target }) => handle.call<Value>(op, target, args, signal && { signal })),
+    using: <Value>(kind: string, use: (handle: Handle) => Promise<Value>) =>
+      refusing(service(kind).name, use(service(kind))),
+    offers: (tool: ToolName): boolean =>
+      Object.entries(toolNeeds[tool]).every(([kind, op]) =>
+        ofKind(kind).some(({ ops, delegate }) => ops.includes(op) && (tool !== "spawn" || delegate > 0)),
+      ),
+    /** Takes note of the handles that have been granted since it was last called. */
+    async refresh(): Promise<void> {
+      const fresh = all().filter((handle) => !watched.has(handle));
+      for (const handle of fresh) {
+        watched.add(handle);
+        void process.revoked(handle.name).then(() => dead.add(handle));
+      }
+      if (fresh.length > 0) await new Promise((resolve) => setTimeout(resolve));
+    },
+  };
+}

@@ -1,0 +1,88 @@
+/** An agent's messages, and how much of the model's window they fill. */
+import { Buffer } from "node:buffer";
+import type { Message } from "../../services/model/interface.ts";
+import type { Report } from "./interface.ts";
+
+const bytesPerToken = 4;
+const sizes = new WeakMap<object, number>();
+
+/** As JSON, in bytes. Nothing that is measured here is changed afterwards. */
+export function sizeOf(value: object): number {
+  const size = sizes.get(value) ?? Buffer.byteLength(JSON.stringify(value));
+  sizes.set(value, size);
+  return size;
+}
+
+/** A server scales an image down, so its bytes count for little. They count at all since a request has a size limit. */
+function estimate(message: Message): number {
+  const images = message.role === "assistant" ? [] : (message.images ?? []);
+  const imageBytes = images.reduce((sum, { base64 }) => sum + base64.length, 0);
+  return (sizeOf(message) - imageBytes * 0.99) / bytesPerToken + 1000 * images.length;
+}
+
+export const withoutImages = (message: Message): Message =>
+  message.role === "assistant" || !message.images?.length
+    ? message
+    : {
+        ...message,
+        images: undefined,
+        text: `${message.text}\n[The image has been taken out, to make room.]`,
+      };
+
+export type Context = ReturnType<typeof createContext>;
+
+export function createContext(
+  model: { contextWindow: number; maxOutputTokens: number },
+  report: (event: Report) => void,
+) {
+  let messages: Message[] = [];
+  let window = model.contextWindow;
+  let fixedBytes = 0;
+  /** The server's count over our estimate. Never below 1, since some servers leave out what they had cached. */
+  let ratio = 1;
+
+  const tokensOf = (some: readonly Message[]) => ratio * some.reduce((sum, one) => sum + estimate(one), 0);
+  const fixedTokens = () => (ratio * fixedBytes) / bytesPerToken;
+  const tokens = () => fixedTokens() + tokensOf(messages);
+  const maxOutputTokens = () => Math.min(model.maxOutputTokens, Math.floor(window / 4));
+  const ceiling = () => Math.min(0.8 * window, window - maxOutputTokens());
+  /** What the messages may fill, beside the system prompt, the tools and the reply. */
+  const capacity = () => Math.max(ceiling() - fixedTokens(), window / 10);
+
+  return {
+    compactionWanted: false,
+    /** The latest prompt, which a summary keeps word for word. */
+    request: "",
+    get messages(): readonly Message[] {
+      return messages;
+    },
+    tokensOf,
+    capacity,
+    maxOutputTokens,
+    charactersFor: (count: number): number => Math.floor((count * bytesPerToken) / ratio),
+    occupancy: () => ({ tokens: Math.round(tokens()), window }),
+    load(earlier: Message[]): void {
+      messages = [...earlier];
+    },
+    add(message: Message, missing?: string): void {
+      messages.push(message);
+      report({ type: "message", message, missing });
+    },
+    replace(how: "pruned" | "compacted", all: Message[]): void {
+      messages = all;
+      report({ type: "context", how, messages });
+    },
+    setFixedBytes(bytes: number): void {
+      fixedBytes = bytes;
+    },
+    /** `counted` is the server's figure for all that is here now. */
+    calibrate(counted: number): void {
+      ratio = Math.max(1, (counted * ratio) / tokens());
+    },
+    /** The server has refused all that is here now, and may have said what it takes. */
+    overflowed(stated?: number): void {
+      window = Math.min(window, stated ?? Math.max(4096, Math.floor(0.9 * tokens())));
+      if (stated) ratio *= Math.min(2, Math.max(1, ceiling() / tokens()));
+    },
+  };
+}

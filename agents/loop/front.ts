@@ -1,0 +1,29 @@
+/** An agent's line to its front: one long call, with reports going up and orders coming down. */
+import { createOutbox, valuesIn } from "../../sdk/json-pipe.ts";
+import type { Handle } from "../../sdk/types.ts";
+import { type Order, orderSchema, type Report } from "./interface.ts";
+
+/** With no handle, as in a composition of the user's own, reports go nowhere. `closed` rejects if the line is lost. */
+export function attend(handle: Handle | undefined, onOrder: (order: Order) => void) {
+  if (!handle) return { report() {}, async stored() {}, closed: Promise.resolve() };
+  const outbox = createOutbox<Report>();
+  const waiting: (() => void)[] = [];
+
+  async function listen(pieces: AsyncIterable<unknown>): Promise<void> {
+    for await (const value of valuesIn(pieces)) {
+      const order = orderSchema.parse(value);
+      if (order.type === "synced") waiting.shift()?.();
+      else onOrder(order);
+    }
+  }
+
+  return {
+    closed: listen(handle.stream("attend", ".", {}, { input: outbox.pieces() })),
+    report: outbox.send,
+    stored: () =>
+      new Promise<void>((resolve) => {
+        waiting.push(resolve);
+        outbox.send({ type: "sync" });
+      }),
+  };
+}

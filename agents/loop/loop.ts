@@ -1,0 +1,176 @@
+/** The loop that every agent runs: ask the model, carry out its calls, and repeat until it answers. */
+import { failureOf, NucleusError } from "../../sdk/errors.ts";
+import { type Completion, overflowOf, type ToolCall, type ToolSpec } from "../../services/model/interface.ts";
+import { missingOf } from "./access.ts";
+import { makeRoom, recover } from "./compaction.ts";
+import { type Context, sizeOf } from "./context.ts";
+import { type Ending, missingResults, type Report } from "./interface.ts";
+import type { Complete } from "./model.ts";
+import { shortened } from "./text.ts";
+import { callTool, describeFailure, type Rendered, type Tool } from "./tools/tool.ts";
+
+export interface Toolbox {
+  /** What the model is shown. */
+  specs: ToolSpec[];
+  /** Also those whose handles it lacks, so that a call to one gets the kernel's refusal, on the record. */
+  tools: ReadonlyMap<string, Tool>;
+}
+
+export interface Agent {
+  system: string;
+  context: Context;
+  complete: Complete;
+  maxTurns: number;
+  thinking?: boolean;
+  /** Asked before each step, as grants come and go. */
+  toolbox(): Promise<Toolbox>;
+  /** Messages for the model that arrived while it was working. */
+  notes: string[];
+  report(event: Report): void;
+  /** Settles when all that was reported has been stored. */
+  stored(): Promise<void>;
+}
+
+const overflowRetries = 3;
+const callsAtOnce = 8;
+const resultLength = 30_000;
+
+async function ask(agent: Agent, { specs }: Toolbox, signal: AbortSignal): Promise<Completion> {
+  const { context, complete, system, thinking, report } = agent;
+  context.setFixedBytes(system.length + sizeOf(specs));
+  await makeRoom(context, complete, signal);
+  for (let attempt = 0; ; attempt++) {
+    const streamed = { text: "", reasoning: "" };
+    try {
+      const prompt = { system, tools: specs, messages: context.messages, thinking };
+      return await complete({ ...prompt, maxOutputTokens: context.maxOutputTokens() }, signal, (chunk) => {
+        if ("retry" in chunk) {
+          Object.assign(streamed, { text: "", reasoning: "" });
+          report({ type: "retry", ...chunk.retry });
+        } else if (!("calling" in chunk)) {
+          const [type, text] =
+            "text" in chunk ? (["text", chunk.text] as const) : (["reasoning", chunk.reasoning] as const);
+          streamed[type] += text;
+          report({ type, text });
+        }
+      });
+    } catch (error) {
+      const overflow = overflowOf(error);
+      if (!overflow) {
+        // What the person has read stays in the conversation.
+        const { text, reasoning } = streamed;
+        if (text || reasoning)
+          context.add({
+            role: "assistant",
+            text: `${text}\n[Cut off.]`.trim(),
+            reasoning: reasoning || undefined,
+          });
+        throw error;
+      }
+      context.overflowed(overflow.window);
+      if (attempt < overflowRetries && (await recover(context, complete, signal, attempt))) continue;
+      const advice = "Shorten the prompt, turn tools off, or give the model a larger window";
+      throw new NucleusError(
+        "limit",
+        `${failureOf(error).message}, and compaction cannot make enough room. ${advice}`,
+      );
+    }
+  }
+}
+
+async function carryOut(
+  call: ToolCall,
+  { tools, specs }: Toolbox,
+  room: number,
+  signal: AbortSignal,
+): Promise<Rendered> {
+  const { name, args, fault } = call;
+  const tool = tools.get(name);
+  try {
+    if (fault) throw new NucleusError("invalid", fault);
+    if (!tool) {
+      const names = specs.map((spec) => spec.name).join(", ") || "none";
+      throw new NucleusError("not_found", `you have no tool named ${name}. Your tools: ${names}`);
+    }
+    const rendered = tool.render(await callTool(name, tool, args, { signal, room }));
+    return typeof rendered === "string" ? { text: rendered } : rendered;
+  } catch (error) {
+    const text = signal.aborted
+      ? "The person stopped this call. It may have had its effect."
+      : describeFailure(error);
+    return { text, failed: true, missing: missingOf(error) };
+  }
+}
+
+/** In order, but neighbours that may run side by side do. Results are added in the order of the calls. */
+async function runCalls(
+  agent: Agent,
+  calls: ToolCall[],
+  toolbox: Toolbox,
+  signal: AbortSignal,
+): Promise<void> {
+  const { context, report } = agent;
+  const room = Math.min(resultLength, Math.max(2000, context.charactersFor(context.capacity() / 3)));
+  const running: { call: ToolCall; result: Promise<Rendered> }[] = [];
+  async function finishAllBut(count: number): Promise<void> {
+    for (const { call, result } of running.splice(0, Math.max(0, running.length - count))) {
+      const { text, missing, ...rest } = await result;
+      context.add(
+        { role: "tool", callId: call.id, text: shortened(text, room, "ask for less at a time"), ...rest },
+        missing,
+      );
+    }
+  }
+  for (const call of calls) {
+    const alone = !toolbox.tools.get(call.name)?.parallel;
+    await finishAllBut(alone ? 0 : callsAtOnce - 1);
+    if (signal.aborted) break;
+    report({ type: "tool_call", call });
+    running.push({ call, result: carryOut(call, toolbox, room, signal) });
+    if (alone) await finishAllBut(0);
+  }
+  await finishAllBut(0);
+  for (const result of missingResults(context.messages, "The person stopped the turn, so this was not run."))
+    context.add(result);
+}
+
+export function addNotes({ notes, context }: Agent): void {
+  for (const text of notes.splice(0)) context.add({ role: "user", text });
+}
+
+export function endingOf(error: unknown, signal: AbortSignal, answer = ""): Ending {
+  if (signal.aborted) return { stop: "cancelled", answer, error: "it was stopped" };
+  const { code, message } = failureOf(error);
+  return { stop: code === "exhausted" ? code : "failed", answer, error: message };
+}
+
+/** Never throws, and leaves the conversation fit to go on. */
+export async function runTurn(agent: Agent, prompt: string, signal: AbortSignal): Promise<Ending> {
+  const { context, maxTurns } = agent;
+  context.request = prompt.toWellFormed();
+  context.add({ role: "user", text: context.request });
+  let answer = "";
+  try {
+    for (let turn = 0; turn < maxTurns; turn++) {
+      addNotes(agent);
+      const { message, usage, stop } = await ask(agent, await agent.toolbox(), signal);
+      context.calibrate(usage.inputTokens);
+      context.add(message);
+      agent.report({ type: "occupancy", ...context.occupancy() });
+      answer = message.text;
+      if (!message.calls?.length) {
+        if (stop === "length") return { stop, answer, error: "the reply reached its limit of output tokens" };
+        return stop === "refusal"
+          ? { stop: "failed", answer, error: "the model refused" }
+          : { stop: "answered", answer };
+      }
+      // So that a resumed conversation knows of every call that may have had an effect.
+      await agent.stored();
+      await runCalls(agent, message.calls, await agent.toolbox(), signal);
+      signal.throwIfAborted();
+    }
+    return { stop: "turn_limit", answer, error: `it reached its limit of ${maxTurns} turns` };
+  } catch (error) {
+    return endingOf(error, signal, answer);
+  }
+}

@@ -1,0 +1,13 @@
+/** Keeps the start and the end, and says how much lay between. A cut never splits a character. */
+export function shortened(text: string, length: number, advice = ""): string {
+  if (text.length <= length) return text.toWellFormed();
+  const headLength = Math.ceil(length * 0.7);
+  const head = text.slice(0, headLength).replace(/[\ud800-\udbff]$/, "");
+  const tail = text.slice(text.length - (length - headLength)).replace(/^[\udc00-\udfff]/, "");
+  const cut = text.length - head.length - tail.length;
+  return `${head}\n[${cut} characters left out${advice && `: ${advice}`}]\n${tail}`.toWellFormed();
+}
+
+/** Fills each `{{name}}` of a prompt once, so that no value is read as a template. */
+export const filled = (template: string, values: Record<string, string>): string =>
+  template.replace(/\{\{(\w+)\}\}/g, (whole, name: string) => values[name] ?? whole).trim();

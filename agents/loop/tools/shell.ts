@@ -1,0 +1,163 @@
+import * as z from "zod";
+import { failureOf } from "../../../sdk/errors.ts";
+import type { Handle } from "../../../sdk/types.ts";
+import { shellLimits } from "../../../services/shell/interface.ts";
+import type { Access } from "../access.ts";
+import { type Tools, tool } from "./tool.ts";
+
+const ranSchema = z.object({
+  status: z.int().optional(),
+  stdout: z.string().optional(),
+  stderr: z.string().optional(),
+  job: z.string().optional(),
+  state: z.string().optional(),
+  stopped: z.string().optional(),
+});
+
+type Ran = z.infer<typeof ranSchema> & {
+  shellEnded?: boolean;
+  reason?: string;
+  movedAside?: { path: string }[];
+};
+
+const seconds = z.number().positive().max(86_400).optional();
+const inMs = (timeout?: number) => (timeout ? Math.ceil(timeout * 1000) : shellLimits.timeMs);
+
+/** What the sandbox's refusals look like from inside a command. */
+const hints: [RegExp, string][] = [
+  [/Read-only file system|EROFS/, 'A path is read-only here: the missing grant is "write" on it.'],
+  [
+    /Network is unreachable|not resolve host|failure in name resolution|EAI_AGAIN/,
+    "Commands have no network.",
+  ],
+];
+
+function render({
+  status,
+  stdout = "",
+  stderr = "",
+  job,
+  state,
+  stopped,
+  reason,
+  shellEnded,
+  movedAside = [],
+}: Ran) {
+  const notes = [
+    job && `Job ${job}: ${state}${reason ? ` (${reason})` : ""}.`,
+    status !== undefined && `Exit status ${status}.`,
+    stopped &&
+      (stopped === "mask" ? "It was ended, as a hidden path changed." : `It went over its ${stopped} limit.`),
+    shellEnded && "The shell has ended, and the next command starts in a new one.",
+    ...movedAside.map(({ path }) => `It may not create ${path}, which was taken away.`),
+    ...hints.map(([sign, hint]) => sign.test(stdout + stderr) && hint),
+  ];
+  const streams = [stdout.trimEnd(), stderr && `[stderr]\n${stderr.trimEnd()}`];
+  return [...streams, `[${notes.filter(Boolean).join(" ")}]`].filter(Boolean).join("\n");
+}
+
+export function shellTools(access: Access): Tools {
+  let lasting: { name: string; mounted: string; close(): void } | undefined;
+  let made = 0;
+
+  const loans = () => Object.fromEntries(access.files().map((handle) => [handle.name, handle]));
+  const where = () => ({
+    cwd: access.files().some(({ service }) => access.roots[service] === access.project)
+      ? access.project
+      : undefined,
+  });
+
+  /** Waits until it runs. From then on it outlives the turn, so `signal` no longer ends it. */
+  async function begin(shell: Handle, op: string, name: string, args: object, signal?: AbortSignal) {
+    signal?.throwIfAborted();
+    const own = new AbortController();
+    const close = () => own.abort();
+    signal?.addEventListener("abort", close);
+    try {
+      const call = shell.stream(op, name, { ...args, ...where() }, { lend: loans(), signal: own.signal });
+      await call[Symbol.asyncIterator]().next();
+      return { close, result: call.result };
+    } finally {
+      signal?.removeEventListener("abort", close);
+    }
+  }
+
+  async function send(shell: Handle, command: string, timeMs: number, signal?: AbortSignal): Promise<Ran> {
+    // Its mounts are fixed when it starts, so a new grant needs a new shell.
+    const mounted = [shell, ...access.files()].map(({ handle }) => handle).join();
+    if (lasting?.mounted !== mounted) {
+      lasting?.close();
+      const name = `shell-${++made}`;
+      const { close, result } = await begin(shell, "open", name, {}, signal);
+      const opened = { name, mounted, close };
+      const forget = () => {
+        if (lasting === opened) lasting = undefined;
+      };
+      lasting = opened;
+      result.then(forget, forget);
+    }
+    const { name } = lasting;
+    try {
+      const ran = await shell.call<Ran>("send", name, { command, timeMs }, { signal });
+      if (ran.shellEnded) lasting = undefined;
+      return ran;
+    } catch (error) {
+      if (failureOf(error).code !== "invalid") lasting = undefined;
+      throw error;
+    }
+  }
+
+  let queue: Promise<unknown> = Promise.resolve();
+
+  function execute(shell: Handle, command: string, timeMs: number, signal?: AbortSignal): Promise<Ran> {
+    // An approval covers one whole command, which a lasting shell cannot give.
+    if ([shell, ...access.files()].some(({ ask }) => ask.length > 0))
+      return shell.call(
+        "run",
+        "line",
+        { command, limits: { timeMs }, ...where() },
+        { lend: loans(), signal },
+      );
+    const sent = queue.then(() => send(shell, command, timeMs, signal));
+    queue = sent.catch(() => {});
+    return sent;
+  }
+
+  return {
+    exec: tool({
+      description:
+        "Runs a command in bash, with no network. The shell keeps its folder and variables. A background job starts in the project's folder.",
+      input: z.strictObject({
+        command: z.string().min(1),
+        timeout: seconds.describe("In seconds. The default is 120."),
+        background: z.boolean().optional().describe("Starts it as a job, and returns at once."),
+      }),
+      output: ranSchema,
+      run: ({ command, timeout, background }, { signal }) =>
+        access.using("shell", async (shell): Promise<Ran> => {
+          if (!background) return execute(shell, command, inMs(timeout), signal);
+          const job = `job-${++made}`;
+          await begin(shell, "start", job, { command, limits: timeout && { timeMs: inMs(timeout) } }, signal);
+          return { job, state: "running" };
+        }),
+      render,
+    }),
+
+    job: tool({
+      description: "Gives a background job's output so far, waits for it, or stops it.",
+      input: z.strictObject({
+        action: z.enum(["output", "wait", "stop"]),
+        job: z.string().min(1),
+        timeout: seconds.describe("How long to wait, in seconds."),
+      }),
+      output: ranSchema,
+      run: ({ action, job, timeout }, { signal }) =>
+        access.using("shell", async (shell): Promise<Ran> => {
+          if (action === "stop") await shell.call("stop", job, {}, { signal });
+          const [op, args] = action === "wait" ? [action, { timeMs: inMs(timeout) }] : ["output", {}];
+          return { job, ...(await shell.call<Ran>(op, job, args, { signal })) };
+        }),
+      render,
+    }),
+  };
+}

@@ -1,0 +1,79 @@
+import * as z from "zod";
+import { failureOf, NucleusError } from "../../../sdk/errors.ts";
+import type { Image, ToolSpec } from "../../../services/model/interface.ts";
+import { missingOf } from "../access.ts";
+import type { ToolName } from "../interface.ts";
+
+export interface ToolCallContext {
+  signal?: AbortSignal;
+  /** Characters of a result that reach the model. Code has no such limit. */
+  room: number;
+}
+
+export interface Rendered {
+  text: string;
+  images?: Image[];
+  failed?: boolean;
+  /** The grant that would have allowed it. */
+  missing?: string;
+}
+
+export interface Tool<Input = unknown, Output = unknown> {
+  description: string;
+  input: z.ZodType<Input>;
+  /** What `run_code` is told that it gives. A tool without it is for the model alone. */
+  output?: z.ZodType<Output>;
+  /** It may run beside others that say the same. */
+  parallel?: boolean;
+  run(input: Input, context: ToolCallContext): Promise<Output>;
+  render(output: Output): string | Rendered;
+}
+
+export type Tools = Partial<Record<ToolName, Tool>>;
+
+/** Only adds types. */
+export const tool = <Input, Output>(definition: Tool<Input, Output>): Tool => definition as Tool;
+
+export function jsonSchemaOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
+  const { $schema: _, ...rest } = z.toJSONSchema(schema, {
+    io: "input",
+    // Large bounds cost tokens, and llama.cpp refuses to build a grammar from them.
+    override({ jsonSchema }) {
+      for (const key of ["maximum", "maxLength", "minLength", "pattern"]) delete jsonSchema[key];
+    },
+  });
+  return rest;
+}
+
+export const specOf = (name: string, { description, input }: Tool): ToolSpec => ({
+  name,
+  description,
+  parameters: jsonSchemaOf(input),
+});
+
+export function callTool(
+  name: string,
+  tool: Tool,
+  args: unknown,
+  context: ToolCallContext,
+): Promise<unknown> {
+  // Many models write null for an argument that they mean to leave out.
+  const given = Object.entries(Object(args ?? {})).filter(([, value]) => value !== null);
+  const parsed = tool.input.safeParse(Object.fromEntries(given));
+  if (parsed.success) return tool.run(parsed.data, context);
+  const faults = parsed.error.issues.slice(0, 5).map(({ path, message }) => [...path, message].join(": "));
+  const known = Object.keys(jsonSchemaOf(tool.input).properties ?? {}).join(", ") || "no arguments";
+  return Promise.reject(new NucleusError("invalid", `${faults.join("; ")}. ${name} takes ${known}`));
+}
+
+/** A failure, in words that a model can act on. */
+export function describeFailure(error: unknown): string {
+  const { code, message } = failureOf(error);
+  const missing = missingOf(error);
+  const advice = missing
+    ? `\nThe missing grant is "${missing}". Only the person can give it, so do without it or tell them.`
+    : code === "rejected"
+      ? "\nDo not try to reach the same end another way. Ask the person how to go on."
+      : "";
+  return `Error (${code}): ${message}${advice}`;
+}
