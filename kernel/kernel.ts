@@ -195,7 +195,9 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
         handles: grants.map(infoOf),
       });
       peer.outbox.push(...early);
-      if (!parent && !service && grants.some(spawnsIsolates)) launcher.expectFamily(`children of ${path}`);
+      // A front holds such a grant only to pass it on.
+      if (!parent && !service && isolation !== "front" && grants.some(spawnsIsolates))
+        launcher.expectFamily(`children of ${path}`);
     });
   }
 

@@ -1,11 +1,11 @@
 /** The composition behind `nucleus exec`. */
 import { existsSync, statSync } from "node:fs";
-import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { isAbsolute, join, relative, resolve } from "node:path";
 import type { RootGrant } from "../kernel/core/policy.ts";
 import { isSystemPath } from "../kernel/sandbox/view.ts";
 import { files } from "../services/files/interface.ts";
 import { SetupError } from "./errors.ts";
-import { cacheFolder, contains, defaultStateFolder, realPath, shown } from "./places.ts";
+import { cacheFolder, contains, defaultStateFolder, namesOf, realPath, shown } from "./places.ts";
 import { newRunId } from "./run.ts";
 
 export interface ExecOptions {
@@ -40,12 +40,6 @@ function existingPaths(flag: string, written: string[] = []): string[] {
 }
 
 const asTarget = (path: string) => relative("/", path) || ".";
-
-/** Where a path leads, and the link itself if it is one. */
-function namesOf(written: string): [real: string, link: string] {
-  const path = resolve(written);
-  return [realPath(path), join(realPath(dirname(path)), basename(path))];
-}
 
 /** An `--except` that hides nothing is most likely meant to hide something else. */
 function checkExcept(written: string, visible: string[], warn: (message: string) => void): void {

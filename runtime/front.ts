@@ -1,6 +1,6 @@
 /**
- * The `command` program: runs one command with the front's own standard streams. Only the front has
- * those, so this runs in the front, and speaks to the kernel through a channel like any guest.
+ * The programs that run in the front, since they need its standard streams or its person. Each speaks to the
+ * kernel through a channel like any guest. `command` is here: it runs one command with those streams.
  */
 import { Buffer } from "node:buffer";
 import { fstatSync } from "node:fs";
@@ -10,6 +10,7 @@ import type { CommandChunk, CommandResult } from "../sdk/command.ts";
 import { errnoOf } from "../sdk/errors.ts";
 import { createGuest } from "../sdk/guest/index.ts";
 import type { ProgramContext } from "../sdk/types.ts";
+import { unattended } from "./chat/front.ts";
 import { terminalIsOurs } from "./terminal.ts";
 
 const brokenPipeStatus = 141;
@@ -69,12 +70,19 @@ async function command({
   return { status, stopped };
 }
 
-export function openFront(onReadable: () => void): Channel {
+export type FrontProgram = (context: ProgramContext) => Promise<unknown>;
+
+export function openFront(onReadable: () => void, conversation: FrontProgram = unattended): Channel {
+  let readsInput = false;
+  function main(context: ProgramContext): Promise<unknown> {
+    readsInput = Object(context.settings).use === "command";
+    return readsInput ? command(context) : conversation(context);
+  }
   const inbox = createInbox(onReadable);
   const port = { send: (frame: string) => inbox.push(Buffer.from(frame)), defer: setImmediate };
   const guest = createGuest(
     port,
-    async (_, exported) => exported(command),
+    async (_, exported) => exported(main),
     () => undefined,
   );
   return {
@@ -85,7 +93,7 @@ export function openFront(onReadable: () => void): Channel {
     },
     close() {
       inbox.close({ reason: "it was ended" });
-      process.stdin.destroy();
+      if (readsInput) process.stdin.destroy();
     },
   };
 }

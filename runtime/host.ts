@@ -9,7 +9,7 @@ import manifest from "../package.json" with { type: "json" };
 import type { BuiltinService } from "../sdk/builtin.ts";
 import { messageOf } from "../sdk/errors.ts";
 import { SetupError } from "./errors.ts";
-import { openFront } from "./front.ts";
+import { type FrontProgram, openFront } from "./front.ts";
 import { cacheFolder, inPackage, realPath } from "./places.ts";
 
 export const isolatedVmVersion = manifest.optionalDependencies["isolated-vm"];
@@ -90,7 +90,11 @@ export interface Launchable extends Pick<LauncherOptions, "hidden" | "guests"> {
   stateFolder: string;
 }
 
-export async function launcherFor(composition: Launchable, run: string): Promise<Launcher> {
+export async function launcherFor(
+  composition: Launchable,
+  run: string,
+  conversation?: FrontProgram,
+): Promise<Launcher> {
   const { hidden, guests, policy, commands, stateFolder } = composition;
   const needsIsolates = [...guests.program.values(), ...guests.service.values()].some(
     (guest) => "isolation" in guest && guest.isolation === "isolate",
@@ -105,7 +109,7 @@ export async function launcherFor(composition: Launchable, run: string): Promise
   try {
     return await createLauncher({
       commands: { ...commands, etc: inPackage("dist/etc"), asideFolder: join(stateFolder, "aside", run) },
-      openFront,
+      openFront: (onReadable) => openFront(onReadable, conversation),
       bwrap,
       hidden,
       guests,

@@ -1,30 +1,14 @@
 /** Gives a run an empty folder for its records, and keeps what was there. */
-import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync } from "node:fs";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import * as z from "zod";
-import { sha256 } from "../kernel/audit/payload.ts";
 import { sealName } from "../kernel/audit/seal.ts";
-import { errnoOf, messageOf } from "../sdk/errors.ts";
+import { messageOf } from "../sdk/errors.ts";
 import { SetupError } from "./errors.ts";
+import { lock } from "./lock.ts";
 import { historyOf, shown } from "./places.ts";
 
 const sealedRun = z.object({ run: z.string().regex(/^\w[\w-]{0,63}$/) });
-
-/** An abstract socket: the system frees it however its holder dies, and it leaves no file. */
-async function lock(out: string): Promise<() => void> {
-  const server = createServer((socket) => socket.destroy()).unref();
-  try {
-    await once(server.listen(`\0nucleus-${sha256(out)}`), "listening");
-  } catch (error) {
-    if (errnoOf(error) !== "EADDRINUSE") throw error;
-    throw new SetupError(
-      `another run is writing to ${shown(out)}. Wait for it, or give this one another "out".`,
-    );
-  }
-  return () => void server.close();
-}
 
 function earlierRunId(out: string): string | undefined {
   try {
@@ -54,7 +38,10 @@ export async function claimOutFolder(
   out: string,
   run: string,
 ): Promise<{ earlier?: string; release(): void }> {
-  const release = await lock(out);
+  const release = await lock(
+    out,
+    `another run is writing to ${shown(out)}. Wait for it, or give this one another "out".`,
+  );
   try {
     const earlier = moveToHistory(out, run);
     mkdirSync(out, { recursive: true, mode: 0o700 });

@@ -1,7 +1,7 @@
 /** Where things are: in the package, and in the user's own folders. */
 import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, relative } from "node:path";
+import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { errnoOf } from "../sdk/errors.ts";
 import { contains } from "../sdk/targets/path.ts";
@@ -19,6 +19,7 @@ function userFolder(variable: string, fallback: string): string {
 
 export const defaultStateFolder = (): string => userFolder("XDG_STATE_HOME", ".local/state");
 export const cacheFolder = (): string => userFolder("XDG_CACHE_HOME", ".cache");
+export const configFolder = (): string => userFolder("XDG_CONFIG_HOME", ".config");
 export const historyOf = (out: string): string => `${out}.history`;
 
 /** The real path of something that may not exist yet. */
@@ -29,6 +30,12 @@ export function realPath(path: string): string {
     if (!errnoOf(error) || dirname(path) === path) throw error;
     return join(realPath(dirname(path)), basename(path));
   }
+}
+
+/** Where a path leads, and the link itself if it is one. */
+export function namesOf(written: string): [real: string, link: string] {
+  const path = resolve(written);
+  return [realPath(path), join(realPath(dirname(path)), basename(path))];
 }
 
 /** For a message: relative if it is below the working folder. */

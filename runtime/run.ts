@@ -7,6 +7,7 @@ import type { GuestSpec } from "../kernel/sandbox/launcher.ts";
 import { errnoOf, messageOf } from "../sdk/errors.ts";
 import type { Composition } from "./config/load.ts";
 import { SetupError } from "./errors.ts";
+import type { FrontProgram } from "./front.ts";
 import { launcherFor } from "./host.ts";
 import { claimOutFolder } from "./out-folder.ts";
 import { loadSealKey } from "./seal-key.ts";
@@ -40,11 +41,15 @@ function createLog(file: string): void {
 }
 
 /** Throws a `SetupError` if the run cannot begin. After that, faults arrive through `done`. */
-export async function startRun(composition: Composition, observers: Observers = {}): Promise<Run> {
+export async function startRun(
+  composition: Composition,
+  observers: Observers = {},
+  conversation?: FrontProgram,
+): Promise<Run> {
   const { out, policy, guests } = composition;
   const id = newRunId();
   using undo = new DisposableStack();
-  const launcher = await launcherFor(composition, id);
+  const launcher = await launcherFor(composition, id, conversation);
   undo.defer(() => void launcher.close());
   const key = loadSealKey(composition.stateFolder);
   const { earlier, release } = await claimOutFolder(out, id);

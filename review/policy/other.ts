@@ -12,33 +12,14 @@ import { builtinServices } from "../../runtime/builtins.ts";
 import type { Document } from "../../runtime/config/document.ts";
 import { checkGrants } from "../../runtime/config/grants.ts";
 import { checkStart, readOutline } from "../../runtime/config/load.ts";
+import { checkProgram } from "../../runtime/config/programs.ts";
 import { faultUse } from "../../runtime/config/reading.ts";
-import {
-  builtinService,
-  commandProgram,
-  isModulePath,
-  moduleProgram,
-  moduleService,
-  scriptProgram,
-} from "../../runtime/config/schema.ts";
+import { builtinService, isModulePath, moduleService } from "../../runtime/config/schema.ts";
 import { builtinGrants } from "../../runtime/config/services.ts";
 import { interfaceOf } from "../../sdk/guest/definition.ts";
 import type { ServiceInterface } from "../../sdk/protocol.ts";
 
 type Entry = Record<string, unknown>;
-
-function programOf(document: Document, name: string, entry: Entry): Policy["programs"][string] {
-  const at = ["programs", name];
-  if (entry.use === "command") {
-    document.check(commandProgram, entry, at);
-    return { isolation: "front" };
-  }
-  const parsed =
-    entry.use === "script"
-      ? document.check(scriptProgram, entry, at)
-      : document.check(moduleProgram, entry, at);
-  return { isolation: parsed?.isolation ?? "process" };
-}
 
 /** `recorded` is the run's service of that name. A module that the run did not have is known only by its grants. */
 function serviceOf(
@@ -95,7 +76,10 @@ export function readOtherPolicy(document: Document, seal: Seal): { policy: Polic
 
   const { start, limits = defaultLimits, commands } = outline;
   const programs = Object.fromEntries(
-    Object.entries(outline.programs).map(([name, entry]) => [name, programOf(document, name, entry)]),
+    Object.entries(outline.programs).map(([name, entry]) => [
+      name,
+      { isolation: checkProgram(document, name, entry)?.isolation ?? "process" },
+    ]),
   );
   const ceilings = { ...defaultCommandLimits, ...commands?.limits };
   const policy: Policy = {

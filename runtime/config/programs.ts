@@ -4,7 +4,7 @@ import type * as z from "zod";
 import { type ScriptSettings, type Step, stepSchemas } from "../../agents/script/interface.ts";
 import { type Document, type KeyPath, openDocument } from "./document.ts";
 import { type Declared, existing, faultUse } from "./reading.ts";
-import { commandProgram, isModulePath, moduleProgram, scriptOutline, scriptProgram } from "./schema.ts";
+import { builtinPrograms, isModulePath, moduleProgram, scriptOutline } from "./schema.ts";
 
 const verbs = Object.keys(stepSchemas) as (keyof typeof stepSchemas)[];
 
@@ -39,38 +39,36 @@ export function readScript(file: string): ScriptSettings {
   return { steps };
 }
 
+/** What a program's entry says, with nothing looked up on the disk. */
+export function checkProgram(document: Document, name: string, entry: Record<string, unknown>) {
+  const at = ["programs", name];
+  const use = typeof entry.use === "string" ? entry.use : "";
+  const builtin = builtinPrograms.get(use);
+  if (builtin) {
+    const settings = document.check(builtin.schema, entry, at);
+    const { isolation = builtin.isolation, limits = {}, script } = settings ?? {};
+    return settings && { at, use, settings, isolation, limits, script };
+  }
+  if (!isModulePath(use)) return void faultUse(document, at, entry, [...builtinPrograms.keys()]);
+  const program = document.check(moduleProgram, entry, at);
+  return program && { at, ...program, script: undefined };
+}
+
 export function readProgram(
   document: Document,
   base: string,
   name: string,
   entry: Record<string, unknown>,
 ): (Declared & { script?: string }) | undefined {
-  const at = ["programs", name];
-  const bare = { at, mounts: [], folders: {} };
-  if (entry.use === "script") {
-    const program = document.check(scriptProgram, entry, at);
-    return (
-      program && {
-        ...bare,
-        ...program,
-        script: existing(document, [...at, "script"], base, program.script, "file"),
-      }
-    );
-  }
-  if (entry.use === "command") {
-    const settings = document.check(commandProgram, entry, at);
-    return settings && { ...bare, use: settings.use, settings, isolation: "front", limits: {} };
-  }
-  if (typeof entry.use === "string" && isModulePath(entry.use)) {
-    const program = document.check(moduleProgram, entry, at);
-    return (
-      program && {
-        ...bare,
-        ...program,
-        module: existing(document, [...at, "use"], base, program.use, "file"),
-      }
-    );
-  }
-  faultUse(document, at, entry, ["script", "command"]);
-  return undefined;
+  const program = checkProgram(document, name, entry);
+  if (!program) return undefined;
+  const file = (key: string, written: string) =>
+    existing(document, [...program.at, key], base, written, "file");
+  return {
+    ...program,
+    mounts: [],
+    folders: {},
+    script: program.script && file("script", program.script),
+    module: isModulePath(program.use) ? file("use", program.use) : undefined,
+  };
 }

@@ -1,7 +1,8 @@
 /** The shape of a composition. The published JSON Schemas are made from this. */
 import * as z from "zod";
+import { agentFields, placesSchema } from "../../agents/loop/interface.ts";
 import { stepSchemas } from "../../agents/script/interface.ts";
-import { defaultLimits, type Limits } from "../../kernel/core/policy.ts";
+import { defaultLimits, type Isolation, type Limits } from "../../kernel/core/policy.ts";
 import type { BuiltinService } from "../../sdk/builtin.ts";
 import { argumentSchema, commandFields, commandLimitsSchema, variableSchema } from "../../sdk/command.ts";
 import { delaySchema, grantFields, nameSchema, pathSchema as path } from "../../sdk/grants.ts";
@@ -41,13 +42,13 @@ const guestLimits = z
   .default({});
 const settings = z.unknown().optional().describe("Any JSON. The module gets it as settings.");
 
-export const scriptProgram = z.strictObject({
+const scriptProgram = z.strictObject({
   use: z.literal("script"),
   script: path,
   isolation,
   limits: guestLimits,
 });
-export const commandProgram = z.strictObject({
+const commandProgram = z.strictObject({
   use: z.literal("command"),
   argv: z
     .tuple([argumentSchema.min(1)], argumentSchema)
@@ -55,6 +56,33 @@ export const commandProgram = z.strictObject({
   cwd: commandFields.cwd,
 });
 export const moduleProgram = z.strictObject({ use: modulePath, settings, isolation, limits: guestLimits });
+
+export interface BuiltinProgram {
+  schema: z.ZodType<{
+    use: string;
+    isolation?: Isolation;
+    limits?: z.infer<typeof guestLimits>;
+    script?: string;
+  }>;
+  /** Where it runs, unless its entry says. */
+  isolation: Isolation;
+}
+
+export const builtinPrograms: ReadonlyMap<string, BuiltinProgram> = new Map(
+  Object.entries({
+    script: { schema: scriptProgram, isolation: "process" },
+    command: { schema: commandProgram, isolation: "front" },
+    conversation: {
+      schema: z.strictObject({ use: z.literal("conversation"), ...placesSchema.shape }),
+      isolation: "front",
+    },
+    chat: {
+      schema: z.strictObject({ use: z.literal("chat"), ...agentFields, limits: guestLimits }),
+      isolation: "process",
+    },
+    code: { schema: z.strictObject({ use: z.literal("code"), limits: guestLimits }), isolation: "isolate" },
+  }),
+);
 
 const everyService = {
   limits: guestLimits,
@@ -128,14 +156,15 @@ const entry = z.record(z.string(), z.unknown());
 export const compositionOutline = composition(entry, entry);
 export const scriptOutline = script(entry);
 
-export function publishedSchemas(): Record<string, unknown> {
+export function publishedSchemas(more: Record<string, z.ZodType>): Record<string, unknown> {
   const services = [...builtinServices].map(([use, builtin]) => builtinService(use, builtin));
   const whole = {
     "config.schema.json": composition(
       z.union([...services, moduleService]),
-      z.union([scriptProgram, commandProgram, moduleProgram]),
+      z.union([...builtinPrograms.values().map(({ schema }) => schema), moduleProgram]),
     ),
     "script.schema.json": script(z.union(Object.values(stepSchemas))),
+    ...more,
   };
   return Object.fromEntries(
     Object.entries(whole).map(([file, schema]) => [

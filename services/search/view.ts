@@ -20,17 +20,15 @@ async function run(context: CallContext, lend: Handle, program: string, args: st
   const inBoth = (outer: readonly string[], inner: readonly string[]) =>
     inner.filter((entry) => findCover("path", outer, entry));
   const shown = [...inBoth(lend.scope, scope), ...inBoth(scope, lend.scope)];
-  const running = context
-    .handle("kernel")
-    .stream<CommandChunk, CommandResult>(
-      "exec",
-      program,
-      { args, cwd: ".", stream: "text", limits: { timeMs: searchLimits.timeMs } },
-      {
-        lend: { files: { from: lend, ops: ["read", "list"], scope: shown, except } },
-        signal: context.signal,
-      },
-    );
+  const running = context.handle("kernel").stream<CommandChunk, CommandResult>(
+    "exec",
+    program,
+    { args, cwd: ".", stream: "text", limits: { timeMs: searchLimits.timeMs } },
+    {
+      lend: { files: { from: lend, ops: ["read", "list"], scope: shown, except } },
+      signal: context.signal,
+    },
+  );
 
   let text = "";
   let lineBreaks = 0;

@@ -1,0 +1,180 @@
+/**
+ * Pictures of a folder. An agent's job may be swapping links in it meanwhile, so every entry is opened through
+ * its open folder, and no link is followed. The host's git is never run there, as a nested repository could make it run anything.
+ */
+import { randomUUID } from "node:crypto";
+import {
+  type BigIntStats,
+  closeSync,
+  constants,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readlinkSync,
+  readSync,
+  unlinkSync,
+  writeSync,
+} from "node:fs";
+import { join } from "node:path";
+import { setImmediate as pause } from "node:timers/promises";
+import { sha256 } from "../../kernel/audit/payload.ts";
+import { throughDescriptor, walk } from "../../kernel/sandbox/command/walk.ts";
+import { errnoOf } from "../../sdk/errors.ts";
+import { Refused } from "../errors.ts";
+
+export const snapshotLimits = { entries: 200_000, depth: 200, fileBytes: 16 << 20, storeBytes: 2 ** 30 };
+
+export interface Entry {
+  kind: "file" | "link" | "folder";
+  mode: number;
+  /** Of its content, or of a link's target. What was too large to keep has its `stamp` here. */
+  digest: string;
+  /** While this is the same, so is the content. */
+  stamp?: string;
+}
+
+/** By path below the root. */
+export type Snapshot = ReadonlyMap<string, Entry>;
+
+/** Tools make these again, and they are often most of a project. */
+const skippedNames = [".git", "node_modules", "__pycache__"];
+const skippedIfHolding = ["CACHEDIR.TAG", "pyvenv.cfg"];
+/** A file's times move in ticks, so one that has just changed may change again under the same times. */
+const tickMs = 50n;
+
+export const isSame = (a?: Entry, b?: Entry): boolean =>
+  a?.kind === b?.kind && a?.digest === b?.digest && a?.mode === b?.mode;
+
+export type Camera = ReturnType<typeof createCamera>;
+
+export function createCamera(root: string, stateFolder: string) {
+  // Unlinked at once, so that not even a kill leaves copies behind.
+  const name = join(stateFolder, `snapshots-${randomUUID()}`);
+  const store = openSync(name, "wx+", 0o600);
+  unlinkSync(name);
+  const places = new Map<string, { at: number; length: number }>();
+  let stored = 0;
+  let latest: Snapshot = new Map();
+
+  function keep(bytes: Buffer): string {
+    const digest = sha256(bytes);
+    if (places.has(digest) || stored + bytes.length > snapshotLimits.storeBytes) return digest;
+    if (writeSync(store, bytes, 0, bytes.length, stored) === bytes.length)
+      places.set(digest, { at: stored, length: bytes.length });
+    stored += bytes.length;
+    return digest;
+  }
+
+  function readAt(descriptor: number, at: number, length: number): Buffer {
+    const bytes = Buffer.allocUnsafe(length);
+    return bytes.subarray(0, readSync(descriptor, bytes, 0, length, at));
+  }
+
+  function fileEntry(entry: string, stats: BigIntStats, known?: Entry): Entry | undefined {
+    const stamp = `${stats.ino} ${stats.size} ${stats.mtimeNs} ${stats.ctimeNs}`;
+    if (known?.stamp === stamp) return known;
+    const mode = Number(stats.mode) & 0o777;
+    const unread: Entry = { kind: "file", mode, digest: stamp, stamp };
+    if (stats.size > snapshotLimits.fileBytes) return unread;
+    let descriptor: number;
+    try {
+      descriptor = openSync(entry, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    } catch {
+      return unread;
+    }
+    try {
+      if (!fstatSync(descriptor).isFile()) return undefined;
+      const isSettled = BigInt(Date.now()) - stats.ctimeMs > tickMs;
+      return {
+        kind: "file",
+        mode,
+        digest: keep(readAt(descriptor, 0, Number(stats.size))),
+        stamp: isSettled ? stamp : undefined,
+      };
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+
+  async function take(onProgress?: (entries: number) => void, signal?: AbortSignal): Promise<Snapshot> {
+    const found = new Map<string, Entry>();
+    let restedAt = performance.now();
+
+    async function enter(folder: number, prefix: string, depth: number): Promise<void> {
+      try {
+        const names = readdirSync(throughDescriptor(folder));
+        // A folder that was covered stays so, or one new file could hide a turn's changes to it.
+        const isNew = prefix !== "" && !latest.has(prefix.slice(0, -1));
+        if (isNew && names.some((inner) => skippedIfHolding.includes(inner)))
+          return void found.delete(prefix.slice(0, -1));
+        for (const inner of names) {
+          if (found.size > snapshotLimits.entries || depth > snapshotLimits.depth)
+            throw new Refused(
+              `the project has over ${snapshotLimits.entries} files, or folders over ${snapshotLimits.depth} deep`,
+            );
+          if (performance.now() - restedAt > 10) {
+            onProgress?.(found.size);
+            await pause(undefined, { signal });
+            restedAt = performance.now();
+          }
+          if (skippedNames.includes(inner) || join(root, prefix, inner) === stateFolder) continue;
+          await visit(`${throughDescriptor(folder)}/${inner}`, prefix + inner, depth).catch((error) => {
+            // It went, or was swapped, while we were looking. Or it is closed to us.
+            if (!["ENOENT", "ENOTDIR", "ELOOP", "EINVAL", "EACCES"].includes(errnoOf(error) ?? ""))
+              throw error;
+          });
+        }
+      } finally {
+        closeSync(folder);
+      }
+    }
+
+    async function visit(entry: string, path: string, depth: number): Promise<void> {
+      const stats = lstatSync(entry, { bigint: true });
+      if (stats.isDirectory()) {
+        found.set(path, { kind: "folder", mode: Number(stats.mode) & 0o777, digest: "" });
+        return enter(openSync(entry, constants.O_DIRECTORY | constants.O_NOFOLLOW), `${path}/`, depth + 1);
+      }
+      if (stats.isSymbolicLink())
+        found.set(path, { kind: "link", mode: 0, digest: keep(readlinkSync(entry, "buffer")) });
+      const file = stats.isFile() && fileEntry(entry, stats, latest.get(path));
+      if (file) found.set(path, file);
+    }
+
+    await enter(
+      walk(root, ({ complete, pin }) => {
+        if (!complete) throw new Refused("the project's folder has gone");
+        return pin();
+      }),
+      "",
+      0,
+    );
+    latest = found;
+    return found;
+  }
+
+  return {
+    root,
+    take,
+    /** Nothing if it was too large to keep. */
+    contentOf({ digest }: Entry): Buffer | undefined {
+      const place = places.get(digest);
+      return place && readAt(store, place.at, place.length);
+    },
+    [Symbol.dispose]: () => closeSync(store),
+  };
+}
+
+export interface Change {
+  path: string;
+  before?: Entry;
+  after?: Entry;
+}
+
+/** Sorted, so a folder comes before what it holds. */
+export const changesBetween = (before: Snapshot, after: Snapshot): Change[] =>
+  [...new Set([...before.keys(), ...after.keys()])]
+    .filter((path) => !isSame(before.get(path), after.get(path)))
+    .sort()
+    .map((path) => ({ path, before: before.get(path), after: after.get(path) }));

@@ -1,0 +1,201 @@
+/** One run of a conversation: what `nucleus chat`, a batch's sample and the library all drive. */
+import { randomBytes } from "node:crypto";
+import type { Order } from "../../agents/loop/interface.ts";
+import { trackChanges } from "../changes/index.ts";
+import { Refused, SetupError } from "../errors.ts";
+import { lock } from "../lock.ts";
+import { shown } from "../places.ts";
+import { projectFolder } from "../settings/load.ts";
+import { askPerson } from "./approvals.ts";
+import { type Attended, startAttended } from "./attended.ts";
+import { frontName } from "./front.ts";
+import { createGrants, watchCapabilities } from "./grants.ts";
+import { type History, openHistory, type Stored } from "./history.ts";
+import { createJournal } from "./journal.ts";
+import { addUsage } from "./meter.ts";
+import { type Extras, planChat, type Surroundings, stateFolderOf, surroundingsOf } from "./plan.ts";
+import { supervise } from "./supervisor.ts";
+import { trackOf } from "./track.ts";
+import type { ChatOptions, Conversation, TurnResult } from "./types.ts";
+
+export const maxPromptBytes = 2 << 20;
+
+export function requirePrompt(prompt: string): void {
+  if (!prompt.trim()) throw new SetupError("the prompt is empty.");
+  if (Buffer.byteLength(JSON.stringify(prompt)) > maxPromptBytes)
+    throw new SetupError(
+      `the prompt is over ${maxPromptBytes} bytes. Put it in a file that the agent can read.`,
+    );
+}
+
+function findEarlier(history: History, { resume, project }: ChatOptions): Stored | undefined {
+  if (resume === undefined) return undefined;
+  const earlier = resume === true ? history.list(projectFolder(project))[0] : history.find(resume);
+  if (!earlier)
+    throw new SetupError(
+      `${projectFolder(project)} has no conversation to resume. nucleus sessions --all lists the others.`,
+    );
+  if (project !== undefined && projectFolder(project) !== earlier.project)
+    throw new SetupError(
+      `the conversation ${earlier.id} belongs to the project ${shown(earlier.project)}. Leave --project out.`,
+    );
+  return earlier;
+}
+
+/** A resumed conversation keeps its project and its role. Its authority comes from today's settings alone. */
+function prepare(history: History, given: ChatOptions, extras: Extras & { around?: Surroundings }) {
+  const earlier = findEarlier(history, given);
+  const options = { ...given, project: earlier?.project ?? given.project, role: given.role ?? earlier?.role };
+  const around = extras.around ?? surroundingsOf(options);
+  const id = earlier?.id ?? randomBytes(6).toString("hex");
+  const person = options.person ?? "the library's caller";
+  const about = { conversation: id, resumes: history.runs(id).at(-1)?.run, person, ...extras.about };
+  const keep = extras.keep ?? (options.supervised ? ["reserve" as const] : []);
+  return {
+    earlier,
+    around,
+    id,
+    person,
+    plan: planChat(around, options, { about, keep, spent: earlier?.spent }),
+  };
+}
+
+export function chatComposition(options: ChatOptions, prompt?: string): object {
+  using history = openHistory(stateFolderOf(options), false);
+  return prepare(history, options, { about: { prompt } }).plan.config;
+}
+
+/** Throws a `SetupError` for bad options or settings, or an unfit host. */
+export async function startConversation(
+  options: ChatOptions,
+  extras: Extras & { around?: Surroundings } = {},
+) {
+  await using undo = new AsyncDisposableStack();
+  const history = undo.use(openHistory(stateFolderOf(options), true));
+  const { earlier, around, id, person, plan } = prepare(history, options, extras);
+  const { project, stateFolder } = around;
+  const { role, model } = plan.brief;
+  const [{ out }, track] = [plan.config, trackOf(stateFolder, id)];
+  undo.defer(await lock(track, `the conversation ${id} is open in another run. End that one first.`));
+
+  const journal = createJournal(history, id, earlier, options.onEvent);
+  undo.defer(journal.close);
+  const capabilities = watchCapabilities();
+  const { onApproval, onWarning } = options;
+  const attended: Attended = await startAttended(
+    plan.config,
+    stateFolder,
+    {
+      onRecord(record) {
+        capabilities.onRecord(record);
+        journal.onRecord(record);
+      },
+      onApproval: onApproval && ((request) => void askPerson(attended, request, onApproval, person)),
+    },
+    onWarning,
+  );
+  undo.defer(attended.close);
+  const grants = createGrants(attended, plan, capabilities.ids, person);
+  const supervisor = await supervise(attended, {
+    brief: plan.brief,
+    grants: grants.current,
+    history: () => history.context(id),
+    onReport: journal.onReport,
+  });
+  const changes = options.supervised ? undo.use(trackChanges(project, stateFolder, onWarning)) : undefined;
+  let busy = false;
+
+  async function exclusively<Result>(work: () => Promise<Result>): Promise<Result> {
+    if (busy) throw new Refused("a turn is running. Wait for it, or stop it.");
+    busy = true;
+    try {
+      return await work();
+    } finally {
+      busy = false;
+    }
+  }
+
+  async function turn(order: Order, signal?: AbortSignal): Promise<TurnResult> {
+    if (cleanUp.disposed) throw new Refused("the conversation has been closed.");
+    if (!journal.hasBegun() && (earlier || order.type === "prompt"))
+      journal.begin(
+        { project, role, model, title: order.type === "prompt" ? order.text : "" },
+        attended.run.id,
+        out,
+        track,
+      );
+    const before = journal.totals.usage;
+    const ending = await supervisor.order(order, signal);
+    const usage = addUsage(journal.totals.usage, before, -1);
+    return { ok: ending.stop === "answered", ...ending, usage, conversation: id, out, track };
+  }
+
+  function tell(text: string): void {
+    journal.emit({ agent: frontName, type: "notice", text });
+    supervisor.note(`[${text}]`);
+  }
+
+  function tracked() {
+    if (!changes) throw new Refused("changes are tracked only in a supervised conversation.");
+    return changes;
+  }
+
+  const cleanUp = undo.move();
+  let closing: Promise<void> | undefined;
+  const conversation: Conversation = {
+    id,
+    send: (text, { signal } = {}) =>
+      exclusively(() => {
+        requirePrompt(text);
+        const work = () => turn({ type: "prompt", text }, signal);
+        return changes ? changes.around(work, signal) : work();
+      }),
+    compact: ({ signal } = {}) => exclusively(() => turn({ type: "compact" }, signal)),
+    status: () => ({
+      ...{ conversation: id, project, model, role, out, busy, ...journal.now(), grants: grants.list() },
+      tokensLeft: plan.ceiling === undefined ? undefined : Math.max(0, plan.ceiling - journal.totals.spent),
+    }),
+    async grant(what) {
+      const { name, terms } = await grants.grant(what, supervisor.child());
+      tell(`The person has granted ${name}: ${terms}`);
+      return name;
+    },
+    revoke: (name) => tell(`The person has revoked ${name}: ${grants.revoke(name)}`),
+    diff: () => tracked().diff(),
+    undo: () =>
+      exclusively(async () => {
+        const result = await tracked().undo();
+        const { restored } = result;
+        const rest = restored.length > 50 ? ` and ${restored.length - 50} more` : "";
+        if (restored.length > 0)
+          tell(`The person has undone the last turn's changes to ${restored.slice(0, 50).join(", ")}${rest}`);
+        return result;
+      }),
+    close() {
+      closing ??= cleanUp.disposeAsync();
+      return closing;
+    },
+  };
+  return { conversation, attended, supervisor, history };
+}
+
+/** Throws a `SetupError` for bad options or settings, or an unfit host. */
+export async function openConversation(options: ChatOptions = {}): Promise<Conversation> {
+  const { conversation, supervisor } = await startConversation(options);
+  supervisor.warm();
+  return conversation;
+}
+
+/** One task, from start to seal. Aborting gives a result whose `stop` is `cancelled`. */
+export async function runTask(
+  prompt: string,
+  options: ChatOptions & { signal?: AbortSignal } = {},
+): Promise<TurnResult> {
+  requirePrompt(prompt);
+  const conversation = await openConversation(options);
+  try {
+    return await conversation.send(prompt, options);
+  } finally {
+    await conversation.close();
+  }
+}

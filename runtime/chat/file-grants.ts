@@ -1,0 +1,85 @@
+/** The file capabilities of a conversation. Every path here is absolute. */
+import { type Dirent, readdirSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { readOps } from "../../agents/loop/interface.ts";
+import type { RootGrant } from "../../kernel/core/policy.ts";
+import { files } from "../../services/files/interface.ts";
+import { SetupError } from "../errors.ts";
+import { cacheFolder, configFolder, contains, namesOf, realPath, shown } from "../places.ts";
+import { fromHome } from "../settings/file.ts";
+import type { LoadedSettings } from "../settings/load.ts";
+
+export const everyFileOp = Object.keys(files.ops);
+const maxFoldersSearched = 5000;
+/** A command's handles name at most 256 paths in all. */
+const maxHidden = 120;
+
+const isEnvFile = (name: string) =>
+  /^\.env(\..+)?$/.test(name) && !/\.(example|sample|template|dist)$/.test(name);
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true });
+  } catch {
+    return []; // It is a file, or is closed to us and so to the agent.
+  }
+}
+
+/** A grant names paths and no patterns, so these are looked for, nearest first. */
+function envFilesIn(top: string, hidden: string[]): string[] {
+  const found: string[] = [];
+  const folders = [top];
+  for (const folder of folders) {
+    for (const entry of entriesOf(folder)) {
+      const path = join(folder, entry.name);
+      if (hidden.includes(path)) continue;
+      if (!entry.isDirectory()) {
+        if (isEnvFile(entry.name)) found.push(path);
+      } else if (folders.length < maxFoldersSearched && !["node_modules", ".git"].includes(entry.name))
+        folders.push(path);
+    }
+  }
+  if (found.length > maxHidden) {
+    throw new SetupError(
+      `${shown(top)} holds over ${maxHidden} .env files, and each must be hidden. Put their folder, such as ${shown(dirname(found.at(-1) ?? top))}, in "grants.except".`,
+    );
+  }
+  return found;
+}
+
+export type FileGrants = ReturnType<typeof fileGrantsFor>;
+
+export function fileGrantsFor(project: string, { settings, files: settingsFiles, keyFiles }: LoadedSettings) {
+  const absolute = (written: string) => resolve(project, fromHome(written));
+  const hidden = [".env", ...(settings.grants?.except ?? []), ...keyFiles].map(absolute).flatMap(namesOf);
+  // What a later run obeys or starts with is not the agent's to change.
+  const kept = [...settingsFiles, configFolder(), cacheFolder()].flatMap(namesOf);
+  const pattern = settings.grants?.except?.find((path) => /[*?]/.test(basename(path)));
+  if (pattern) throw new SetupError(`grants.except takes paths and no patterns, and has "${pattern}".`);
+
+  /** Naming a hidden path itself shows it. What is hidden inside it stays so. */
+  function on(root: string, path: string, write: boolean): Omit<RootGrant, "service"> {
+    const leftOut = [...hidden, ...envFilesIn(path, hidden).flatMap(namesOf), ...(write ? kept : [])];
+    const inside = leftOut.filter((entry) => entry !== path && contains(path, entry));
+    const asTarget = (entry: string) => relative(root, entry) || ".";
+    return {
+      ops: write ? everyFileOp : readOps,
+      scope: [asTarget(path)],
+      except: [...new Set(inside)].map(asTarget),
+    };
+  }
+
+  return {
+    inProject: (write: boolean): RootGrant => ({ service: "files", ...on(project, project, write) }),
+    /** For a path that the person has named, wherever it is. */
+    named(written: string, write: boolean): RootGrant {
+      const path = realPath(absolute(written));
+      if (path === "/") throw new SetupError("the whole disk cannot be granted. Name a folder on it.");
+      if (/^\/(proc|dev|sys)(\/|$)/.test(path))
+        throw new SetupError(`${path} is the system's own, and cannot be granted.`);
+      if (keyFiles.flatMap(namesOf).includes(path))
+        throw new SetupError(`${shown(path)} holds a key, and cannot be granted.`);
+      return { service: write && path.split("/").includes(".git") ? "git" : "host", ...on("/", path, write) };
+    },
+  };
+}

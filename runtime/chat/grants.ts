@@ -1,0 +1,112 @@
+/** What the main agent holds, and a person's changes to it. They last for this run, and are on the record. */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { grantsFor } from "../../agents/loop/interface.ts";
+import type { AuditRecord } from "../../kernel/audit/records.ts";
+import type { Child, Narrowing } from "../../sdk/types.ts";
+import { suggest } from "../config/document.ts";
+import { Refused } from "../errors.ts";
+import { contains, shown } from "../places.ts";
+import { inFull } from "../text.ts";
+import type { Attended } from "./attended.ts";
+import { forAgent, frontOnly } from "./front.ts";
+import type { Plan } from "./plan.ts";
+import { isMain } from "./supervisor.ts";
+
+/** The ids that the records give the main agent's capabilities. A revocation by a person takes one. */
+export function watchCapabilities() {
+  const ids = new Map<string, string | undefined>();
+  function onRecord(record: AuditRecord): void {
+    if (record.type !== "start" && record.type !== "grant") return;
+    const holder = record.type === "start" ? record.process : record.holder;
+    if (isMain(holder) && !holder.startsWith("_"))
+      for (const { name, id } of record.grants) ids.set(name, id);
+  }
+  return { ids, onRecord };
+}
+
+export function createGrants(
+  { context, run }: Attended,
+  plan: Plan,
+  ids: Map<string, string | undefined>,
+  person: string,
+) {
+  const { brief, agent, fileGrants, askOfFiles } = plan;
+  const held = new Map<string, Narrowing>();
+  const revoked = new Map<string, Narrowing>();
+  let granted = 0;
+  const all = () => Object.entries(grantsFor(brief, forAgent(context), agent));
+  for (const [name, grant] of all()) held.set(name, grant);
+
+  function describe({ from, ops, scope, except = [], ask }: Narrowing): string {
+    const source = context.handle(Number(from));
+    const root = agent.roots[source.service];
+    const waits = (ask ?? source.ask).length > 0 ? `; asks before ${inFull(ask ?? source.ask)}` : "";
+    if (!root)
+      return `${inFull(ops ?? [])} on ${source.service === "model" || source.service === "kernel" ? inFull(scope ?? source.scope) : source.service}${waits}`;
+    const paths = (entries: readonly string[]) => entries.map((entry) => join(root, entry));
+    const shows = paths(scope ?? source.scope);
+    const hides = paths([...source.except, ...except]).filter((path) =>
+      shows.some((folder) => contains(folder, path)),
+    );
+    const listed = (some: string[]) =>
+      some
+        .map((path) =>
+          path !== agent.project && contains(agent.project, path)
+            ? path.slice(agent.project.length + 1)
+            : path,
+        )
+        .join(", ");
+    return `${ops?.includes("write") ? "write" : "read"} ${listed(shows)}${hides.length > 0 ? `, but not ${listed(hides)}` : ""}${waits}`;
+  }
+
+  function onPath(access: string, written: string): Narrowing {
+    const write = access === "write";
+    const { service, ...terms } = fileGrants.named(written, write);
+    const reserve = context.handles[service === "git" ? frontOnly.git : frontOnly.host];
+    if (!reserve) throw new Refused("a path can be granted only in a supervised conversation.");
+    const path = `/${terms.scope?.[0]}`;
+    if (reserve.except.some((entry) => contains(`/${entry}`, path)))
+      throw new Refused(`${shown(path)} holds records or keys, and cannot be granted.`);
+    if (write && !brief.write) throw new Refused(`the role ${brief.role} may change nothing.`);
+    if (!write && !existsSync(path)) throw new Refused(`${shown(path)} does not exist.`);
+    return {
+      from: reserve.handle,
+      ...terms,
+      ask: askOfFiles,
+      delegate: brief.tools.includes("spawn") ? reserve.delegate - 1 : 0,
+    };
+  }
+
+  return {
+    /** With the agent's line to the front, which a person has no reason to take away. */
+    current: () => ({
+      ...Object.fromEntries(all().filter(([name]) => name === "conversation")),
+      ...Object.fromEntries(held),
+    }),
+    list: () => [...held].map(([name, grant]) => ({ name, terms: describe(grant) })),
+
+    async grant(what: string, child?: Promise<Child>): Promise<{ name: string; terms: string }> {
+      const [, access, written] = /^(read|write)\s+(.+)$/s.exec(what) ?? [];
+      const grant = access && written ? onPath(access, written) : revoked.get(what);
+      if (!grant)
+        throw new Refused(
+          `grant "read PATH", "write PATH", or one that was revoked: ${inFull([...revoked.keys()])}.`,
+        );
+      const name = access ? `${access}-${++granted}` : what;
+      await (await child)?.grant(name, grant);
+      held.set(name, grant);
+      revoked.delete(name);
+      return { name, terms: describe(grant) };
+    },
+
+    revoke(name: string): string {
+      const grant = held.get(name);
+      if (!grant) throw new Refused(`the agent holds no grant "${name}". ${suggest(name, held.keys())}`);
+      held.delete(name);
+      revoked.set(name, grant);
+      run.revoke(ids.get(name) ?? "", person);
+      return describe(grant);
+    },
+  };
+}

@@ -1,0 +1,148 @@
+/** Conversations, in SQLite. They hold messages and spend, and never a handle or a grant. */
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
+import { join } from "node:path";
+import Database from "better-sqlite3";
+import * as z from "zod";
+import { messageOf } from "../../sdk/errors.ts";
+import { type Message, messageSchema } from "../../services/model/interface.ts";
+import { SetupError } from "../errors.ts";
+import { shown } from "../places.ts";
+import type { Totals } from "./meter.ts";
+
+/** `user_version` is the number of these that a file has had. Never change one that has been released. */
+const migrations = [
+  `CREATE TABLE conversations (
+     id TEXT PRIMARY KEY, project TEXT NOT NULL, role TEXT NOT NULL, model TEXT NOT NULL, title TEXT NOT NULL,
+     created TEXT NOT NULL, updated TEXT NOT NULL, usage TEXT NOT NULL, spent INTEGER NOT NULL
+   ) STRICT;
+   CREATE INDEX conversations_by_project ON conversations (project, updated);
+   CREATE TABLE runs (run TEXT PRIMARY KEY, conversation TEXT NOT NULL REFERENCES conversations, out TEXT NOT NULL) STRICT;
+   CREATE INDEX runs_by_conversation ON runs (conversation);
+   -- A 'context' is a list of messages that takes the place of all before it, for the model.
+   CREATE TABLE entries (
+     seq INTEGER PRIMARY KEY, conversation TEXT NOT NULL REFERENCES conversations,
+     kind TEXT NOT NULL CHECK (kind IN ('message', 'context')), body TEXT NOT NULL
+   ) STRICT;
+   CREATE INDEX entries_by_conversation ON entries (conversation, kind, seq);`,
+];
+
+export interface Stored extends Totals {
+  id: string;
+  project: string;
+  role: string;
+  model: string;
+  /** The first prompt, or its start. */
+  title: string;
+  created: string;
+  updated: string;
+}
+
+type Row = Omit<Stored, "usage"> & { usage: string };
+const fromRow = (row: Row): Stored => ({ ...row, usage: JSON.parse(row.usage) });
+
+function connect(file: string): Database.Database {
+  // SQLite gives its side files the mode of this one.
+  if (file !== ":memory:" && !existsSync(file)) closeSync(openSync(file, "a", 0o600));
+  const database = new Database(file, { timeout: 30_000 });
+  try {
+    // A commit then survives a kill with no wait for the disk. A power cut can lose the last few.
+    database.pragma("journal_mode = WAL");
+    database.pragma("synchronous = NORMAL");
+    const migrate = database.transaction(() => {
+      const version = Number(database.pragma("user_version", { simple: true }));
+      if (version > migrations.length) throw new Error("a later release of Nucleus wrote it");
+      for (const migration of migrations.slice(version)) database.exec(migration);
+      if (version < migrations.length) database.pragma(`user_version = ${migrations.length}`);
+    });
+    migrate.immediate();
+    return database;
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}
+
+export type History = ReturnType<typeof openHistory>;
+
+/** Without `create`, a state folder that has no history yet reads as empty, and is left so. */
+export function openHistory(stateFolder: string, create: boolean) {
+  const file = join(stateFolder, "history.db");
+  let database: Database.Database;
+  try {
+    if (create) mkdirSync(stateFolder, { recursive: true, mode: 0o700 });
+    database = connect(create || existsSync(file) ? file : ":memory:");
+  } catch (error) {
+    throw new SetupError(`${shown(file)} cannot be opened: ${messageOf(error)}`);
+  }
+  const addEntry = database.prepare("INSERT INTO entries (conversation, kind, body) VALUES (?, ?, ?)");
+  const setTotals = database.prepare(
+    "UPDATE conversations SET usage = ?, spent = ?, updated = ? WHERE id = ?",
+  );
+  const rows = (where: string, ...values: unknown[]) =>
+    database
+      .prepare<unknown[], Row>(`SELECT * FROM conversations WHERE ${where} ORDER BY updated DESC, rowid DESC`)
+      .all(...values)
+      .map(fromRow);
+  const messagesAfter = (id: string, seq: number): Message[] =>
+    database
+      .prepare<[string, number], string>(
+        "SELECT body FROM entries WHERE conversation = ? AND kind = 'message' AND seq > ? ORDER BY seq",
+      )
+      .pluck()
+      .all(id, seq)
+      .map((body) => messageSchema.parse(JSON.parse(body)));
+
+  return {
+    [Symbol.dispose]: (): void => void database.close(),
+    /** The latest first. */
+    list: (project?: string): Stored[] => (project ? rows("project = ?", project) : rows("true")),
+    /** By its id, or by a start of it that no other has. */
+    find(id: string): Stored {
+      const [found, other] = rows("substr(id, 1, length(?)) = ?", id, id);
+      if (found && !other && id) return found;
+      const fault = other ? `several conversations begin with "${id}"` : `there is no conversation "${id}"`;
+      throw new SetupError(`${fault}. nucleus sessions --all lists them.`);
+    },
+    runs: (id: string) =>
+      database
+        .prepare<[string], { run: string; out: string }>(
+          "SELECT run, out FROM runs WHERE conversation = ? ORDER BY rowid",
+        )
+        .all(id),
+    /** All that was ever said. */
+    transcript: (id: string): Message[] => messagesAfter(id, 0),
+    /** What the model is to be sent. */
+    context(id: string): Message[] {
+      const latest = database
+        .prepare<[string], { seq: number; body: string }>(
+          "SELECT seq, body FROM entries WHERE conversation = ? AND kind = 'context' ORDER BY seq DESC LIMIT 1",
+        )
+        .get(id);
+      return [
+        ...z.array(messageSchema).parse(JSON.parse(latest?.body ?? "[]")),
+        ...messagesAfter(id, latest?.seq ?? 0),
+      ];
+    },
+
+    beginRun(conversation: Omit<Stored, "created" | "updated">, run: string, out: string): void {
+      const row = {
+        ...conversation,
+        usage: JSON.stringify(conversation.usage),
+        now: new Date().toISOString(),
+      };
+      database.transaction(() => {
+        database
+          .prepare(
+            `INSERT INTO conversations VALUES (:id, :project, :role, :model, :title, :now, :now, :usage, :spent)
+             ON CONFLICT DO UPDATE SET role = :role, model = :model, updated = :now`,
+          )
+          .run(row);
+        database.prepare("INSERT INTO runs VALUES (?, ?, ?)").run(run, row.id, out);
+      })();
+    },
+    add: (id: string, entry: Message | Message[]): void =>
+      void addEntry.run(id, Array.isArray(entry) ? "context" : "message", JSON.stringify(entry)),
+    setTotals: (id: string, { usage, spent }: Totals): void =>
+      void setTotals.run(JSON.stringify(usage), spent, new Date().toISOString(), id),
+  };
+}

@@ -1,0 +1,237 @@
+/** From settings and options to the composition behind `nucleus chat`. It starts nothing. */
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import * as z from "zod";
+import {
+  type AgentSettings,
+  type Brief,
+  briefFor,
+  programs,
+  toolNames,
+} from "../../agents/loop/interface.ts";
+import type { RootGrant } from "../../kernel/core/policy.ts";
+import type { ServiceInterface } from "../../sdk/protocol.ts";
+import { files } from "../../services/files/interface.ts";
+import { model, modelDefaults } from "../../services/model/interface.ts";
+import { search } from "../../services/search/interface.ts";
+import { shell } from "../../services/shell/interface.ts";
+import { suggest } from "../config/document.ts";
+import { SetupError } from "../errors.ts";
+import { configFolder, contains, defaultStateFolder, realPath, shown } from "../places.ts";
+import { newRunId } from "../run.ts";
+import { type LoadedSettings, loadSettings, projectFolder } from "../settings/load.ts";
+import { chooseModels, keyVariable } from "../settings/models.ts";
+import { builtinRoles } from "../settings/roles.ts";
+import type { Settings } from "../settings/schema.ts";
+import { everyFileOp, fileGrantsFor } from "./file-grants.ts";
+import { type FrontArgs, frontName, frontOnly } from "./front.ts";
+import type { AgentOptions } from "./types.ts";
+
+/** The main agent, and three generations of subagents. */
+const delegate = 4;
+
+const numbers = z.object({
+  contextWindow: z.int().min(1024).optional(),
+  maxTurns: z.int().min(1).optional(),
+  maxTokens: z.int().min(0).optional(),
+});
+
+export interface Surroundings extends LoadedSettings {
+  project: string;
+  stateFolder: string;
+}
+
+export const stateFolderOf = ({ stateDir }: Pick<AgentOptions, "stateDir">): string =>
+  realPath(resolve(stateDir ?? defaultStateFolder()));
+
+export function surroundingsOf(options: AgentOptions): Surroundings {
+  const [project, stateFolder] = [projectFolder(options.project), stateFolderOf(options)];
+  return {
+    project,
+    stateFolder,
+    ...loadSettings(project, stateFolder, options.settings, options.onWarning ?? (() => {})),
+  };
+}
+
+function asked({ ops }: ServiceInterface, written: string[] = []): string[] {
+  const wants = (op: string) =>
+    written.includes(op) || written.includes("all") || (written.includes("changes") && !ops[op]?.readOnly);
+  return Object.keys(ops).filter(wants);
+}
+
+/** Each of these runs a command, so asking for one alone would leave the others as a way around. */
+function askedOfShell(written?: string[]): string[] {
+  const [ops, running] = [asked(shell, written), ["run", "open", "send", "start"]];
+  const others = ops.filter(
+    (op) => !running.includes(op) && written?.some((entry) => entry === op || entry === "all"),
+  );
+  return ops.some((op) => running.includes(op)) ? [...running, ...others] : others;
+}
+
+function mainBrief(settings: Settings, options: AgentOptions) {
+  const roles = { ...builtinRoles, ...settings.roles };
+  const name = options.role ?? settings.role ?? "coder";
+  const role = Object.hasOwn(roles, name) ? roles[name] : undefined;
+  if (!role) throw new SetupError(`there is no role "${name}". ${suggest(name, Object.keys(roles))}`);
+  const named = Object.values(roles).flatMap((other) => (other === role ? [] : (other.model ?? [])));
+  const tools = toolNames.filter(
+    (tool) => settings.tools?.[tool] !== false && (tool !== "job" || settings.tools?.exec !== false),
+  );
+  const base = briefFor(name, role, { model: "", tools });
+  const others = base.tools.includes("spawn") ? named : [];
+  const { main, endpoints } = chooseModels(
+    settings,
+    { ...options, model: options.model ?? role.model },
+    others,
+  );
+  const brief: Brief = {
+    ...base,
+    model: main,
+    maxTurns: options.maxTurns ?? base.maxTurns,
+    thinking: options.thinking ?? base.thinking,
+    sections:
+      options.systemPrompt === undefined ? undefined : { identity: options.systemPrompt, practice: "" },
+  };
+  return { brief, endpoints, roles: { ...roles, [name]: { ...role, model: role.model && main } } };
+}
+
+function requireSound({ project, stateFolder, settings }: Surroundings, options: AgentOptions): void {
+  const fault = numbers.safeParse(options).error?.issues[0];
+  if (fault) throw new SetupError(`${fault.path.join()}: ${fault.message}.`);
+  if (project === "/")
+    throw new SetupError("the whole disk cannot be a project. Name a folder with --project.");
+  if (contains(stateFolder, project))
+    throw new SetupError(
+      `the project lies in the state folder ${shown(stateFolder)}, which agents may not see. Move one of them.`,
+    );
+  const keys = [keyVariable, ...Object.values(settings.models ?? {}).map(({ keyEnv }) => keyEnv)];
+  const passed = settings.env?.find((name) => keys.includes(name));
+  if (passed)
+    throw new SetupError(`"env" in the settings lists ${passed}, a model's key, which no command may have.`);
+}
+
+export interface Extras {
+  /** What the records say of this run. */
+  about?: Omit<FrontArgs, "brief">;
+  /** Tokens that earlier runs of the conversation have spent. */
+  spent?: number;
+  /** The front's own grants. */
+  keep?: ("reserve" | "checks")[];
+}
+
+export type Plan = ReturnType<typeof planChat>;
+
+export function planChat(
+  around: Surroundings,
+  options: AgentOptions,
+  { about, spent = 0, keep = [] }: Extras,
+) {
+  requireSound(around, options);
+  const { project, stateFolder, settings } = around;
+  const { ask = {}, grants: given = {} } = settings;
+  const { brief, endpoints, roles } = mainBrief(settings, options);
+  const fileGrants = fileGrantsFor(project, around);
+  const askOfFiles = asked(files, ask.files);
+  const ceiling = options.maxTokens ?? given.tokens;
+  const own = join(configFolder(), "skills");
+  const ofProject = [join(project, ".agents/skills"), join(project, ".nucleus/skills")];
+  const skillFolders = brief.tools.includes("skill")
+    ? [realPath(own), ...(settings.skills ?? []), ...ofProject].filter((folder) => existsSync(folder))
+    : [];
+
+  const ofFiles: Record<string, RootGrant> = { read: fileGrants.inProject(false) };
+  if (!options.readOnly) ofFiles.write = fileGrants.inProject(true);
+  const named = [
+    ...[...(given.read ?? []), ...skillFolders.filter((folder) => !contains(project, folder))].map((path) =>
+      fileGrants.named(path, false),
+    ),
+    ...(given.write ?? []).map((path) => fileGrants.named(path, !options.readOnly)),
+  ];
+  for (const [index, grant] of named.entries()) ofFiles[`path-${index + 1}`] = grant;
+
+  const whole = (service: string, { ops }: ServiceInterface) => ({ service, ops: Object.keys(ops) });
+  const spawning = (program: string) => ({
+    service: "kernel",
+    ops: ["spawn"],
+    scope: [program],
+    ask: ask.kernel?.length ? ["spawn"] : undefined,
+  });
+  const forAgent: Record<string, RootGrant> = {
+    ...Object.fromEntries(
+      Object.entries(ofFiles).map(([name, grant]) => [name, { ...grant, ask: askOfFiles }]),
+    ),
+    shell: { ...whole("shell", shell), ask: askedOfShell(ask.shell) },
+    search: { ...whole("search", search), ask: asked(search, ask.search) },
+    model: {
+      ...{
+        service: "model",
+        ops: ["complete", "stage"],
+        scope: Object.keys(endpoints),
+        ask: asked(model, ask.model),
+      },
+      budget: ceiling === undefined ? undefined : { tokens: Math.max(0, ceiling - spent) },
+    },
+    spawn: spawning(programs.agent),
+    code: spawning(programs.code),
+  };
+
+  const grants: Record<string, RootGrant> = {
+    // First, since a spawn takes the first handle that allows it, and the agent's may wait for approval.
+    [frontOnly.kernel]: {
+      service: "kernel",
+      ops: ["spawn", "serve"],
+      scope: [programs.agent, "conversation"],
+    },
+    ...Object.fromEntries(Object.entries(forAgent).map(([name, grant]) => [name, { ...grant, delegate }])),
+  };
+  if (askOfFiles.length > 0 && ofFiles.read) grants[frontOnly.preview] = ofFiles.read;
+  if (keep.includes("reserve")) {
+    grants[frontOnly.host] = { service: "host", ops: everyFileOp, delegate };
+    grants[frontOnly.git] = { service: "git", ops: everyFileOp, delegate };
+  }
+  if (keep.includes("checks")) {
+    grants[frontOnly.shell] = { service: "shell", ops: ["run"] };
+    grants[frontOnly.setup] = { service: "git", ops: everyFileOp, scope: [project.slice(1)] };
+    grants[frontOnly.check] = { service: "host", ops: everyFileOp, scope: [project.slice(1)] };
+  }
+
+  const fileServices = Object.entries({
+    files: { use: "files", root: project, writeGit: given.writeGit },
+    host: { use: "files", root: "/" },
+    git: { use: "files", root: "/", writeGit: true },
+  }).filter(([name]) => Object.values(grants).some(({ service }) => service === name));
+  const agent: AgentSettings = {
+    project,
+    roots: Object.fromEntries(fileServices.map(([name, { root }]) => [name, root])),
+    models: Object.fromEntries(
+      Object.entries(endpoints).map(
+        ([
+          id,
+          { contextWindow = modelDefaults.contextWindow, maxOutputTokens = modelDefaults.maxOutputTokens },
+        ]) => [id, { contextWindow, maxOutputTokens }],
+      ),
+    ),
+    roles,
+    sections: settings.prompt,
+    skillFolders,
+  };
+  const args: FrontArgs = { ...about, brief };
+  const config = {
+    version: 1,
+    out: join(stateFolder, "runs", newRunId()),
+    services: {
+      ...Object.fromEntries(fileServices),
+      shell: { use: "shell" },
+      search: { use: "search" },
+      model: { use: "model", models: endpoints },
+    },
+    programs: {
+      [frontName]: { use: "conversation", project, roots: agent.roots },
+      [programs.agent]: { use: "chat", ...agent },
+      [programs.code]: { use: "code", limits: { timeMs: 1_800_000 } },
+    },
+    start: [{ program: frontName, args, grants }],
+    commands: { toolchains: settings.toolchains, env: settings.env, limits: settings.commandLimits },
+  };
+  return { config, brief, agent, fileGrants, askOfFiles, ceiling };
+}

@@ -1,0 +1,58 @@
+/** The user's file, then the project's, then what the caller names. */
+import { existsSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { SetupError } from "../errors.ts";
+import { realPath } from "../places.ts";
+import { keyFilesOf, projectSettingsFile, readSettings, userSettingsFile } from "./file.ts";
+import type { Settings } from "./schema.ts";
+import { trustedSettings } from "./trust.ts";
+
+export interface LoadedSettings {
+  settings: Settings;
+  /** Every file that could give settings. No agent may change one. */
+  files: string[];
+  /** Of every layer, since a model that a later one replaces still has its key on the disk. */
+  keyFiles: string[];
+}
+
+export function projectFolder(written = "."): string {
+  const folder = realPath(resolve(written));
+  if (!existsSync(folder) || !statSync(folder).isDirectory())
+    throw new SetupError(`the project "${written}" is not a folder.`);
+  return folder;
+}
+
+/** Lists add up, and anything else is replaced. A model is replaced whole, so that no key follows it to another server. */
+function merged<Value>(earlier: Value, later: Value, depth = 0): Value {
+  if (Array.isArray(earlier) && Array.isArray(later)) return [...new Set([...earlier, ...later])] as Value;
+  if (typeof earlier !== "object" || typeof later !== "object" || depth === 2) return later ?? earlier;
+  const [before, after] = [new Map(Object.entries(Object(earlier))), new Map(Object.entries(Object(later)))];
+  const keys = new Set([...before.keys(), ...after.keys()]);
+  return Object.fromEntries(
+    [...keys].map((key) => [key, merged(before.get(key), after.get(key), depth + 1)]),
+  ) as Value;
+}
+
+export function loadSettings(
+  project: string,
+  stateFolder: string,
+  given: Settings | string | undefined,
+  warn: (message: string) => void,
+): LoadedSettings {
+  const user = userSettingsFile();
+  const named = typeof given === "string" ? [resolve(given)] : [];
+  const layers = [
+    existsSync(user) ? readSettings(user, dirname(user)) : {},
+    trustedSettings(stateFolder, project, warn),
+    ...named.map((file) => readSettings(file, dirname(file))),
+    typeof given === "object" ? readSettings("settings", process.cwd(), JSON.stringify(given, null, 2)) : {},
+  ];
+  const settings = layers.reduce((earlier, later) => merged(earlier, later));
+  if (Object.keys(settings.mcpServers ?? {}).length > 0)
+    warn("mcpServers is ignored: this release does not connect to MCP servers");
+  return {
+    settings,
+    files: [user, projectSettingsFile(project), ...named],
+    keyFiles: layers.flatMap(keyFilesOf),
+  };
+}

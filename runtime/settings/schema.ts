@@ -1,0 +1,55 @@
+/** The shape of a settings file. Its published JSON Schema is made from this. */
+import * as z from "zod";
+import { roleSchema, sectionsSchema, toolNames } from "../../agents/loop/interface.ts";
+import { commandLimitsSchema, variableSchema } from "../../sdk/command.ts";
+import { nameSchema, pathSchema } from "../../sdk/grants.ts";
+import { files } from "../../services/files/interface.ts";
+import { endpointSchema, model } from "../../services/model/interface.ts";
+import { search } from "../../services/search/interface.ts";
+import { shell } from "../../services/shell/interface.ts";
+
+const paths = z.array(pathSchema).optional();
+const asked = (ops: string[]) => z.array(z.enum([...ops, "all", "changes"])).optional();
+
+export const askSchema = z.strictObject({
+  files: asked(Object.keys(files.ops)),
+  shell: asked(Object.keys(shell.ops)),
+  search: asked(Object.keys(search.ops)),
+  model: asked(Object.keys(model.ops)),
+  kernel: asked(["spawn"]),
+});
+
+export const settingsSchema = z.strictObject({
+  $schema: z.string().optional(),
+  version: z.literal(1, 'this release reads "version": 1').optional(),
+  model: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("The id of the model to use. Not needed if there is only one."),
+  models: z.record(z.string().min(1), endpointSchema).optional(),
+  role: nameSchema.optional().describe('The main agent\'s role. The default is "coder".'),
+  roles: z.record(nameSchema, roleSchema).optional(),
+  grants: z
+    .strictObject({
+      read: paths.describe("More that the agent may read. These paths are relative to the project."),
+      write: paths.describe("More that it may change."),
+      except: paths.describe("What it may not see."),
+      writeGit: z.boolean().optional().describe("Lets it change .git, which your own git may later execute."),
+      tokens: z.int().min(0).optional().describe("The budget of a conversation, with its subagents."),
+    })
+    .optional(),
+  ask: askSchema.optional().describe('By service, the ops that wait for a person. Or "changes", or "all".'),
+  tools: z.partialRecord(z.enum(toolNames), z.boolean()).optional().describe("false takes a tool away."),
+  skills: paths.describe("More folders of skills."),
+  prompt: sectionsSchema.optional().describe('Replaces sections of the system prompt. "" drops one.'),
+  mcpServers: z
+    .record(z.string(), z.record(z.string(), z.unknown()))
+    .optional()
+    .describe("In the usual form. This release does not connect to them."),
+  toolchains: paths.describe("Folders that every command sees read-only, and has on its PATH."),
+  env: z.array(variableSchema).optional().describe("Environment variables that every command gets."),
+  commandLimits: commandLimitsSchema.optional(),
+});
+
+export type Settings = z.infer<typeof settingsSchema>;

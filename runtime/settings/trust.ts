@@ -1,0 +1,78 @@
+/** A project's settings are repository text. They count only while their digest is one that the person has trusted. */
+import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import * as z from "zod";
+import { sha256 } from "../../kernel/audit/payload.ts";
+import { messageOf } from "../../sdk/errors.ts";
+import { openDocument, readText } from "../config/document.ts";
+import { SetupError } from "../errors.ts";
+import { shown } from "../places.ts";
+import { keyFilesOf, projectSettingsFile, readSettings } from "./file.ts";
+import { askSchema, type Settings } from "./schema.ts";
+
+const trustSchema = z.strictObject({
+  v: z.literal(1),
+  project: z.string(),
+  digest: z.string(),
+  /** What the trusted text held back. An edit to the file must not lift that in silence. */
+  except: z.array(z.string()),
+  ask: askSchema,
+});
+
+const recordOf = (stateFolder: string, project: string) =>
+  join(stateFolder, "trust", `${sha256(project)}.json`);
+
+function readTrust(stateFolder: string, project: string) {
+  const file = recordOf(stateFolder, project);
+  if (!existsSync(file)) return undefined;
+  const document = openDocument(file);
+  const trust = document.check(trustSchema, document.value, []);
+  document.throwFaults();
+  return trust;
+}
+
+/** What the project's file contributes. One that is not trusted is not even parsed. */
+export function trustedSettings(
+  stateFolder: string,
+  project: string,
+  warn: (message: string) => void,
+): Settings {
+  const file = projectSettingsFile(project);
+  if (!existsSync(file)) return {};
+  const trust = readTrust(stateFolder, project);
+  if (!trust) {
+    warn(`${shown(file)} is ignored until you have read it and run: nucleus trust`);
+    return {};
+  }
+  const text = readText(file);
+  if (sha256(text) === trust.digest) return readSettings(file, project, text);
+  warn(
+    `${shown(file)} has changed, so only its earlier except and ask rules hold. Read it, and run: nucleus trust`,
+  );
+  return { grants: { except: trust.except }, ask: trust.ask };
+}
+
+/** Reads and checks the project's file. `accept` then trusts that very text. */
+export function offerTrust(stateFolder: string, project: string) {
+  const file = projectSettingsFile(project);
+  const text = readText(file);
+  const settings = readSettings(file, project, text);
+  const digest = sha256(text);
+
+  function accept(): void {
+    const except = [...(settings.grants?.except ?? []), ...keyFilesOf(settings)];
+    const trust: z.infer<typeof trustSchema> = { v: 1, project, digest, except, ask: settings.ask ?? {} };
+    const record = recordOf(stateFolder, project);
+    try {
+      mkdirSync(dirname(record), { recursive: true, mode: 0o700 });
+      writeFileSync(`${record}.${process.pid}`, `${JSON.stringify(trust)}\n`, { mode: 0o600 });
+      renameSync(`${record}.${process.pid}`, record);
+    } catch (error) {
+      throw new SetupError(`the state folder cannot be written: ${messageOf(error)}`);
+    }
+  }
+  return { file, text, digest, accept };
+}
+
+export const withdrawTrust = (stateFolder: string, project: string): void =>
+  rmSync(recordOf(stateFolder, project), { force: true });
