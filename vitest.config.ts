@@ -1,5 +1,11 @@
-import { defineConfig } from "vitest/config";
+import { defaultExclude, defineConfig } from "vitest/config";
 
 export default defineConfig({
-  test: { include: ["tests/**/*.test.ts"], testTimeout: 90_000, hookTimeout: 90_000, maxWorkers: 2 },
+  test: {
+    include: ["tests/**/*.test.ts"],
+    exclude: [...defaultExclude, "tests/live/**"],
+    testTimeout: 90_000,
+    hookTimeout: 90_000,
+    maxWorkers: 2,
+  },
 });

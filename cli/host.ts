@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { examineHost, type Finding } from "../runtime/doctor.ts";
 import { copyExample } from "../runtime/init.ts";
 import { defaultStateFolder, shown } from "../runtime/places.ts";
-import { parts, setUp } from "../runtime/setup.ts";
+import { parts, setUp, type Usage } from "../runtime/setup.ts";
 import { quoted } from "../sdk/quote.ts";
 import { inert, paint, print, printJson, say } from "./text.ts";
 
@@ -26,13 +26,20 @@ export async function doctorCommand(flags: { json?: boolean; stateDir?: string }
   return ok ? 0 : 2;
 }
 
+const usageLines = (usage?: Usage) =>
+  usage ? [`The program is ${usage.program}`, usage.explanation, `  ${usage.example}`].map(inert) : [];
+
 export async function setupCommand(name: string | undefined, flags: { json?: boolean }): Promise<number> {
   const added = name !== undefined && (await setUp(name, say));
   const listed = [...parts]
     .filter(([part]) => name === undefined || part === name)
-    .map(([part, { description, isInstalled }]) => ({ name: part, installed: isInstalled(), description }));
+    .map(([part, { description, isInstalled, usage }]) => {
+      const installed = isInstalled();
+      return { name: part, installed, description, usage: installed ? usage?.() : undefined };
+    });
   if (flags.json) printJson({ parts: listed });
-  else if (name !== undefined) print(`${name} is ${added ? "now" : "already"} installed.`);
+  else if (name !== undefined)
+    print(`${name} is ${added ? "now" : "already"} installed.`, ...usageLines(listed[0]?.usage));
   else
     print(
       ...listed.map(

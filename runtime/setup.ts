@@ -2,15 +2,26 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
-import { delimiter, dirname } from "node:path";
+import { delimiter, dirname, join } from "node:path";
+import { quoted } from "../sdk/quote.ts";
+import { condaPrefix, fetchFromConda, isFetched } from "./conda.ts";
 import { suggest } from "./config/document.ts";
 import { SetupError } from "./errors.ts";
 import { findIsolateAddon, isolatedVmFolder, isolatedVmVersion } from "./host.ts";
+
+export interface Usage {
+  program: string;
+  /** A shell command that starts the program. */
+  example: string;
+  explanation: string;
+}
 
 export interface Part {
   description: string;
   isInstalled(): boolean;
   install(say: (progress: string) => void): Promise<void>;
+  /** For a part that the user starts. */
+  usage?(): Usage;
 }
 
 async function installIsolates(say: (progress: string) => void): Promise<void> {
@@ -46,12 +57,29 @@ async function installIsolates(say: (progress: string) => void): Promise<void> {
   }
 }
 
+export const llamaServer = (): string => join(condaPrefix("llama"), "bin/llama-server");
+
+/** Small enough for any laptop, and trained to call tools. */
+export const smallModel = "Qwen/Qwen2.5-0.5B-Instruct-GGUF:Q8_0";
+
 export const parts: ReadonlyMap<string, Part> = new Map(
-  Object.entries({
+  Object.entries<Part>({
     isolates: {
       description: "isolated-vm, which npm leaves out when it runs on a Node older than 24",
       isInstalled: () => findIsolateAddon() !== undefined,
       install: installIsolates,
+    },
+    llama: {
+      description: "llama.cpp for the CPU, which serves a model on this machine",
+      isInstalled: () => isFetched("llama"),
+      // Left to choose, conda takes a CUDA build wherever it finds a driver.
+      install: async (say) => void fetchFromConda("llama", ["llama.cpp=*=cpu*"], say),
+      usage: () => ({
+        program: llamaServer(),
+        example: `${quoted(llamaServer())} --hf-repo ${smallModel} --ctx-size 8192 --port 8080`,
+        explanation:
+          "To fetch a small model from Hugging Face and serve it at http://127.0.0.1:8080/v1, run:",
+      }),
     },
   }),
 );

@@ -13,7 +13,7 @@ import {
 import { createServer } from "node:net";
 import { dirname, join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { fetchFromConda } from "../scripts/conda.ts";
+import { fetchFromConda } from "../runtime/conda.ts";
 import { descendantsOf, isRunning } from "./support/processes.ts";
 import { cli, eventually, launch, nucleus, temporaryFolder, writeFiles } from "./support/project.ts";
 import { expectSealed, sha256 } from "./support/records.ts";
