@@ -1,20 +1,22 @@
 /** Asks at the terminal, one call at a time. */
 import { userInfo } from "node:os";
 import { createInterface } from "node:readline";
-import type { ApprovalRequest } from "../kernel/approvals.ts";
 import type { Verdict } from "../kernel/core/state.ts";
+import type { Approval } from "../runtime/chat/types.ts";
 import { terminalIsOurs } from "../runtime/terminal.ts";
-import { inert } from "./text.ts";
+import { diffLines, inert } from "./text.ts";
 
 const accessWords = { none: "hidden", read: "read-only", write: "writable" };
 /** What was typed before a question is read and dropped for this long, so that it answers nothing unseen. */
-const drainMs = 100;
+export const drainMs = 100;
+
+export const isYes = (line: string): boolean => /^y(es)?$/i.test(line.trim());
 
 /** The whole call, never shortened. The last line repeats its start, which long arguments may have scrolled away. */
-export function question(request: ApprovalRequest): string {
-  const { process, service, op, target, args, lent, command, onBehalfOf, digest } = request;
+export function question(request: Approval): string {
+  const { process: caller, service, op, target, args, lent, command, onBehalfOf, digest, diff } = request;
   const call = `${op} ${JSON.stringify(target)} on ${service}`;
-  const who = onBehalfOf.length > 0 ? `${process}, for ${onBehalfOf.join(" and ")},` : process;
+  const who = onBehalfOf.length > 0 ? `${caller}, for ${onBehalfOf.join(" and ")},` : caller;
   const mounts = command?.mounts.map(
     ({ path, access }) => `  ${`${accessWords[access]}:`.padEnd(10)} ${JSON.stringify(path)}`,
   );
@@ -22,14 +24,14 @@ export function question(request: ApprovalRequest): string {
     `${who} asks to ${call}`,
     ...(mounts ?? lent.map((loan) => `  lending:   ${JSON.stringify(loan)}`)),
     ...(command?.cwd ? [`  folder:    ${JSON.stringify(command.cwd)}`] : []),
-    ...(args === undefined ? [] : [`  arguments: ${JSON.stringify(args)}`]),
+    ...(args === undefined || diff ? [] : [`  arguments: ${JSON.stringify(args)}`]),
     `  digest:    ${digest}`,
-    `Allow ${who} to ${call}, once? [y/N] `,
   ];
-  return `\n${details.map(inert).join("\n")}`;
+  const change = diffLines(diff ?? "", process.stderr).map((line) => `  ${line}`);
+  return ["", ...details.map(inert), ...change, inert(`Allow ${who} to ${call}, once? [y/N] `)].join("\n");
 }
 
-function person(): string {
+export function person(): string {
   try {
     return `${userInfo().username} at the terminal`;
   } catch {
@@ -37,12 +39,12 @@ function person(): string {
   }
 }
 
-export function createTerminalApprover(
-  decide: (request: ApprovalRequest, verdict: Verdict) => void,
+export function createTerminalApprover<Request extends Approval>(
+  decide: (request: Request, verdict: Verdict) => void,
   holdScreen: () => () => void,
 ) {
-  const waiting: ApprovalRequest[] = [];
-  let current: { request: ApprovalRequest; release(): void } | undefined;
+  const waiting: Request[] = [];
+  let current: { request: Request; release(): void } | undefined;
   let reader: ReturnType<typeof createInterface> | undefined;
   let inputEnded = false;
   let draining = false;
@@ -53,7 +55,7 @@ export function createTerminalApprover(
     const { request, release } = current;
     current = undefined;
     release();
-    if (!request.signal.aborted) decide(request, { approved: /^y(es)?$/i.test(line.trim()), by: person() });
+    if (!request.signal.aborted) decide(request, { approved: isYes(line), by: person() });
     next();
   }
 
@@ -102,7 +104,7 @@ export function createTerminalApprover(
   }
 
   return {
-    ask(request: ApprovalRequest): void {
+    ask(request: Request): void {
       waiting.push(request);
       request.signal.addEventListener(
         "abort",

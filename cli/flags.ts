@@ -2,7 +2,7 @@
 export const json = ["--json", "print one JSON object"] as const;
 export const stateDir = [
   "--state-dir <dir>",
-  "where the signing key is kept (default: $XDG_STATE_HOME/nucleus)",
+  "where keys and conversations are kept (default: $XDG_STATE_HOME/nucleus)",
 ] as const;
 
 export const collect = (value: string, earlier: string[] = []) => [...earlier, value];

@@ -1,4 +1,4 @@
-/** The commands that prepare a host: doctor, setup and init. */
+/** The commands that prepare a host: doctor, setup and init --example. */
 import { resolve } from "node:path";
 import { examineHost, type Finding } from "../runtime/doctor.ts";
 import { copyExample } from "../runtime/init.ts";
@@ -51,7 +51,7 @@ export async function setupCommand(name: string | undefined, flags: { json?: boo
 
 const forShell = (word: string) => (/^[\w./][\w./-]*$/.test(word) ? word : quoted(word));
 
-export function initCommand(folder: string, { example }: { example: string }): number {
+export function exampleCommand(folder: string, { example }: { example: string }): number {
   const config = shown(copyExample(example, folder));
   print(`Copied the example "${example}". Try it with:`, inert(`  nucleus run ${forShell(config)}`));
   return 0;

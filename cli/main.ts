@@ -1,8 +1,9 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { ReviewError } from "../review/errors.ts";
-import { SetupError } from "../runtime/errors.ts";
+import { Refused, SetupError } from "../runtime/errors.ts";
 import { addAuditCommands } from "./audit/commands.ts";
+import { addAgentCommands } from "./chat/commands.ts";
 import { collect, exiting, json, stateDir } from "./flags.ts";
 import { printJson, say } from "./text.ts";
 
@@ -50,14 +51,8 @@ program
   .option(...stateDir)
   .action(exiting(async (file, flags) => (await import("./check.ts")).checkCommand(file, flags)));
 
+addAgentCommands(program);
 addAuditCommands(program.command("audit").description("verify, query and explain the records of a run"));
-
-program
-  .command("init")
-  .description("copy an example into a folder")
-  .argument("[dir]", "where to put it", ".")
-  .requiredOption("--example <name>", "the example, such as slice")
-  .action(exiting(async (folder, flags) => (await import("./host.ts")).initCommand(folder, flags)));
 
 program
   .command("doctor")
@@ -80,7 +75,7 @@ const wantsJson = (command: Command): boolean => command.opts().json || command.
 
 program.parseAsync().catch((error) => {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
-  else if (error instanceof SetupError || error instanceof ReviewError) {
+  else if (error instanceof SetupError || error instanceof ReviewError || error instanceof Refused) {
     say(error.message);
     if (wantsJson(program)) printJson({ ok: false, error: error.message });
     process.exitCode = error instanceof SetupError ? 2 : 1;

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import type { ApprovalRequest } from "../kernel/approvals.ts";
 import { sealName } from "../kernel/audit/seal.ts";
 import { loadComposition } from "../runtime/config/load.ts";
 import { shown } from "../runtime/places.ts";
@@ -6,6 +7,7 @@ import { type Run, startRun } from "../runtime/run.ts";
 import { setUp } from "../runtime/setup.ts";
 import { createTerminalApprover } from "./approve.ts";
 import { createProgress } from "./progress.ts";
+import { onEndingSignals } from "./signals.ts";
 import { createSummary } from "./summary.ts";
 import { inert, print, printJson, say } from "./text.ts";
 
@@ -18,19 +20,14 @@ export interface RunFlags {
 export const load = (file: string, { stateDir }: RunFlags) =>
   loadComposition(file, { stateDir, prepareIsolates: async () => void (await setUp("isolates", say)) });
 
-/** A signal that would end this process seals the run first. */
 export function interruptibly(starting: Promise<Run>): Promise<Run> {
-  process.on("SIGTSTP", () =>
-    say("a run cannot be suspended, as its limits would stop binding. Ctrl-C ends it."),
-  );
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
-    process.on(signal, () =>
-      starting.then(
+  onEndingSignals(
+    (signal) =>
+      void starting.then(
         (started) => started.interrupt(signal),
         () => {},
       ),
-    );
-  }
+  );
   return starting;
 }
 
@@ -39,7 +36,7 @@ export async function runCommand(file: string, flags: RunFlags): Promise<number>
   const { out, accessLogs } = composition;
   const progress = createProgress(process.stderr);
   const summary = createSummary(out);
-  const approver = createTerminalApprover(
+  const approver = createTerminalApprover<ApprovalRequest>(
     ({ id, digest }, verdict) => run.decide(id, digest, verdict),
     progress.hold,
   );

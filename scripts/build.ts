@@ -49,10 +49,12 @@ await Promise.all([
     format: "cjs",
     define: { "import.meta.url": "moduleUrl" },
     banner: { js: '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;' },
-    external: ["esbuild", "better-sqlite3", "@secretlint/*"],
+    // What few commands need is left out, so that the others need not read it.
+    external: ["esbuild", "better-sqlite3", "@secretlint/*", "@clack/prompts", "diff"],
     // The CommonJS build of jsonc-parser hides its imports from bundlers.
     mainFields: ["module", "main"],
   }),
+  emit({ entryPoints: { index: "runtime/index.ts" }, outdir: dist, format: "esm", packages: "external" }),
   emit({ entryPoints: { sdk: "sdk/index.ts" }, outdir: dist, format: "esm", external: ["zod"] }),
   emit({
     entryPoints: { report: "review/report/page/main.tsx" },

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { publishedSchemas } from "../runtime/config/schema.ts";
+import { settingsSchema } from "../runtime/settings/schema.ts";
 import { nucleus, repository, temporaryFolder, writeFiles } from "./support/project.ts";
 
 const valid = `{
@@ -126,7 +127,7 @@ test.each([
 });
 
 test("the published JSON Schemas are current (npm run schema writes them)", () => {
-  for (const [name, schema] of Object.entries(publishedSchemas())) {
+  for (const [name, schema] of Object.entries(publishedSchemas({ "settings.schema.json": settingsSchema }))) {
     expect(JSON.parse(readFileSync(join(repository, "schema", name), "utf8"))).toEqual(schema);
   }
 });

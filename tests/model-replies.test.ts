@@ -1,5 +1,5 @@
 /** The ways in which servers write a reply. */
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { createCleaner, createThinkSplitter } from "../services/model/text.ts";
 import { apis, delta, direct, hello, key, user } from "./support/model.ts";

@@ -145,7 +145,7 @@ test("a request that is refused, redirected or never connects costs nothing", as
     },
   });
   expect(value).toEqual([
-    `failed: the model m at ${server.url} answered 400: bad`,
+    `failed: the model m at ${server.url} answered 400: bad. It was tried 2 times`,
     expect.stringMatching(/^failed: .* answered 307: http.* No redirect is followed/),
     expect.stringMatching(/^failed: .* answered 307: http.* No redirect is followed/),
     expect.stringMatching(

@@ -33,7 +33,7 @@ function findEarlier(history: History, { resume, project }: ChatOptions): Stored
   const earlier = resume === true ? history.list(projectFolder(project))[0] : history.find(resume);
   if (!earlier)
     throw new SetupError(
-      `${projectFolder(project)} has no conversation to resume. nucleus sessions --all lists the others.`,
+      `${projectFolder(project)} has no conversation to resume. nucleus sessions lists the others.`,
     );
   if (project !== undefined && projectFolder(project) !== earlier.project)
     throw new SetupError(
@@ -179,14 +179,12 @@ export async function startConversation(
   return { conversation, attended, supervisor, history };
 }
 
-/** Throws a `SetupError` for bad options or settings, or an unfit host. */
 export async function openConversation(options: ChatOptions = {}): Promise<Conversation> {
   const { conversation, supervisor } = await startConversation(options);
   supervisor.warm();
   return conversation;
 }
 
-/** One task, from start to seal. Aborting gives a result whose `stop` is `cancelled`. */
 export async function runTask(
   prompt: string,
   options: ChatOptions & { signal?: AbortSignal } = {},

@@ -101,7 +101,7 @@ export function openHistory(stateFolder: string, create: boolean) {
       const [found, other] = rows("substr(id, 1, length(?)) = ?", id, id);
       if (found && !other && id) return found;
       const fault = other ? `several conversations begin with "${id}"` : `there is no conversation "${id}"`;
-      throw new SetupError(`${fault}. nucleus sessions --all lists them.`);
+      throw new SetupError(`${fault}. nucleus sessions lists them.`);
     },
     runs: (id: string) =>
       database

@@ -12,6 +12,24 @@ export interface ModelChoice {
   contextWindow?: number;
 }
 
+/** For one that flags have put together. */
+export function checkedEndpoint(given: unknown): Endpoint {
+  const { data, error } = endpointSchema.safeParse(given);
+  if (data) return data;
+  const [{ path, message } = { path: [] }] = error.issues;
+  throw new SetupError(`--${path.join().replace(/[A-Z]/, "-$&").toLowerCase()} is not valid: ${message}.`);
+}
+
+export const withUsualKey = (endpoint: Endpoint): Endpoint =>
+  endpoint.keyEnv || endpoint.keyFile || !process.env[keyVariable]
+    ? endpoint
+    : { ...endpoint, keyEnv: keyVariable };
+
+export function usualModel({ model, models = {} }: Settings): string | undefined {
+  const [only, other] = Object.keys(models);
+  return model ?? (other === undefined ? only : undefined);
+}
+
 function mainEndpoint(
   known: Map<string, Endpoint>,
   id: string,
@@ -31,18 +49,15 @@ function mainEndpoint(
         : `choose a model with --model, or with "model" in the settings. ${suggest(id, known.keys())}`,
     );
   }
-  const checked = endpointSchema.shape.baseUrl.safeParse(baseUrl);
-  if (!checked.success)
-    throw new SetupError(`the base URL is not valid: ${checked.error.issues[0]?.message}.`);
   // Nothing that was set for another server, and above all no key, goes to this one.
-  const endpoint: Endpoint = own?.baseUrl === baseUrl ? own : { baseUrl };
+  const endpoint: Endpoint = own?.baseUrl === baseUrl ? own : checkedEndpoint({ baseUrl });
   return { ...endpoint, contextWindow: contextWindow ?? endpoint.contextWindow };
 }
 
 /** `others` are the ids that roles name. */
 export function chooseModels(settings: Settings, choice: ModelChoice, others: string[]) {
   const known = new Map(Object.entries(settings.models ?? {}));
-  const usual = settings.model ?? (known.size === 1 ? [...known.keys()][0] : undefined);
+  const usual = usualModel(settings);
   // llama.cpp takes any name.
   const main = choice.model ?? usual ?? "default";
   const first = mainEndpoint(known, main, usual, choice);
@@ -55,8 +70,7 @@ export function chooseModels(settings: Settings, choice: ModelChoice, others: st
       throw new SetupError(
         `a role names the model "${id}", which the settings lack. ${suggest(id, known.keys())}`,
       );
-    const takesUsualKey = !endpoint.keyEnv && !endpoint.keyFile && endpoint.baseUrl === first.baseUrl;
-    return [id, takesUsualKey && process.env[keyVariable] ? { ...endpoint, keyEnv: keyVariable } : endpoint];
+    return [id, endpoint.baseUrl === first.baseUrl ? withUsualKey(endpoint) : endpoint];
   });
   return { main, endpoints: Object.fromEntries(endpoints) };
 }

@@ -31,6 +31,9 @@ function readTrust(stateFolder: string, project: string) {
   return trust;
 }
 
+export const isTrusted = (stateFolder: string, project: string, text: string): boolean =>
+  readTrust(stateFolder, project)?.digest === sha256(text);
+
 /** What the project's file contributes. One that is not trusted is not even parsed. */
 export function trustedSettings(
   stateFolder: string,
@@ -53,10 +56,12 @@ export function trustedSettings(
 }
 
 /** Reads and checks the project's file. `accept` then trusts that very text. */
-export function offerTrust(stateFolder: string, project: string) {
-  const file = projectSettingsFile(project);
-  const text = readText(file);
-  const settings = readSettings(file, project, text);
+export function offerTrust(
+  stateFolder: string,
+  project: string,
+  text = readText(projectSettingsFile(project)),
+) {
+  const settings = readSettings(projectSettingsFile(project), project, text);
   const digest = sha256(text);
 
   function accept(): void {
@@ -71,7 +76,7 @@ export function offerTrust(stateFolder: string, project: string) {
       throw new SetupError(`the state folder cannot be written: ${messageOf(error)}`);
     }
   }
-  return { file, text, digest, accept };
+  return { settings, digest, accept };
 }
 
 export const withdrawTrust = (stateFolder: string, project: string): void =>

@@ -25,6 +25,7 @@ const inMs = (timeout?: number) => (timeout ? Math.ceil(timeout * 1000) : shellL
 
 /** What the sandbox's refusals look like from inside a command. */
 const hints: [RegExp, string][] = [
+  [/: command not found/, 'A program outside /usr needs "toolchains" in the settings.'],
   [/Read-only file system|EROFS/, 'A path is read-only here: the missing grant is "write" on it.'],
   [
     /Network is unreachable|not resolve host|failure in name resolution|EAI_AGAIN/,

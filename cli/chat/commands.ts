@@ -1,0 +1,89 @@
+/** The definitions of the commands that use a model. */
+import { type Command, InvalidArgumentError } from "commander";
+import { exiting, json, stateDir } from "../flags.ts";
+
+const project = ["--project <dir>", "the project's folder (default: the working folder)"] as const;
+const baseUrl = ["--base-url <url>", "the model's server, such as http://127.0.0.1:8080/v1"] as const;
+const model = ["--model <id>", "the model"] as const;
+
+export const atLeast = (least: number) => (text: string) => {
+  if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
+  throw new InvalidArgumentError(`It must be a whole number, ${least} or more.`);
+};
+
+/** What every command that runs an agent takes. `agentOptions` reads them. */
+export const withAgentFlags = (command: Command): Command =>
+  command
+    .option(...project)
+    .option(...baseUrl)
+    .option(...model)
+    .option(...stateDir)
+    .option("--settings <file>", "settings that come after the user's and the project's")
+    .option("--role <name>", "the main agent's role (default: coder)")
+    .option("--system-prompt <file>", "replace the prompt's identity and practice sections")
+    .option("--read-only", "let the agent change no file, by tool or by command")
+    .option("--thinking", "ask the model to reason first")
+    .option("--no-thinking", "ask it not to")
+    .option("--context-window <tokens>", "the model's window (default: 128000)", atLeast(1024))
+    .option("--max-turns <count>", "the most model replies for one prompt (default: 500)", atLeast(1))
+    .option("--max-tokens <count>", "the budget of a conversation, with its subagents", atLeast(0))
+    .option("--print-config", "print the composition, and run nothing");
+
+export function addAgentCommands(program: Command): void {
+  withAgentFlags(program.command("chat"))
+    .description("work with a coding agent that holds only the project")
+    .option("-p, --prompt [text]", "run one task, from this text or else from standard input")
+    .option("--resume [id]", "go on with a conversation (default: the project's latest)")
+    .option(...json)
+    .option("-q, --quiet", "show no progress during one task")
+    .addHelpText("after", "\nThe server's key goes in NUCLEUS_API_KEY.")
+    .action(exiting(async (flags) => (await import("./main.ts")).chatCommand(flags)));
+
+  const sessions = program
+    .command("sessions")
+    .description("list and show conversations, with secrets masked");
+  sessions
+    .command("list", { isDefault: true })
+    .description("list them, the latest first")
+    .option("--project <dir>", "only those of this project")
+    .option(...json)
+    .option(...stateDir)
+    .action(exiting(async (flags) => (await import("./sessions.ts")).listCommand(flags)));
+  sessions
+    .command("show")
+    .description("show all that was said in one")
+    .argument("<id>", "its id, or the start of that")
+    .option(...json)
+    .option(...stateDir)
+    .action(exiting(async (id, flags) => (await import("./sessions.ts")).showCommand(id, flags)));
+
+  program
+    .command("trust")
+    .description("let a project's .nucleus/settings.json count, until it changes")
+    .option(...project)
+    .option("--revoke", "withdraw the trust")
+    .option(...stateDir)
+    .action(exiting(async (flags) => (await import("./trust.ts")).trustCommand(flags)));
+
+  program
+    .command("init")
+    .description("write settings for a model and check its server, or copy an example")
+    .argument("[dir]", "where to put the example. Without --example, the same as --project")
+    .option("--example <name>", "the example, such as slice")
+    .option("--project <dir>", "write this project's settings, in place of the user's")
+    .option(...baseUrl)
+    .option(...model)
+    .option("--api <name>", "openai or anthropic (default: by the address)")
+    .option("--key-env <name>", "the variable that holds the key (default: NUCLEUS_API_KEY)")
+    .option("--key-file <file>", "the file that holds the key")
+    .option("--context-window <tokens>", "the model's window (default: what the server says)", atLeast(1024))
+    .option(...json)
+    .option(...stateDir)
+    .action(
+      exiting(async (folder, flags) =>
+        flags.example === undefined
+          ? (await import("./init.ts")).initCommand({ project: folder, ...flags })
+          : (await import("../host.ts")).exampleCommand(folder ?? ".", flags),
+      ),
+    );
+}

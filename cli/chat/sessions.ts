@@ -1,0 +1,78 @@
+import { createMasker } from "../../review/secrets/mask.ts";
+import { openHistory, type Stored } from "../../runtime/chat/history.ts";
+import { stateFolderOf } from "../../runtime/chat/plan.ts";
+import { trackOf } from "../../runtime/chat/track.ts";
+import { shown } from "../../runtime/places.ts";
+import { projectFolder } from "../../runtime/settings/load.ts";
+import type { Message } from "../../services/model/interface.ts";
+import { clipped, counted, inert, inertJson, paint, print, printJson, readable } from "../text.ts";
+import { usageLine } from "./view.ts";
+
+interface Flags {
+  project?: string;
+  stateDir?: string;
+  json?: boolean;
+}
+
+const described = ({ spent: _, ...conversation }: Stored) => conversation;
+const minuteOf = (time: string) => `${time.slice(0, 16).replace("T", " ")} UTC`;
+
+export async function listCommand(flags: Flags): Promise<number> {
+  using history = openHistory(stateFolderOf(flags), false);
+  const mask = await createMasker();
+  const project = flags.project === undefined ? undefined : projectFolder(flags.project);
+  const conversations = await mask(history.list(project).map(described));
+  if (flags.json) printJson({ conversations });
+  else if (conversations.length === 0) print("There are no conversations. nucleus chat starts one.");
+  else {
+    for (const { id, updated, project, model, usage, title } of conversations) {
+      const about = [minuteOf(updated), project, model, counted(usage.totalTokens, "token")].map(inert);
+      print(`${paint("bold", id, process.stdout)}  ${about.join("  ")}`, `  ${inert(clipped(title, 100))}`);
+    }
+  }
+  return 0;
+}
+
+/** Without what only a server can read. */
+function legible(message: Message) {
+  if (message.role === "assistant") return { ...message, echo: undefined };
+  return { ...message, images: message.images?.map(({ mediaType }) => ({ mediaType })) };
+}
+
+function linesOf(message: ReturnType<typeof legible>): string[] {
+  // Indented, so that no text can pass for a heading.
+  const section = (heading: string, text = "") =>
+    text ? ["", paint("bold", heading, process.stdout), readable(text.trimEnd()).replace(/^/gm, "  ")] : [];
+  if (message.role === "user") return section("user", message.text);
+  if (message.role === "tool") return section(message.failed ? "result (failed)" : "result", message.text);
+  return [
+    ...section("reasoning", message.reasoning),
+    ...section("assistant", message.text),
+    ...(message.calls ?? []).flatMap(({ name, args }) => section(`call ${inert(name)}`, inertJson(args))),
+  ];
+}
+
+export async function showCommand(written: string, flags: Flags): Promise<number> {
+  const stateFolder = stateFolderOf(flags);
+  using history = openHistory(stateFolder, false);
+  const found = history.find(written);
+  const mask = await createMasker();
+  const { messages, ...about } = await mask({
+    ...described(found),
+    messages: history.transcript(found.id).map(legible),
+  });
+  const [runs, track] = [history.runs(found.id), trackOf(stateFolder, found.id)];
+  if (flags.json) printJson({ ...about, track, runs, messages });
+  else {
+    const { id, project, model, role, created, usage } = about;
+    const heading = [
+      `Conversation ${id}, with ${model} as ${role}, in ${project}, since ${minuteOf(created)}`,
+      usageLine(usage),
+      `track: ${shown(track)}`,
+      ...runs.map(({ out }) => `records: ${shown(out)}`),
+    ];
+    print(...heading.map(inert));
+    for (const lines of messages.map(linesOf)) if (lines.length > 0) print(...lines);
+  }
+  return 0;
+}

@@ -1,0 +1,56 @@
+/** Adds a model to a settings file, and keeps all else in it, comments too. */
+import { existsSync, mkdirSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { pathToFileURL } from "node:url";
+import { applyEdits, type JSONPath, modify } from "jsonc-parser";
+import { messageOf } from "../../sdk/errors.ts";
+import type { Endpoint } from "../../services/model/interface.ts";
+import { readText } from "../config/document.ts";
+import { SetupError } from "../errors.ts";
+import { contains, inPackage, realPath, shown } from "../places.ts";
+import { projectSettingsFile, readSettings, userSettingsFile } from "./file.ts";
+import { isTrusted, offerTrust } from "./trust.ts";
+
+const formattingOptions = { insertSpaces: true, tabSize: 2 };
+
+/** The project's file, or without one the user's. Throws if it is not valid as it stands. */
+export function openSettings(stateFolder: string, project?: string) {
+  const file = project ? projectSettingsFile(project) : userSettingsFile();
+  // A link is followed for a file that is kept with other dotfiles, and a repository's could lead anywhere.
+  const real = realPath(file);
+  if (project && !contains(project, real))
+    throw new SetupError(`${shown(file)} leads out of the project through a link. Remove the link.`);
+  const before = existsSync(file) ? readText(file) : undefined;
+  const settings = before === undefined ? {} : readSettings(file, project ?? dirname(file), before);
+  // Adding a model is no reason to trust the rest of a repository's file.
+  const trusted = !project || before === undefined || isTrusted(stateFolder, project, before);
+
+  function setModel(id: string, endpoint: Endpoint): void {
+    const schema = pathToFileURL(inPackage("schema/settings.schema.json")).href;
+    const fresh = { $schema: project ? undefined : schema, version: 1 };
+    const changes: [JSONPath, unknown][] = [
+      [["model"], id],
+      [["models", id], endpoint],
+    ];
+    const text = changes.reduce(
+      (soFar, [path, value]) => applyEdits(soFar, modify(soFar, path, value, { formattingOptions })),
+      before ?? `${JSON.stringify(fresh, null, 2)}\n`,
+    );
+    try {
+      mkdirSync(dirname(real), { recursive: true });
+      const mode = statSync(real, { throwIfNoEntry: false })?.mode;
+      writeFileSync(`${real}.${process.pid}`, text, { mode, flag: "wx" });
+      renameSync(`${real}.${process.pid}`, real);
+    } catch (error) {
+      throw new SetupError(`${shown(file)} cannot be written: ${messageOf(error)}`);
+    }
+    if (project && trusted) offerTrust(stateFolder, project, text).accept();
+  }
+  return {
+    file,
+    trusted,
+    settings: trusted ? settings : {},
+    hasModels: settings.models !== undefined,
+    setModel,
+  };
+}
