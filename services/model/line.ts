@@ -92,7 +92,9 @@ export class Line {
       const code = String(Object(error).code);
       const lost = code === "ECONNRESET" || code === "EPIPE";
       // A server may close an idle connection just as it is used again.
-      if (lost && !this.fault && !this.#chunks && this.#request?.reusedSocket) this.delivered = false;
+      const wasIdle = lost && this.#request?.reusedSocket;
+      // A failed TLS handshake also ends the write, though nothing has left.
+      if (!this.fault && !this.#chunks && (wasIdle || code === "EPROTO")) this.delivered = false;
       this.#break(lost || this.#chunks ? brokenOff("the connection was lost") : unreachable(code));
       throw error;
     } finally {
