@@ -58,7 +58,7 @@ const host = {
 
 if (flags.json) console.log(JSON.stringify({ host, results }, null, 2));
 else {
-  const figure = (value: number) => String(Number(value.toPrecision(3)));
+  const figure = (value: number) => String(Number(value.toPrecision(value > 1 && value < 1.1 ? 4 : 3)));
   const verdict = (target?: number, met?: unknown) => (target ? `${target}× ${met ? "met" : "missed"}` : "");
   const table = [
     ["Work", "Nucleus", "Beside", "Ratio (range of rounds)", "Must", "Goal"],

@@ -1,3 +1,4 @@
+import { timeChat } from "./chat.ts";
 import { memoryOf, memoryOfTree } from "./memory.ts";
 import { measurePeer, timeBareNode, timeOurs, timeSlice, weighOurs } from "./sides.ts";
 import type { Workload } from "./timing.ts";
@@ -104,6 +105,13 @@ export const rows: Row[] = [
       const [early = 0, late = 0] = await weighOurs({ kind: "calls", steps: [100_000, 1_000_000] }, memoryOf);
       return [late, early];
     },
+  },
+  {
+    name: "chat",
+    work: "a conversation of 200 turns",
+    beside: "its model's 200 ms each",
+    ...{ unit: "ms", sense: "within", must: 1.05, rounds: 3 },
+    sample: () => timeChat(200, 200),
   },
   {
     name: "verify",

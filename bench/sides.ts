@@ -12,12 +12,14 @@ import { files } from "../services/files/interface.ts";
 import type { Task } from "./guests/driver.ts";
 import { fileText, time, type Workload } from "./timing.ts";
 
-const run = promisify(execFile);
+export const run = promisify(execFile);
 const timeout = 600_000;
 // Loading these would slow the start of a bare Node, and of no sandbox.
 delete process.env.NODE_EXTRA_CA_CERTS;
 
-async function inFolder<Result>(use: (folder: string, data: string) => Promise<Result>): Promise<Result> {
+export async function inFolder<Result>(
+  use: (folder: string, data: string) => Promise<Result>,
+): Promise<Result> {
   const folder = mkdtempSync(join(tmpdir(), "nucleus-bench-"));
   try {
     mkdirSync(join(folder, "data"));

@@ -9,7 +9,9 @@ import { inPackage, shown } from "./places.ts";
 
 /** Gives the path of the copy's composition. */
 export function copyExample(name: string, destination: string): string {
-  const names = readdirSync(inPackage("examples"));
+  const names = readdirSync(inPackage("examples")).filter((entry) =>
+    existsSync(inPackage(`examples/${entry}/config.json`)),
+  );
   if (!names.includes(name)) throw new SetupError(`there is no example "${name}". ${suggest(name, names)}`);
   const folder = resolve(destination);
   const source = `examples/${name}/`;

@@ -4,6 +4,8 @@ import { appendFileSync, chmodSync, cpSync, existsSync, mkdirSync, readFileSync,
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { findTool, requireBubblewrap } from "../runtime/host.ts";
+import { call, resultsIn } from "./support/chat.ts";
+import { scripted } from "./support/model.ts";
 import { launch, repository, temporaryFolder, writeFiles } from "./support/project.ts";
 import { expectSealed } from "./support/records.ts";
 
@@ -49,7 +51,10 @@ async function expectInstalls(source) {
   const folder = temporaryFolder();
   writeFiles(folder, {
     "package.json": { private: true, type: "module" },
-    "typed.ts": `import { defineProgram, defineService, z } from "nucleus-runtime/sdk";
+    "typed.ts": `import { runTask } from "nucleus-runtime";
+      // @ts-expect-error: the settings have a type.
+      runTask("Go.", { settings: { ask: { files: 1 } } });
+      import { defineProgram, defineService, z } from "nucleus-runtime/sdk";
       defineProgram<{ path: string }, "work">(async ({ handles, args }) => handles.work.call("read", args.path));
       // @ts-expect-error: the input's type comes from its schema.
       defineService({ targets: "name", ops: { a: { input: z.object({ id: z.string() }), run: ({ id }) => id.toFixed() } } });`,
@@ -61,6 +66,18 @@ async function expectInstalls(source) {
   );
   expectSealed(join(folder, "demo/out"));
   await sh(folder, "for part in verify sql report; do npx nucleus audit $part demo/out; done");
+  const server = await scripted([
+    call("ast", { path: "typed.ts", pattern: "id.toFixed()" }),
+    "One.",
+    "Two.",
+    "Three.",
+  ]);
+  await sh(
+    folder,
+    'cp node_modules/nucleus-runtime/examples/library.ts .; "$NODE" library.ts "$URL" m; npx nucleus chat --base-url "$URL" -p Go; npx nucleus sessions',
+    { NODE: process.execPath, URL: server.url, XDG_CONFIG_HOME: folder },
+  );
+  expect(resultsIn(server.requests[1].body)).toEqual([expect.stringMatching(/^typed.ts:.*toFixed/)]);
   expect(
     existsSync(
       join(folder, "demo", JSON.parse(readFileSync(join(folder, "demo/config.json"), "utf8")).$schema),

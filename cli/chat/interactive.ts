@@ -1,18 +1,29 @@
 /** The chat at a terminal. */
 import { openConversation } from "../../runtime/chat/conversation.ts";
+import { openHistory } from "../../runtime/chat/history.ts";
+import { stateFolderOf } from "../../runtime/chat/plan.ts";
 import type { ChatOptions, TurnResult } from "../../runtime/chat/types.ts";
 import { Refused, SetupError } from "../../runtime/errors.ts";
 import { shown } from "../../runtime/places.ts";
 import { terminalIsOurs } from "../../runtime/terminal.ts";
 import { NucleusError } from "../../sdk/errors.ts";
 import { cannotSuspend, onEndingSignals } from "../signals.ts";
-import { inert, inertLines, paint, say } from "../text.ts";
+import { clipped, inert, inertLines, paint, say } from "../text.ts";
 import { type Keyboard, openKeyboard } from "./keyboard.ts";
 import { createQuestions } from "./questions.ts";
 import { runSlash, slashOf } from "./slash.ts";
-import { createView, usageLine } from "./view.ts";
+import { createView, usageLine, type View } from "./view.ts";
 
 type Turn = (options: { signal: AbortSignal }) => Promise<TurnResult>;
+
+function recap(view: View, options: ChatOptions, id: string): void {
+  using history = openHistory(stateFolderOf(options), false);
+  const messages = history.context(id);
+  for (const [role, label] of Object.entries({ user: "It was last told", assistant: "It last said" })) {
+    const { text } = messages.findLast((message) => message.role === role && message.text) ?? {};
+    if (text) view.note(`${label}: ${clipped(text, 300)}`);
+  }
+}
 
 export async function converse(options: ChatOptions): Promise<number> {
   let screen: Pick<Keyboard, "write"> = process.stdout;
@@ -94,6 +105,7 @@ export async function converse(options: ChatOptions): Promise<number> {
   const { project, model, out } = conversation.status();
   const opening = options.resume === undefined ? "Conversation" : "Resumed conversation";
   view.note(`${opening} ${conversation.id}, with ${model}, in ${project}. /help lists the commands.`);
+  if (options.resume !== undefined) recap(view, options, conversation.id);
   keyboard.setPrompt("> ");
   try {
     await ended.promise;

@@ -34,14 +34,15 @@ async function promptFromInput(): Promise<string> {
 }
 
 export async function chatCommand(flags: ChatFlags): Promise<number> {
-  const options = { ...agentOptions(flags), person: person() };
-  const given = typeof flags.prompt === "string" ? flags.prompt : undefined;
-  if (flags.printConfig) {
+  const { prompt, json, quiet, printConfig, ...rest } = flags;
+  const options = { ...agentOptions(rest), person: person() };
+  const given = typeof prompt === "string" ? prompt : undefined;
+  if (printConfig) {
     printJson(chatComposition(options, given));
     return 0;
   }
-  if (flags.prompt !== undefined || !process.stdin.isTTY)
-    return runOnce(given ?? (await promptFromInput()), options, flags);
-  if (flags.json) throw new SetupError("--json reports one task. Give it with -p, or on standard input.");
+  if (prompt !== undefined || !process.stdin.isTTY)
+    return runOnce(given ?? (await promptFromInput()), options, { json, quiet });
+  if (json) throw new SetupError("--json reports one task. Give it with -p, or on standard input.");
   return converse(options);
 }

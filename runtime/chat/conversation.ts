@@ -1,6 +1,7 @@
 /** One run of a conversation: what `nucleus chat`, a batch's sample and the library all drive. */
 import { randomBytes } from "node:crypto";
 import type { Order } from "../../agents/loop/interface.ts";
+import { messageOf } from "../../sdk/errors.ts";
 import { trackChanges } from "../changes/index.ts";
 import { Refused, SetupError } from "../errors.ts";
 import { lock } from "../lock.ts";
@@ -13,6 +14,7 @@ import { createGrants, watchCapabilities } from "./grants.ts";
 import { type History, openHistory, type Stored } from "./history.ts";
 import { createJournal } from "./journal.ts";
 import { addUsage } from "./meter.ts";
+import { chatOptionFields, requireOptions } from "./options.ts";
 import { type Extras, planChat, type Surroundings, stateFolderOf, surroundingsOf } from "./plan.ts";
 import { supervise } from "./supervisor.ts";
 import { trackOf } from "./track.ts";
@@ -78,7 +80,14 @@ export async function startConversation(
   const [{ out }, track] = [plan.config, trackOf(stateFolder, id)];
   undo.defer(await lock(track, `the conversation ${id} is open in another run. End that one first.`));
 
-  const journal = createJournal(history, id, earlier, options.onEvent);
+  const journal = createJournal(history, id, earlier, (event) => {
+    try {
+      options.onEvent?.(event);
+    } catch (error) {
+      // It is called from inside the kernel's turn, which a listener's fault must not break.
+      (options.onWarning ?? process.emitWarning)(`onEvent threw: ${messageOf(error)}`);
+    }
+  });
   undo.defer(journal.close);
   const capabilities = watchCapabilities();
   const { onApproval, onWarning } = options;
@@ -102,21 +111,24 @@ export async function startConversation(
     history: () => history.context(id),
     onReport: journal.onReport,
   });
+  undo.defer(supervisor.dismiss);
   const changes = options.supervised ? undo.use(trackChanges(project, stateFolder, onWarning)) : undefined;
-  let busy = false;
+  const closed = new AbortController();
+  let busy: Promise<unknown> | undefined;
 
   async function exclusively<Result>(work: () => Promise<Result>): Promise<Result> {
     if (busy) throw new Refused("a turn is running. Wait for it, or stop it.");
-    busy = true;
+    if (closed.signal.aborted) throw new Refused("the conversation has been closed.");
+    const working = work();
+    busy = working.catch(() => {});
     try {
-      return await work();
+      return await working;
     } finally {
-      busy = false;
+      busy = undefined;
     }
   }
 
   async function turn(order: Order, signal?: AbortSignal): Promise<TurnResult> {
-    if (cleanUp.disposed) throw new Refused("the conversation has been closed.");
     if (!journal.hasBegun() && (earlier || order.type === "prompt"))
       journal.begin(
         { project, role, model, title: order.type === "prompt" ? order.text : "" },
@@ -125,7 +137,8 @@ export async function startConversation(
         track,
       );
     const before = journal.totals.usage;
-    const ending = await supervisor.order(order, signal);
+    const ending = await supervisor.order(order, AbortSignal.any([closed.signal, signal ?? closed.signal]));
+    await journal.settled();
     const usage = addUsage(journal.totals.usage, before, -1);
     return { ok: ending.stop === "answered", ...ending, usage, conversation: id, out, track };
   }
@@ -152,7 +165,16 @@ export async function startConversation(
       }),
     compact: ({ signal } = {}) => exclusively(() => turn({ type: "compact" }, signal)),
     status: () => ({
-      ...{ conversation: id, project, model, role, out, busy, ...journal.now(), grants: grants.list() },
+      ...{
+        conversation: id,
+        project,
+        model,
+        role,
+        out,
+        busy: busy !== undefined,
+        ...journal.now(),
+        grants: grants.list(),
+      },
       tokensLeft: plan.ceiling === undefined ? undefined : Math.max(0, plan.ceiling - journal.totals.spent),
     }),
     async grant(what) {
@@ -172,7 +194,8 @@ export async function startConversation(
         return result;
       }),
     close() {
-      closing ??= cleanUp.disposeAsync();
+      closed.abort();
+      closing ??= Promise.resolve(busy).then(() => cleanUp.disposeAsync());
       return closing;
     },
   };
@@ -180,6 +203,7 @@ export async function startConversation(
 }
 
 export async function openConversation(options: ChatOptions = {}): Promise<Conversation> {
+  requireOptions(options, chatOptionFields);
   const { conversation, supervisor } = await startConversation(options);
   supervisor.warm();
   return conversation;
@@ -187,12 +211,12 @@ export async function openConversation(options: ChatOptions = {}): Promise<Conve
 
 export async function runTask(
   prompt: string,
-  options: ChatOptions & { signal?: AbortSignal } = {},
+  { signal, ...options }: ChatOptions & { signal?: AbortSignal } = {},
 ): Promise<TurnResult> {
   requirePrompt(prompt);
   const conversation = await openConversation(options);
   try {
-    return await conversation.send(prompt, options);
+    return await conversation.send(prompt, { signal });
   } finally {
     await conversation.close();
   }

@@ -12,7 +12,7 @@ export function createJournal(
   history: History,
   id: string,
   earlier: Totals | undefined,
-  onEvent?: (event: ChatEvent) => void,
+  onEvent: (event: ChatEvent) => void,
 ) {
   const totals: Totals = { usage: earlier?.usage ?? noUsage, spent: earlier?.spent ?? 0 };
   const running = new Map<string, ChatEvent & { type: "tool_call"; since: number }>();
@@ -28,7 +28,7 @@ export function createJournal(
       running.set(`${event.agent} ${event.id}`, { ...event, since: Date.now() });
     if (event.type === "tool_result") running.delete(`${event.agent} ${event.id}`);
     if (event.type === "ended" && isMain(event.agent)) running.clear();
-    onEvent?.(event);
+    onEvent(event);
   }
 
   return {
@@ -50,7 +50,7 @@ export function createJournal(
       track = openTrack(file, run);
       for (const event of held.splice(0)) track.add(event);
     },
-    onRecord: meter(totals, (agent, usage) => {
+    ...meter(totals, (agent, usage) => {
       if (usage) emit({ agent, type: "usage", usage });
       else history.setTotals(id, totals);
     }),

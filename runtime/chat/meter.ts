@@ -1,4 +1,5 @@
 /** Token usage, from the kernel's records and so never from an agent's own word. */
+import { setTimeout as sleep } from "node:timers/promises";
 import type { AuditRecord } from "../../kernel/audit/records.ts";
 import type { Usage } from "./types.ts";
 
@@ -26,7 +27,10 @@ export interface Totals {
 /** Keeps `totals` up to date. `onChange` gets the usage of a request, if that is what changed. */
 export function meter(totals: Totals, onChange: (agent: string, usage?: Usage) => void) {
   const reserved = new Map<string, number>();
-  return (record: AuditRecord): void => {
+  /** Requests that were cancelled. The service says what they cost only afterwards. */
+  const owed = new Set<string>();
+
+  function onRecord(record: AuditRecord): void {
     if (record.type === "reserve" && record.decision === "allow") {
       const { tokens = 0 } = record.amounts;
       reserved.set(record.id, (reserved.get(record.id) ?? 0) + tokens);
@@ -35,8 +39,11 @@ export function meter(totals: Totals, onChange: (agent: string, usage?: Usage) =
     } else if (record.type === "result" && reserved.has(record.id)) {
       totals.spent += (record.spent.tokens ?? 0) - (reserved.get(record.id) ?? 0);
       reserved.delete(record.id);
+      if (!record.ok && record.code === "cancelled") owed.add(record.id);
       onChange(record.process);
-    } else if (record.type === "spend" && record.amounts.tokens) {
+    } else if (record.type === "spend") {
+      owed.delete(record.id);
+      if (!record.amounts.tokens) return;
       const {
         tokens: totalTokens,
         inputTokens = 0,
@@ -48,5 +55,12 @@ export function meter(totals: Totals, onChange: (agent: string, usage?: Usage) =
       totals.usage = addUsage(totals.usage, usage);
       onChange(record.process, usage);
     }
-  };
+  }
+
+  /** One that was cancelled between two tries has nothing more to report, so the wait is bounded. */
+  async function settled(): Promise<void> {
+    for (let waits = 0; owed.size > 0 && waits < 50; waits++) await sleep(10);
+    owed.clear();
+  }
+  return { onRecord, settled };
 }

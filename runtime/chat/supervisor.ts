@@ -45,19 +45,18 @@ export async function supervise(
 
   async function attend(_: unknown, { caller, input, emit }: CallContext): Promise<void> {
     const orders = (isMain(caller) && running?.orders) || createOutbox<Order>();
-    void (async () => {
+    async function tell(): Promise<void> {
       for await (const piece of orders.pieces()) await emit(piece);
-    })().catch(() => {});
-    try {
+    }
+    async function hear(): Promise<void> {
       for await (const value of valuesIn(input)) {
         const report = reportSchema.parse(value);
         if (report.type === "sync") orders.send({ type: "synced" });
         else onReport(caller, report);
         if (report.type === "ended" && isMain(caller)) onEnded(report.ending);
       }
-    } finally {
-      orders.close();
     }
+    await Promise.race([tell(), hear()]).finally(orders.close);
   }
   await context.serve("conversation", { targets: "name", ops: { attend: { run: attend } } });
 
@@ -88,6 +87,15 @@ export async function supervise(
     child: () => running?.child,
     note: (text: string) => current().orders.send({ type: "note", text }),
     kill: () => kill(),
+    /** Lets it return by itself, so that the records show an end and not a failure. */
+    async dismiss(): Promise<void> {
+      const agent = running;
+      if (!agent) return;
+      agent.orders.close();
+      const timer = setTimeout(() => void kill(agent), stopMs);
+      await agent.gone.catch(() => {});
+      clearTimeout(timer);
+    },
     /** Throws only if the host cannot confine. */
     async order(order: Order, signal?: AbortSignal): Promise<Ending> {
       const stopped: Ending = { stop: "cancelled", answer: "", error: "it was stopped" };

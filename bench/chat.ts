@@ -1,0 +1,31 @@
+/** A whole `nucleus chat -p`, from its start to its seal, against a scripted model that only waits. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { inPackage } from "../runtime/places.ts";
+import { startScriptedModel } from "../scripts/scripted-model.ts";
+import { inFolder, run } from "./sides.ts";
+import { fileText, mustBe } from "./timing.ts";
+
+/** Each turn but the last reads 1 KiB, which stays in the context. */
+export const timeChat = (turns: number, delayMs: number): Promise<[whole: number, model: number]> =>
+  inFolder(async (folder, data) => {
+    let waitedMs = 0;
+    const server = await startScriptedModel(async ({ messages }, index) => {
+      if (index > 0) mustBe(messages.at(-1)?.content, fileText);
+      const began = performance.now();
+      await sleep(delayMs);
+      waitedMs += performance.now() - began;
+      const calls = [{ name: "read_file", args: { path: "file.txt" } }];
+      return index < turns - 1 ? { text: "Reading it.", calls } : "Done.";
+    });
+    try {
+      const flags = ["--project", data, "--state-dir", "state", "--base-url", server.url, "--json"];
+      const options = { cwd: folder, env: { ...process.env, XDG_CONFIG_HOME: folder }, timeout: 600_000 };
+      const began = performance.now();
+      const { stdout } = await run(inPackage("nucleus"), ["chat", ...flags, "-p", "Go."], options);
+      const wholeMs = performance.now() - began;
+      mustBe(JSON.parse(stdout).usage.requests, turns);
+      return [wholeMs, waitedMs];
+    } finally {
+      await server.close();
+    }
+  });
