@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import type { RootGrant } from "../../kernel/core/policy.ts";
 import type { BuiltinService } from "../../sdk/builtin.ts";
@@ -23,6 +23,15 @@ const mountPoint = (name: string) => `/mnt/${name}`;
 export const builtinGrants = ({ kernelGrant }: BuiltinService): Record<string, RootGrant> =>
   kernelGrant ? { kernel: { service: "kernel", ...kernelGrant } } : {};
 
+/** Node's own way to trust a private authority. Like Node, it passes over a file that is not there. */
+function trustExtraAuthorities(service: DeclaredService): void {
+  const file = process.env.NODE_EXTRA_CA_CERTS;
+  if (!file || !existsSync(file)) return;
+  const at = mountPoint("authorities.pem");
+  service.mounts.push({ source: realPath(resolve(file)), at, write: false });
+  service.env = { ...service.env, NODE_EXTRA_CA_CERTS: at };
+}
+
 function readBuiltin(
   document: Document,
   base: string,
@@ -45,6 +54,7 @@ function readBuiltin(
     service.keys = readKeys(document, base, at, builtin.keys(settings));
     service.env = { KEYS: JSON.stringify(service.keys.values) };
   }
+  if (builtin.network) trustExtraAuthorities(service);
 
   function give(option: string, source: string): string {
     settings[option] = source;

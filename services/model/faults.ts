@@ -66,7 +66,8 @@ function adviceFor({ kind, status = 0, words }: Fault, { name, key, keyEnv, keyF
   if (kind === "silent") return 'If it is only slow, raise "readTimeoutMs"';
   if (kind === "garbled") return 'Check "baseUrl", which usually ends in /v1, and "api"';
   if (kind === "unreachable") {
-    if (/CERT|SIGNATURE/.test(words)) return "Its certificate is not trusted";
+    if (/CERT|SIGNATURE/.test(words))
+      return "Its certificate is not trusted. Name a private authority's in NODE_EXTRA_CA_CERTS";
     return 'Check that the server is running, and that "baseUrl" is right';
   }
   if (status >= 300 && status < 400)

@@ -3,6 +3,7 @@
  * could not say whether a request was delivered, and would drop the connection when an SDK stops at [DONE].
  */
 import { Buffer } from "node:buffer";
+import { readFileSync } from "node:fs";
 import type { Agent, ClientRequest, IncomingMessage } from "node:http";
 import { brokenOff, Fault, unreachable } from "./faults.ts";
 
@@ -16,6 +17,14 @@ export const lineLimits = {
 };
 
 const agents: Record<string, Agent> = {};
+
+/** A sandbox gets its variables after Node has started, which is too late for Node to read this one. */
+async function authorities(): Promise<{ ca?: string[] }> {
+  const file = process.env.NODE_EXTRA_CA_CERTS;
+  if (!file) return {};
+  const { getCACertificates } = await import("node:tls");
+  return { ca: [...getCACertificates(), readFileSync(file, "utf8")] };
+}
 
 export class Line {
   /** The whole request left, so the server may have worked on it. */
@@ -45,7 +54,11 @@ export class Line {
     const { protocol } = new URL(String(url));
     const http = await (protocol === "https:" ? import("node:https") : import("node:http"));
     // Node's own agent closes a connection after five idle seconds, which is less than many a tool call.
-    agents[protocol] ??= new http.Agent({ keepAlive: true, timeout: lineLimits.idleMs });
+    agents[protocol] ??= new http.Agent({
+      keepAlive: true,
+      timeout: lineLimits.idleMs,
+      ...(protocol === "https:" && (await authorities())),
+    });
     this.#signal.throwIfAborted();
     const options = { method, agent: agents[protocol], headers: Object.fromEntries(new Headers(headers)) };
     const request = http.request(String(url), options);

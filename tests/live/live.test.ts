@@ -64,10 +64,7 @@ test("structured output fits its schema, and an overfull context is recognised w
         required: ["name", "age"],
         additionalProperties: false,
       };
-      const { json } = await ask(
-        "The oak is called Major and is 800 years old. Give its name and age as JSON.",
-        { schema },
-      );
+      const { json } = await ask("Major is 800 years old. Give the name and the age as JSON.", { schema });
       return { json, refusal: await ask("word ".repeat(args.words)).catch((error) => error.message) };
     },
   });
