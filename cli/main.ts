@@ -3,6 +3,7 @@ import manifest from "../package.json" with { type: "json" };
 import { ReviewError } from "../review/errors.ts";
 import { Refused, SetupError } from "../runtime/errors.ts";
 import { addAuditCommands } from "./audit/commands.ts";
+import { addBatchCommand } from "./batch/commands.ts";
 import { addAgentCommands } from "./chat/commands.ts";
 import { collect, exiting, json, stateDir } from "./flags.ts";
 import { printJson, say } from "./text.ts";
@@ -52,6 +53,7 @@ program
   .action(exiting(async (file, flags) => (await import("./check.ts")).checkCommand(file, flags)));
 
 addAgentCommands(program);
+addBatchCommand(program);
 addAuditCommands(program.command("audit").description("verify, query and explain the records of a run"));
 
 program

@@ -1,7 +1,10 @@
 /** The library. All that is exported here is a promise to its users. */
+import * as batch from "./batch/index.ts";
+import type { BatchOptions, BatchSummary, BatchTask } from "./batch/types.ts";
 import * as chat from "./chat/conversation.ts";
 import type { ChatOptions, Conversation, TurnResult } from "./chat/types.ts";
 
+export type { BatchEvent, BatchOptions, BatchSummary, BatchTask, SampleResult } from "./batch/types.ts";
 export type {
   Approval,
   ChatEvent,
@@ -21,3 +24,12 @@ export const runTask: (
   prompt: string,
   options?: ChatOptions & { signal?: AbortSignal },
 ) => Promise<TurnResult> = chat.runTask;
+
+/**
+ * Runs the samples of a tasks file, or of a list, that `out` has no verdict for yet. A sample that goes wrong is a
+ * result. Throws a `SetupError` for bad tasks, options or settings, or an unfit host.
+ */
+export const runBatch: (
+  tasks: string | readonly BatchTask[],
+  options?: BatchOptions,
+) => Promise<BatchSummary> = batch.runBatch;

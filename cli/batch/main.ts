@@ -1,0 +1,80 @@
+/** `nucleus batch`: results go to standard output, and progress to standard error. */
+import { runBatch } from "../../runtime/batch/index.ts";
+import { batchComposition } from "../../runtime/batch/plan.ts";
+import type { BatchEvent, BatchOptions, BatchSummary, SampleResult } from "../../runtime/batch/types.ts";
+import { shown } from "../../runtime/places.ts";
+import { type AgentFlags, agentOptions } from "../chat/options.ts";
+import { usageLine } from "../chat/view.ts";
+import { onEndingSignals } from "../signals.ts";
+import { clipped, counted, inert, paint, print, printJson, say } from "../text.ts";
+import { createProgress, tally } from "./progress.ts";
+
+interface BatchFlags extends AgentFlags, Pick<BatchOptions, "out" | "samples" | "concurrency" | "keep"> {
+  timeout?: number;
+  setupTimeout?: number;
+  checkTimeout?: number;
+}
+
+const colours = {
+  passed: "green",
+  answered: "green",
+  failed: "red",
+  unfinished: "red",
+  error: "yellow",
+  interrupted: "yellow",
+} as const;
+
+const inMs = (seconds?: number) => seconds && seconds * 1000;
+
+function lineOf({ id, sample, status, error, check, seconds }: SampleResult, numbered: boolean): string {
+  const ofCheck = check?.stopped ? `passed its ${check.stopped} limit` : `ended with status ${check?.status}`;
+  const why = [error, status === "failed" && `the check ${ofCheck}`].filter(Boolean).join("; ");
+  const name = `${inert(id)}${numbered ? ` #${sample}` : ""} (${seconds.toFixed(1)} s)`;
+  const label = paint(colours[status], status.padEnd(11), process.stdout);
+  return `${label} ${name}${why && `: ${inert(clipped(why, 300))}`}`;
+}
+
+function summaryLines({ total, counts, notRun, skipped, usage, results }: BatchSummary): string[] {
+  const parts = [...tally(counts), ...(notRun > 0 ? [`${notRun} not run`] : [])].join(", ");
+  const earlier = skipped > 0 ? ` (${skipped} from an earlier batch)` : "";
+  return [
+    `${counted(total, "sample")}: ${parts}${earlier}`,
+    usageLine(usage),
+    `results: ${inert(shown(results))}`,
+  ];
+}
+
+export async function batchCommand(file: string, flags: BatchFlags): Promise<number> {
+  const options = {
+    ...agentOptions(flags),
+    timeoutMs: inMs(flags.timeout),
+    setupTimeoutMs: inMs(flags.setupTimeout),
+    checkTimeoutMs: inMs(flags.checkTimeout),
+  };
+  if (flags.printConfig) {
+    printJson(batchComposition(file, options));
+    return 0;
+  }
+  const progress = createProgress(process.stderr, flags.quiet);
+  const onWarning = (message: string) => progress.above(() => say(message));
+  function onEvent(event: BatchEvent): void {
+    if (event.type === "finished" && !flags.json)
+      progress.above(() => print(lineOf(event.result, (flags.samples ?? 1) > 1)));
+    progress.onEvent(event);
+  }
+  const stop = new AbortController();
+  onEndingSignals(() => {
+    onWarning("stopping: the running samples are being sealed");
+    stop.abort();
+  });
+
+  const summary = await runBatch(file, { ...options, signal: stop.signal, onEvent, onWarning }).finally(
+    progress.close,
+  );
+  if (flags.json) printJson(summary);
+  else print(...summaryLines(summary));
+  if (summary.error) say(`the batch ended early: ${inert(summary.error)}`);
+  const left = summary.notRun + summary.counts.error + summary.counts.interrupted;
+  if (left > 0) say(`the same command will run the ${counted(left, "sample")} without a verdict`);
+  return summary.ok ? 0 : 1;
+}

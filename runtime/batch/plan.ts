@@ -1,0 +1,138 @@
+/** From tasks and options to what a batch will do, and what its samples may see. It changes nothing. */
+import { dirname, isAbsolute, join, normalize, parse, relative, resolve } from "node:path";
+import * as z from "zod";
+import { sha256 } from "../../kernel/audit/payload.ts";
+import { isSystemPath } from "../../kernel/sandbox/view.ts";
+import { planChat, type Surroundings, surroundingsOf } from "../chat/plan.ts";
+import { SetupError } from "../errors.ts";
+import { contains, namesOf, realPath, shown } from "../places.ts";
+import { fromHome } from "../settings/file.ts";
+import { requireGit } from "./git.ts";
+import { readTasks, type Source, type Task } from "./tasks.ts";
+import type { BatchOptions, BatchTask } from "./types.ts";
+import { borrowsGit } from "./workspaces.ts";
+
+const maxSamples = 1_000_000;
+const week = 7 * 24 * 3_600_000;
+const time = (fallback: number) =>
+  z.int().min(1).max(week, "a time limit is at most a week").default(fallback);
+
+const numbersSchema = z.object({
+  samples: z.int().min(1).default(1),
+  concurrency: z.int().min(1).max(128, "at most 128 samples run at once").default(4),
+  timeoutMs: time(3_600_000),
+  setupTimeoutMs: time(600_000),
+  checkTimeoutMs: time(600_000),
+});
+
+function numbersOf(options: BatchOptions) {
+  const { data, error } = numbersSchema.safeParse(options);
+  if (data) return data;
+  throw new SetupError(error.issues.map(({ path, message }) => `${path.join()}: ${message}.`).join("\n"));
+}
+
+function outFolder(file: string | undefined, written: string | undefined, around: Surroundings): string {
+  const path = written ?? (file && join(dirname(file), `${parse(file).name}.out`));
+  if (!path) throw new SetupError('"out" must name a folder for the results.');
+  const out = realPath(resolve(path));
+  const refuse = (why: string) => new SetupError(`${shown(out)} ${why}. Name another folder with --out.`);
+  if (contains(around.stateFolder, out)) throw refuse("lies in the state folder, where no agent may work");
+  if (contains(out, around.stateFolder)) throw refuse("holds the state folder");
+  if (isSystemPath(out) || around.settings.toolchains?.some((folder) => contains(realPath(folder), out)))
+    throw refuse("is shown to every command, so samples would see each other");
+  return out;
+}
+
+function requireSound(
+  sources: Source[],
+  hidden: string[],
+  writable: string[],
+  warn?: (text: string) => void,
+) {
+  if (sources.some(({ commit }) => commit !== undefined)) requireGit();
+  const local = sources.filter(({ isLocal }) => isLocal);
+  for (const from of new Set(local.map((source) => source.from))) {
+    if (/^\/($|(proc|dev|sys)(\/|$))/.test(from)) throw new SetupError(`${from} cannot be a workspace.`);
+    const around = hidden.find((path) => contains(path, from));
+    if (around)
+      throw new SetupError(
+        `the workspace ${shown(from)} cannot be copied: ${shown(around)} is left out, or holds results, records or keys.`,
+      );
+    const open = writable.find((path) => contains(path, from) || contains(from, path));
+    if (open)
+      throw new SetupError(
+        `grants.write has ${shown(open)}, so an agent could change the workspace ${shown(from)} itself. Remove it.`,
+      );
+  }
+  for (const from of new Set(local.flatMap(({ from, commit }) => (commit === undefined ? from : []))))
+    if (borrowsGit(from))
+      warn?.(
+        `${shown(from)} borrows from another repository, so its copies have no .git. Name a commit for one`,
+      );
+}
+
+/** An id may hold anything, so only the digest tells names apart. */
+const folderName = (id: string, sample: number) =>
+  `${id.replace(/[^A-Za-z0-9]+/g, "_").slice(0, 40)}-${sha256(JSON.stringify(id)).slice(0, 16)}-${sample}`;
+
+export type BatchPlan = ReturnType<typeof planBatch>;
+
+/** Throws a `SetupError` for bad tasks, options or settings. */
+export function planBatch(given: string | readonly BatchTask[], options: BatchOptions) {
+  const numbers = numbersOf(options);
+  const tasks = readTasks(given);
+  if (tasks.length * numbers.samples > maxSamples)
+    throw new SetupError(`a batch has at most ${maxSamples} samples. Lower --samples, or split the tasks.`);
+  const file = typeof given === "string" ? resolve(given) : undefined;
+  const loaded = surroundingsOf(options);
+  const { project, stateFolder, settings, keyFiles } = loaded;
+  const out = outFolder(file, options.out, loaded);
+  const scratch = join(out, ".scratch");
+
+  const absolute = (written: string) => resolve(project, fromHome(written));
+  const { read = [], write = [], except = [] } = settings.grants ?? {};
+  // The tasks hold the checks, and `out` the other samples.
+  const unseen = [...except.map(absolute), out, ...(file ? [file] : [])];
+  const hidden = [...unseen, ...keyFiles, stateFolder].flatMap(namesOf);
+  const inEveryCopy = except
+    .map((path) => normalize(fromHome(path)).replace(/\/$/, ""))
+    .filter((path) => !isAbsolute(path) && !/^\.\.(\/|$)/.test(path));
+  // Resolved against a copy, these would lead to its neighbours, or through its links.
+  const grants = { ...settings.grants, read: read.map(absolute), write: write.map(absolute) };
+  const inOut = [...grants.read, ...grants.write].find((path) => contains(out, realPath(path)));
+  if (inOut) throw new SetupError(`the settings grant ${shown(inOut)}, where samples would see each other.`);
+  requireSound(
+    tasks.map(({ source }) => source),
+    hidden,
+    grants.write.map(realPath),
+    options.onWarning,
+  );
+
+  const surroundings = (copy: string): Surroundings => ({
+    ...loaded,
+    project: copy,
+    settings: { ...settings, grants: { ...grants, except: [...inEveryCopy, ...unseen] } },
+  });
+  const { model, role } = planChat(surroundings(scratch), options, {}).brief;
+  const { systemPrompt } = options;
+
+  return {
+    ...{ ...numbers, tasks, out, scratch, options, surroundings },
+    /** What makes two samples of one task comparable. */
+    agent: { model, role, systemPromptDigest: systemPrompt === undefined ? undefined : sha256(systemPrompt) },
+    copyOf: ({ id }: Task, sample: number) =>
+      join(options.keep ? join(out, "copies") : scratch, folderName(id, sample)),
+    /** What is not copied, relative to the workspace. */
+    hiddenIn: ({ from, isLocal }: Source) => [
+      ...inEveryCopy,
+      ...hidden.filter((path) => isLocal && contains(from, path)).map((path) => relative(from, path)),
+    ],
+  };
+}
+
+/** That of the first task's first sample. */
+export function batchComposition(given: string, options: BatchOptions): object {
+  const { tasks, surroundings, copyOf } = planBatch(given, options);
+  const [task] = tasks as [Task];
+  return planChat(surroundings(copyOf(task, 1)), options, { about: { prompt: task.prompt } }).config;
+}

@@ -1,0 +1,117 @@
+/** A batch's folder, and `results.jsonl` in it, which has at most one line for each sample. */
+import { appendFileSync, createReadStream, mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import * as z from "zod";
+import { errnoOf, messageOf } from "../../sdk/errors.ts";
+import { SetupError } from "../errors.ts";
+import { shown } from "../places.ts";
+import { outMarker } from "./folders.ts";
+import type { BatchPlan } from "./plan.ts";
+import type { SampleResult } from "./types.ts";
+
+const count = z.number();
+/** What resuming needs of a line. */
+const storedSchema = z.object({
+  v: z.literal(1),
+  id: z.string(),
+  sample: z.int().min(1),
+  status: z.enum(["passed", "failed", "answered", "unfinished", "error", "interrupted"]),
+  taskDigest: z.string(),
+  model: z.string(),
+  role: z.string(),
+  systemPromptDigest: z.string().optional(),
+  usage: z.object({
+    ...{ inputTokens: count, outputTokens: count, totalTokens: count },
+    ...{ cachedTokens: count, reasoningTokens: count, requests: count },
+  }),
+});
+
+export type Stored = z.infer<typeof storedSchema>;
+
+export const keyOf = ({ id, sample }: Pick<Stored, "id" | "sample">): string => `${sample} ${id}`;
+
+async function* linesOf(file: string): AsyncIterable<[number: number, line: string]> {
+  await using input = createReadStream(file);
+  let number = 0;
+  for await (const line of createInterface({ input, crlfDelay: Number.POSITIVE_INFINITY }))
+    yield [++number, line];
+}
+
+/** Nothing for a line that a kill has cut short. */
+function storedIn(line: string, place: string): Stored | undefined {
+  const refuse = (why: string) => new SetupError(`${place}: ${why}. Name another folder with --out.`);
+  let value: unknown;
+  try {
+    value = JSON.parse(line);
+  } catch {
+    const start = '{"v":1,';
+    if (start.startsWith(line.trim().slice(0, start.length))) return undefined;
+  }
+  if (Number(Object(value).v) > 1) throw refuse("a later release of Nucleus wrote this");
+  const { data } = storedSchema.safeParse(value);
+  if (!data) throw refuse("this is not a sample's result");
+  return data;
+}
+
+function requireSameAgent(stored: Stored, { agent }: BatchPlan, file: string): void {
+  const other =
+    (stored.model !== agent.model && `the model ${stored.model}`) ||
+    (stored.role !== agent.role && `the role ${stored.role}`) ||
+    (stored.systemPromptDigest !== agent.systemPromptDigest && "another system prompt");
+  if (other) throw new SetupError(`${shown(file)} has results of ${other}. Name another folder with --out.`);
+}
+
+/** A kill at any point leaves `file` whole. */
+async function keepOnly(kept: ReadonlySet<number>, file: string, rest: string): Promise<void> {
+  const draft = `${file}.new`;
+  writeFileSync(draft, "");
+  for await (const [number, line] of linesOf(file))
+    if (kept.has(number)) appendFileSync(draft, `${line}\n`);
+    else if (storedIn(line, file)) appendFileSync(rest, `${line}\n`);
+  appendFileSync(draft, "", { flush: true });
+  renameSync(draft, file);
+}
+
+async function resume(file: string, plan: BatchPlan) {
+  const digests = new Map(plan.tasks.map(({ id, digest }) => [id, digest]));
+  const finished = new Map<string, Stored & { line: number }>();
+  const faulty = new Set<string>();
+  const changed = new Set<string>();
+  for await (const [line, text] of linesOf(file)) {
+    const stored = storedIn(text, `${shown(file)}:${line}`);
+    if (!stored || stored.status === "interrupted") continue;
+    if (stored.status === "error") faulty.add(keyOf(stored));
+    else {
+      requireSameAgent(stored, plan, file);
+      if ((digests.get(stored.id) ?? stored.taskDigest) !== stored.taskDigest) changed.add(stored.id);
+      else finished.set(keyOf(stored), { ...stored, line });
+    }
+  }
+  const kept = new Set(finished.values().map(({ line }) => line));
+  await keepOnly(kept, file, join(plan.out, "superseded.jsonl"));
+  return { finished, faulty, changed };
+}
+
+/** Moves the lines of what must run again to `superseded.jsonl`. The caller holds the folder's lock. */
+export async function openResults(plan: BatchPlan) {
+  const { out } = plan;
+  const file = join(out, "results.jsonl");
+  try {
+    mkdirSync(out, { recursive: true, mode: 0o700 });
+    const names = readdirSync(out);
+    if (names.length > 0 && !names.includes("results.jsonl") && !names.includes(outMarker))
+      throw new SetupError(`${shown(out)} holds other files. Name a new or empty folder with --out.`);
+    appendFileSync(file, "");
+    const earlier = await resume(file, plan);
+    writeFileSync(join(out, outMarker), "");
+    return {
+      ...earlier,
+      file,
+      add: (result: SampleResult) => appendFileSync(file, `${JSON.stringify(result)}\n`, { flush: true }),
+    };
+  } catch (error) {
+    if (!errnoOf(error)) throw error;
+    throw new SetupError(`the results cannot be kept in ${shown(out)}: ${messageOf(error)}`);
+  }
+}
