@@ -45,20 +45,21 @@ function summaryLines({ total, counts, notRun, skipped, usage, results }: BatchS
 }
 
 export async function batchCommand(file: string, flags: BatchFlags): Promise<number> {
+  const { json, quiet, printConfig, timeout, setupTimeout, checkTimeout, ...rest } = flags;
   const options = {
-    ...agentOptions(flags),
-    timeoutMs: inMs(flags.timeout),
-    setupTimeoutMs: inMs(flags.setupTimeout),
-    checkTimeoutMs: inMs(flags.checkTimeout),
+    ...agentOptions(rest),
+    timeoutMs: inMs(timeout),
+    setupTimeoutMs: inMs(setupTimeout),
+    checkTimeoutMs: inMs(checkTimeout),
   };
-  if (flags.printConfig) {
+  if (printConfig) {
     printJson(batchComposition(file, options));
     return 0;
   }
-  const progress = createProgress(process.stderr, flags.quiet);
+  const progress = createProgress(process.stderr, quiet);
   const onWarning = (message: string) => progress.above(() => say(message));
   function onEvent(event: BatchEvent): void {
-    if (event.type === "finished" && !flags.json)
+    if (event.type === "finished" && !json)
       progress.above(() => print(lineOf(event.result, (flags.samples ?? 1) > 1)));
     progress.onEvent(event);
   }
@@ -71,7 +72,7 @@ export async function batchCommand(file: string, flags: BatchFlags): Promise<num
   const summary = await runBatch(file, { ...options, signal: stop.signal, onEvent, onWarning }).finally(
     progress.close,
   );
-  if (flags.json) printJson(summary);
+  if (json) printJson(summary);
   else print(...summaryLines(summary));
   if (summary.error) say(`the batch ended early: ${inert(summary.error)}`);
   const left = summary.notRun + summary.counts.error + summary.counts.interrupted;

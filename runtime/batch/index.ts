@@ -1,7 +1,7 @@
 /** Runs what a batch has not finished yet, a few samples at a time. */
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { errnoOf, messageOf } from "../../sdk/errors.ts";
+import { messageOf } from "../../sdk/errors.ts";
 import { addUsage, noUsage } from "../chat/meter.ts";
 import { SetupError } from "../errors.ts";
 import { lock } from "../lock.ts";
@@ -25,6 +25,12 @@ interface Pending {
   task: Task;
 }
 
+interface Caller {
+  stopped?: AbortSignal;
+  emit(event: BatchEvent): void;
+  onResult(result: SampleResult): void;
+}
+
 /** Says why to stop, once the agents' runs keep failing. A bad workspace or `setup` says nothing of the server. */
 function watchForOutage() {
   let inRow: string[] = [];
@@ -36,51 +42,44 @@ function watchForOutage() {
 }
 
 /** A host that cannot confine, or a missing key, is then one `SetupError` and not an error in every sample. */
-async function requireFitHost({ scratch, surroundings, options }: BatchPlan): Promise<void> {
+async function requireFitHost({ scratch, surroundings, agentOptions }: BatchPlan): Promise<void> {
   const empty = join(scratch, "empty");
   mkdirSync(empty, { recursive: true });
-  await using commands = openCommands(surroundings(empty), options, new AbortController().signal);
+  await using commands = openCommands(surroundings(empty), agentOptions, new AbortController().signal);
   await commands.run("check", "true", 60_000).catch((error) => {
     throw error instanceof SetupError ? error : new SetupError(`no command can run: ${messageOf(error)}`);
   });
 }
 
-/** Gives why it ended early. If `onEvent` throws, it seals what is running, and then throws that. */
+/** Gives why it ended early. If `onResult` throws, it seals what is running, and then throws that. */
 async function runAll(
   pending: Pending[],
   plan: BatchPlan,
-  onResult: (result: SampleResult) => void,
+  { stopped, emit, onResult }: Caller,
 ): Promise<string | undefined> {
-  const { options } = plan;
   const broken = new AbortController();
-  const signal = AbortSignal.any([broken.signal, ...(options.signal ? [options.signal] : [])]);
+  const signal = AbortSignal.any([broken.signal, stopped ?? broken.signal]);
   const sources = pending.map(({ task }) => task.source);
   const workspaces = createWorkspaces(plan.scratch, sources, plan.hiddenIn);
   const outageAfter = watchForOutage();
   const queue = pending.values();
   let why: string | undefined;
 
-  function guarded(act: () => void): void {
-    try {
-      act();
-    } catch (error) {
-      broken.abort(error);
-    }
-  }
-  const emit = (event: BatchEvent) => guarded(() => options.onEvent?.(event));
-
   async function worker(): Promise<void> {
     for (const { id, sample, task } of queue) {
       if (signal.aborted || why) return;
       emit({ type: "started", id, sample });
       const result = await runSample(task, sample, {
+        // A signal for each, as Node warns of more than ten listeners on one.
         ...{ plan, workspaces, signal: AbortSignal.any([signal]) },
         onEvent: (event) => emit({ type: "agent", id, sample, event }),
       });
-      guarded(() => {
+      try {
         onResult(result);
-        emit({ type: "finished", id, sample, result });
-      });
+      } catch (error) {
+        return broken.abort(error);
+      }
+      emit({ type: "finished", id, sample, result });
       why ??= outageAfter(result);
     }
   }
@@ -88,6 +87,17 @@ async function runAll(
   broken.signal.throwIfAborted();
   return signal.aborted ? "it was stopped" : why;
 }
+
+/** Hours of work must not end for a listener's fault. */
+const emitterOf =
+  ({ onEvent, onWarning = process.emitWarning }: BatchOptions) =>
+  (event: BatchEvent) => {
+    try {
+      onEvent?.(event);
+    } catch (error) {
+      onWarning(`onEvent threw: ${messageOf(error)}`);
+    }
+  };
 
 export async function runBatch(
   tasks: string | readonly BatchTask[],
@@ -129,18 +139,15 @@ export async function runBatch(
     ),
   );
   if (pending.length > 0) await requireFitHost(plan);
-  options.onEvent?.({ type: "planned", total, skipped: { ...counts } });
+  const emit = emitterOf(options);
+  emit({ type: "planned", total, skipped: { ...counts } });
   let notRun = pending.length;
-  const error = await runAll(pending, plan, (result) => {
-    try {
-      results.add(result);
-    } catch (cause) {
-      if (!errnoOf(cause)) throw cause;
-      throw new SetupError(`${shown(results.file)} cannot be written: ${messageOf(cause)}`);
-    }
+  function onResult(result: SampleResult): void {
+    results.add(result);
     count(result);
     notRun--;
-  });
+  }
+  const error = await runAll(pending, plan, { stopped: options.signal, emit, onResult });
   const ok = counts.passed + counts.answered === total;
   const skipped = total - pending.length;
   return { ok, error: ok ? undefined : error, total, skipped, notRun, counts, usage, results: results.file };

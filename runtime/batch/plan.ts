@@ -1,6 +1,5 @@
 /** From tasks and options to what a batch will do, and what its samples may see. It changes nothing. */
 import { dirname, isAbsolute, join, normalize, parse, relative, resolve } from "node:path";
-import * as z from "zod";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import { isSystemPath } from "../../kernel/sandbox/view.ts";
 import { planChat, type Surroundings, surroundingsOf } from "../chat/plan.ts";
@@ -8,28 +7,12 @@ import { SetupError } from "../errors.ts";
 import { contains, namesOf, realPath, shown } from "../places.ts";
 import { fromHome } from "../settings/file.ts";
 import { requireGit } from "./git.ts";
+import { readOptions } from "./options.ts";
 import { readTasks, type Source, type Task } from "./tasks.ts";
 import type { BatchOptions, BatchTask } from "./types.ts";
 import { borrowsGit } from "./workspaces.ts";
 
 const maxSamples = 1_000_000;
-const week = 7 * 24 * 3_600_000;
-const time = (fallback: number) =>
-  z.int().min(1).max(week, "a time limit is at most a week").default(fallback);
-
-const numbersSchema = z.object({
-  samples: z.int().min(1).default(1),
-  concurrency: z.int().min(1).max(128, "at most 128 samples run at once").default(4),
-  timeoutMs: time(3_600_000),
-  setupTimeoutMs: time(600_000),
-  checkTimeoutMs: time(600_000),
-});
-
-function numbersOf(options: BatchOptions) {
-  const { data, error } = numbersSchema.safeParse(options);
-  if (data) return data;
-  throw new SetupError(error.issues.map(({ path, message }) => `${path.join()}: ${message}.`).join("\n"));
-}
 
 function outFolder(file: string | undefined, written: string | undefined, around: Surroundings): string {
   const path = written ?? (file && join(dirname(file), `${parse(file).name}.out`));
@@ -78,15 +61,16 @@ const folderName = (id: string, sample: number) =>
 export type BatchPlan = ReturnType<typeof planBatch>;
 
 /** Throws a `SetupError` for bad tasks, options or settings. */
-export function planBatch(given: string | readonly BatchTask[], options: BatchOptions) {
-  const numbers = numbersOf(options);
+export function planBatch(given: string | readonly BatchTask[], batchOptions: BatchOptions) {
+  const own = readOptions(batchOptions);
+  const options = own.agentOptions;
   const tasks = readTasks(given);
-  if (tasks.length * numbers.samples > maxSamples)
+  if (tasks.length * own.samples > maxSamples)
     throw new SetupError(`a batch has at most ${maxSamples} samples. Lower --samples, or split the tasks.`);
   const file = typeof given === "string" ? resolve(given) : undefined;
   const loaded = surroundingsOf(options);
   const { project, stateFolder, settings, keyFiles } = loaded;
-  const out = outFolder(file, options.out, loaded);
+  const out = outFolder(file, own.out, loaded);
   const scratch = join(out, ".scratch");
 
   const absolute = (written: string) => resolve(project, fromHome(written));
@@ -117,11 +101,11 @@ export function planBatch(given: string | readonly BatchTask[], options: BatchOp
   const { systemPrompt } = options;
 
   return {
-    ...{ ...numbers, tasks, out, scratch, options, surroundings },
+    ...{ ...own, tasks, out, scratch, surroundings },
     /** What makes two samples of one task comparable. */
     agent: { model, role, systemPromptDigest: systemPrompt === undefined ? undefined : sha256(systemPrompt) },
     copyOf: ({ id }: Task, sample: number) =>
-      join(options.keep ? join(out, "copies") : scratch, folderName(id, sample)),
+      join(own.keep ? join(out, "copies") : scratch, folderName(id, sample)),
     /** What is not copied, relative to the workspace. */
     hiddenIn: ({ from, isLocal }: Source) => [
       ...inEveryCopy,
@@ -132,7 +116,7 @@ export function planBatch(given: string | readonly BatchTask[], options: BatchOp
 
 /** That of the first task's first sample. */
 export function batchComposition(given: string, options: BatchOptions): object {
-  const { tasks, surroundings, copyOf } = planBatch(given, options);
+  const { tasks, surroundings, copyOf, agentOptions } = planBatch(given, options);
   const [task] = tasks as [Task];
-  return planChat(surroundings(copyOf(task, 1)), options, { about: { prompt: task.prompt } }).config;
+  return planChat(surroundings(copyOf(task, 1)), agentOptions, { about: { prompt: task.prompt } }).config;
 }

@@ -97,6 +97,17 @@ async function resume(file: string, plan: BatchPlan) {
 export async function openResults(plan: BatchPlan) {
   const { out } = plan;
   const file = join(out, "results.jsonl");
+  const explained = (error: unknown) =>
+    errnoOf(error)
+      ? new SetupError(`the results cannot be kept in ${shown(out)}: ${messageOf(error)}`)
+      : error;
+  function add(result: SampleResult): void {
+    try {
+      appendFileSync(file, `${JSON.stringify(result)}\n`, { flush: true });
+    } catch (error) {
+      throw explained(error);
+    }
+  }
   try {
     mkdirSync(out, { recursive: true, mode: 0o700 });
     const names = readdirSync(out);
@@ -105,13 +116,8 @@ export async function openResults(plan: BatchPlan) {
     appendFileSync(file, "");
     const earlier = await resume(file, plan);
     writeFileSync(join(out, outMarker), "");
-    return {
-      ...earlier,
-      file,
-      add: (result: SampleResult) => appendFileSync(file, `${JSON.stringify(result)}\n`, { flush: true }),
-    };
+    return { ...earlier, file, add };
   } catch (error) {
-    if (!errnoOf(error)) throw error;
-    throw new SetupError(`the results cannot be kept in ${shown(out)}: ${messageOf(error)}`);
+    throw explained(error);
   }
 }

@@ -37,7 +37,7 @@ const outcomeOf = ({ status, stopped, stdout, stderr }: CommandResult): CommandO
 /** When it settles, the run is sealed, and the agent's every sandbox is gone. */
 async function converse(prompt: string, around: Surroundings, { plan, signal, onEvent }: SampleContext) {
   signal.throwIfAborted();
-  const { conversation } = await startConversation({ ...plan.options, onEvent }, { around });
+  const { conversation } = await startConversation({ ...plan.agentOptions, onEvent }, { around });
   const timeout = AbortSignal.timeout(plan.timeoutMs);
   let turn: TurnResult;
   try {
@@ -69,7 +69,7 @@ async function patchOf(changes: ReturnType<typeof trackChanges>, copy: string, c
 async function work(task: Task, copy: string, result: SampleResult, context: SampleContext) {
   const { plan, signal } = context;
   const around = plan.surroundings(copy);
-  await using commands = openCommands(around, plan.options, signal);
+  await using commands = openCommands(around, plan.agentOptions, signal);
   using afterwards = new DisposableStack();
   afterwards.defer(() => {
     result.commandsOut = commands.out();
@@ -96,7 +96,7 @@ async function work(task: Task, copy: string, result: SampleResult, context: Sam
 /** Never throws: whatever goes wrong is the result's `error`. */
 export async function runSample(task: Task, sample: number, context: SampleContext): Promise<SampleResult> {
   const { plan, workspaces, signal } = context;
-  const { keep, onWarning } = plan.options;
+  const { onWarning } = plan.agentOptions;
   const began = performance.now();
   const copy = plan.copyOf(task, sample);
   const result: SampleResult = {
@@ -108,7 +108,7 @@ export async function runSample(task: Task, sample: number, context: SampleConte
     await removeFolder(copy);
     mkdirSync(dirname(copy), { recursive: true });
     result.commit = await workspaces.copy(task.source, copy, signal);
-    if (keep) result.copy = copy;
+    if (plan.keep) result.copy = copy;
     status = await work(task, copy, result, context);
   } catch (error) {
     status = signal.aborted ? "interrupted" : "error";
