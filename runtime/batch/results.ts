@@ -1,7 +1,6 @@
 /** A batch's folder, and `results.jsonl` in it, which has at most one line for each sample. */
 import { appendFileSync, createReadStream, mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import * as z from "zod";
 import { errnoOf, messageOf } from "../../sdk/errors.ts";
 import { SetupError } from "../errors.ts";
@@ -31,14 +30,19 @@ export type Stored = z.infer<typeof storedSchema>;
 
 export const keyOf = ({ id, sample }: Pick<Stored, "id" | "sample">): string => `${sample} ${id}`;
 
+/** Not by readline, which also ends a line at U+2028, and an answer may hold that. */
 async function* linesOf(file: string): AsyncIterable<[number: number, line: string]> {
-  await using input = createReadStream(file);
-  let number = 0;
-  for await (const line of createInterface({ input, crlfDelay: Number.POSITIVE_INFINITY }))
-    yield [++number, line];
+  let [number, rest] = [0, ""];
+  for await (const piece of createReadStream(file, "utf8") as AsyncIterable<string>) {
+    const lines = piece.split("\n");
+    lines[0] = rest + lines[0];
+    rest = lines.pop() ?? "";
+    for (const line of lines) yield [++number, line];
+  }
+  yield [++number, rest];
 }
 
-/** Nothing for a line that a kill has cut short. */
+/** Nothing for a line that a kill has cut short, or that a power cut has filled with NULs. */
 function storedIn(line: string, place: string): Stored | undefined {
   const refuse = (why: string) => new SetupError(`${place}: ${why}. Name another folder with --out.`);
   let value: unknown;
@@ -46,7 +50,7 @@ function storedIn(line: string, place: string): Stored | undefined {
     value = JSON.parse(line);
   } catch {
     const start = '{"v":1,';
-    if (start.startsWith(line.trim().slice(0, start.length))) return undefined;
+    if (start.startsWith(line.replace(/\0.*/s, "").trim().slice(0, start.length))) return undefined;
   }
   if (Number(Object(value).v) > 1) throw refuse("a later release of Nucleus wrote this");
   const { data } = storedSchema.safeParse(value);
