@@ -1,12 +1,13 @@
 /** The host's git. It runs only in folders that it has just made, and that no agent or `setup` ever has. */
-import { execFile } from "node:child_process";
+import { spawn } from "node:child_process";
+import { addAbortListener, once } from "node:events";
 import { dirname } from "node:path";
-import { promisify } from "node:util";
+import { text } from "node:stream/consumers";
 import { messageOf } from "../../sdk/errors.ts";
 import { SetupError } from "../errors.ts";
 import { findTool } from "../host.ts";
 
-const timeout = 3_600_000;
+const timeoutMs = 3_600_000;
 const quiet = ["core.hooksPath=/dev/null", "gc.auto=0", "maintenance.auto=false"].flatMap((is) => ["-c", is]);
 /** The rest of git's variables, such as GIT_DIR inside a hook, would point it at another repository. */
 const isPassedOn = (name: string) => !name.startsWith("GIT_") || /^GIT_(SSH|SSL|ASKPASS|CONFIG_)/.test(name);
@@ -15,6 +16,14 @@ export function requireGit(): string {
   const git = findTool("git");
   if (!git) throw new SetupError("a task names a repository, and git is not on the PATH. Install it.");
   return git;
+}
+
+function killGroup(leader?: number): void {
+  try {
+    if (leader) process.kill(-leader, "SIGKILL");
+  } catch {
+    // It has just ended.
+  }
 }
 
 /** Only what `dials` gets the user's configuration: it has credentials, but also filters that a commit could call. */
@@ -26,19 +35,22 @@ async function git(cwd: string, args: string[], signal: AbortSignal, dials = fal
     GIT_TERMINAL_PROMPT: "0",
     GIT_NO_LAZY_FETCH: "1",
   };
-  try {
-    const { stdout } = await promisify(execFile)(requireGit(), [...quiet, ...args], {
-      cwd,
-      env,
-      signal,
-      timeout,
-    });
-    return stdout.trim();
-  } catch (error) {
-    const { stderr, killed }: { stderr?: string; killed?: boolean } = Object(error);
-    const said = killed ? "it took over an hour" : stderr?.trim() || messageOf(error);
-    throw new Error(`git failed: ${said.replace(/\/\/[^/\s]*@/g, "//").slice(-2000)}`);
-  }
+  signal.throwIfAborted();
+  // In a session of its own, its helpers can be ended with it, and ssh cannot wait for an answer at the terminal.
+  const child = spawn(requireGit(), [...quiet, ...args], {
+    ...{ cwd, env, detached: true },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  const timeout = AbortSignal.timeout(timeoutMs);
+  using _ = addAbortListener(AbortSignal.any([signal, timeout]), () => killGroup(child.pid));
+  const [stdout, stderr, [status]] = await Promise.all([
+    text(child.stdout),
+    text(child.stderr),
+    once(child, "close"),
+  ]);
+  if (status === 0) return stdout.trim();
+  const said = timeout.aborted ? "it took over an hour" : stderr.trim();
+  throw new Error(`git failed: ${said.replace(/\/\/[^/\s]*@/g, "//").slice(-2000)}`);
 }
 
 /** `--no-local` goes through git's protocol, so no file is shared with the source. */
