@@ -17,7 +17,7 @@ import type { BatchEvent, BatchOptions, BatchSummary, BatchTask, SampleResult } 
 import { createWorkspaces } from "./workspaces.ts";
 
 /** Tasks are counted apart, as a server may refuse every sample of one. */
-const outage = { tasks: 5, samples: 20 };
+const outage = { tasks: 3, samples: 10 };
 
 interface Pending {
   id: string;

@@ -26,6 +26,7 @@ export interface SampleContext {
 
 /** These failures are the model's own doing, and would come again. Any other is taken for the server's or the host's. */
 const isModelsOwn = (error = "") => /^the model refused$|compaction cannot make enough room/.test(error);
+const succeeded = ({ status, stopped }: CommandOutcome) => status === 0 && !stopped;
 
 const merged = (command: string) => `exec 2>&1; ${command}`;
 const outcomeOf = ({ status, stopped, stdout, stderr }: CommandResult): CommandOutcome => ({
@@ -37,7 +38,12 @@ const outcomeOf = ({ status, stopped, stdout, stderr }: CommandResult): CommandO
 /** When it settles, the run is sealed, and the agent's every sandbox is gone. */
 async function converse(prompt: string, around: Surroundings, { plan, signal, onEvent }: SampleContext) {
   signal.throwIfAborted();
-  const { conversation } = await startConversation({ ...plan.agentOptions, onEvent }, { around });
+  let isServed = false;
+  function listen(event: ChatEvent): void {
+    if (["text", "reasoning", "assistant", "retry"].includes(event.type)) isServed = event.type !== "retry";
+    onEvent(event);
+  }
+  const { conversation } = await startConversation({ ...plan.agentOptions, onEvent: listen }, { around });
   const timeout = AbortSignal.timeout(plan.timeoutMs);
   let turn: TurnResult;
   try {
@@ -48,7 +54,11 @@ async function converse(prompt: string, around: Surroundings, { plan, signal, on
   // A request that was cut off is settled only as the run ends.
   const { ok: _, ...result } = { ...turn, usage: conversation.status().usage };
   if (turn.stop !== "cancelled" || signal.aborted || !timeout.aborted) return result;
-  return { ...result, stop: "timeout" as const, error: `it reached its limit of ${plan.timeoutMs / 1000} s` };
+  const limit = `limit of ${plan.timeoutMs / 1000} s`;
+  // Time that ran out on a silent or failing server says nothing of the agent.
+  return isServed
+    ? { ...result, stop: "timeout" as const, error: `it reached its ${limit}` }
+    : { ...result, stop: "failed" as const, error: `the model's server gave no reply within the ${limit}` };
 }
 
 /** Never throws: an agent that spoils its patch must still face the check. */
@@ -78,7 +88,7 @@ async function work(task: Task, copy: string, result: SampleResult, context: Sam
   if (task.setup !== undefined) {
     result.setup = outcomeOf(await commands.run("setup", merged(task.setup), plan.setupTimeoutMs));
     const { status, stopped } = result.setup;
-    if (status !== 0)
+    if (!succeeded(result.setup))
       throw new Error(`setup ${stopped ? `passed its ${stopped} limit` : `ended with status ${status}`}`);
   }
 
@@ -90,7 +100,7 @@ async function work(task: Task, copy: string, result: SampleResult, context: Sam
 
   if (task.check === undefined) return result.stop === "answered" ? "answered" : "unfinished";
   result.check = outcomeOf(await commands.run("check", merged(task.check), plan.checkTimeoutMs));
-  return result.check.status === 0 ? "passed" : "failed";
+  return succeeded(result.check) ? "passed" : "failed";
 }
 
 /** Never throws: whatever goes wrong is the result's `error`. */
