@@ -15,17 +15,20 @@ export async function copyFolder(
   leftOut: ReadonlySet<string>,
   signal: AbortSignal,
 ) {
-  async function copy(path: string): Promise<void> {
+  // Paths are bytes, as a name need not be UTF-8.
+  const below = (folder: Buffer, name: Buffer) => Buffer.concat([folder, Buffer.from("/"), name]);
+
+  async function copy(path: string, source: Buffer, target: Buffer): Promise<void> {
     signal.throwIfAborted();
     if (leftOut.has(path)) return;
-    const [source, target] = [join(from, path), join(to, path)];
     const stats = await lstat(source);
     if (stats.isSymbolicLink()) return symlink(await readlink(source, "buffer"), target);
     if (stats.isDirectory()) {
-      const names = await readdir(source);
-      if (path && names.includes(outMarker)) return;
+      const names = await readdir(source, "buffer");
+      if (path && names.map(String).includes(outMarker)) return;
       await mkdir(target, (stats.mode & 0o777) | 0o700);
-      for (const name of names) await copy(join(path, name));
+      for (const name of names)
+        await copy(join(path, String(name)), below(source, name), below(target, name));
     } else if (stats.isFile()) {
       await copyFile(source, target, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
       if (stats.mode & 0o7000) await chmod(target, stats.mode & 0o777);
@@ -33,7 +36,7 @@ export async function copyFolder(
       await utimes(target, stats.atimeMs / 1000, stats.mtimeMs / 1000);
     }
   }
-  await copy("");
+  await copy("", Buffer.from(from), Buffer.from(to));
 }
 
 export async function removeFolder(folder: string): Promise<void> {

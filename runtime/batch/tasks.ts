@@ -120,6 +120,7 @@ function* linesOf(file: string): Iterable<string> {
 /** Throws a `SetupError` that gives the line of each fault. In a list, the first task is line 1. */
 export function readTasks(given: string | readonly BatchTask[]): Task[] {
   const isFile = typeof given === "string";
+  if (!isFile && !Array.isArray(given)) throw new SetupError("the tasks must be a file's path, or a list.");
   const file = resolve(isFile ? given : "tasks");
   const [name, base] = [shown(file), dirname(file)];
   const tasks: Task[] = [];
@@ -140,7 +141,7 @@ export function readTasks(given: string | readonly BatchTask[]): Task[] {
     tasks.push(task);
   }
 
-  for (const line of isFile ? linesOf(file) : given.map((task) => JSON.stringify(task))) {
+  for (const line of isFile ? linesOf(file) : Array.from(given, (task) => JSON.stringify(task ?? null))) {
     number++;
     if (!line.trim()) continue;
     if (tasks.length >= limits.tasks)
