@@ -5,6 +5,7 @@ import type { Places, ToolName } from "../loop/interface.ts";
 export interface CodeTask {
   source: string;
   tools: ToolName[];
+  timeMs: number;
   places: Places;
 }
 

@@ -4,41 +4,69 @@ import { createAccess, missingOf } from "../loop/access.ts";
 import { shortened } from "../loop/text.ts";
 import { callTool, describeFailure } from "../loop/tools/tool.ts";
 import { workspaceTools } from "../loop/tools/workspace.ts";
+import { createCalls } from "./calls.ts";
 import type { CodeResult, CodeTask } from "./interface.ts";
 
 const keptLength = 100_000;
 const room = 8 << 20;
+const ofNode =
+  /\b(require|process|fetch|Buffer|__dirname|module|exports) is not defined|^Error: Not supported$/;
 
 function show(value: unknown): string {
-  if (typeof value !== "object" || value instanceof Error) return String(value);
-  const plain = (_: string, inner: unknown) =>
-    inner instanceof Map || inner instanceof Set
-      ? [...inner]
-      : typeof inner === "bigint"
-        ? `${inner}`
-        : inner;
-  return JSON.stringify(value, plain);
+  if (typeof value !== "object" || value instanceof Error || value instanceof RegExp) return String(value);
+  const plain = (_: string, inner: unknown) => {
+    if (inner instanceof Map || inner instanceof Set) return [...inner];
+    return typeof inner === "bigint" || inner instanceof Error ? String(inner) : inner;
+  };
+  try {
+    return JSON.stringify(value, plain);
+  } catch {
+    return "[a value that contains itself]";
+  }
+}
+
+function describe(error: unknown): string {
+  if (error instanceof NucleusError) return describeFailure(error);
+  const text = show(error);
+  return ofNode.test(text) ? `${text}. This is not Node, and has no modules or network: use tools.` : text;
 }
 
 export default defineProgram<CodeTask>(async (process): Promise<CodeResult> => {
-  const { source, tools: names, places } = process.args;
+  const { source, tools: names, timeMs, places } = process.args;
+  const calls = createCalls();
   const tools = Object.entries(workspaceTools(createAccess(process, places)))
     .filter(([name]) => names.some((allowed) => allowed === name))
-    .map(([name, tool]) => [name, (args: unknown) => callTool(name, tool, args, { room })]);
+    .map(([name, tool]) => [name, (args: unknown) => calls.add(() => callTool(name, tool, args, { room }))]);
 
   let printed = "";
   function print(...values: unknown[]): void {
     printed += `${values.map(show).join(" ")}\n`;
     if (printed.length > 2 * keptLength) printed = shortened(printed, keptLength);
   }
-  Object.assign(console, { log: print, info: print, warn: print, error: print, debug: print });
+  Object.assign(console, { log: print, info: print, warn: print, error: print, debug: print, table: print });
+
+  async function run(): Promise<void> {
+    const value = await new Function(`"use strict"; ${source}\nreturn main;`)()(Object.fromEntries(tools));
+    // Models often end with a call of their own main(), and do not await it.
+    await calls.settled();
+    if (value !== undefined) print(value);
+  }
+  const late = new Promise<never>((_, reject) => {
+    const error = new NucleusError(
+      "timeout",
+      `the code did not end within its timeout of ${timeMs / 1000} s`,
+    );
+    setTimeout(() => reject(error), timeMs);
+  });
 
   try {
-    const value = await new Function(`"use strict"; ${source}\nreturn main;`)()(Object.fromEntries(tools));
-    if (value !== undefined) print(value);
-    return { printed };
+    await Promise.race([run(), late]);
+    return { printed: printed.toWellFormed() };
   } catch (error) {
-    const text = error instanceof NucleusError ? describeFailure(error) : show(error);
-    return { printed, error: shortened(text, keptLength), missing: missingOf(error) };
+    return {
+      printed: printed.toWellFormed(),
+      error: shortened(describe(error), keptLength),
+      missing: missingOf(error),
+    };
   }
 });

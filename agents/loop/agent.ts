@@ -25,10 +25,10 @@ export async function createAgent(
   if (!limits) throw new NucleusError("not_found", `the settings have no model ${model}`);
   const access = createAccess(process, { project: settings.project, roots: settings.roots });
   const context = createContext(limits, report);
-  const warn = (text: string) => report({ type: "notice", text });
+  const warn = (text: string) => report({ type: "notice", text: text.toWellFormed() });
   const [skills, instructions] = await Promise.all([
     findSkills(access, brief.tools.includes("skill") ? (settings.skillFolders ?? []) : [], warn),
-    readInstructions(access, warn),
+    readInstructions(access, limits.contextWindow, warn),
   ]);
 
   const known: Tools = {
@@ -48,7 +48,7 @@ export async function createAgent(
     if (current?.offered === offered.join()) return current;
     const all = {
       ...known,
-      run_code: runCodeTool(process, access, Object.fromEntries(pick(known, offered))),
+      run_code: runCodeTool(process, access, Object.fromEntries(pick(known, offered)), brief.tools),
     };
     const specs = pick(all, offered).map(([name, tool]) => specOf(name, tool));
     current = { offered: offered.join(), specs, tools: new Map(pick(all, brief.tools)) };

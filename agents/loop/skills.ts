@@ -22,15 +22,28 @@ const header = z.object({
 const readText = async (access: Access, file: string, signal?: AbortSignal) =>
   (await access.file<{ text: string }>("read", file, {}, signal)).text;
 
+/** Many skills have an unquoted colon in their description, which YAML refuses and other agents take. */
+function parseHeader(yaml: string): unknown {
+  const options = { logLevel: "error", schema: "failsafe", prettyErrors: false } as const;
+  try {
+    return parse(yaml, options);
+  } catch {
+    const quote = (_: string, text: string) => `description: ${JSON.stringify(text)}`;
+    return parse(yaml.replace(/^description: +([^\s"'|>[{].*)$/m, quote), options);
+  }
+}
+
+const asOneLine = (text: string) => text.replace(/\s+/g, " ").toWellFormed();
+
 async function skillIn(access: Access, folder: string): Promise<Skill> {
   const [, yaml] = frontMatter.exec(await readText(access, `${folder}/SKILL.md`)) ?? [];
   if (yaml === undefined)
     throw new Error("it must begin with a name and a description, between lines of ---");
-  const parsed = header.safeParse(parse(yaml, { logLevel: "error" }));
+  const parsed = header.safeParse(parseHeader(yaml));
   if (!parsed.success)
     throw new Error(parsed.error.issues.map(({ path, message }) => [...path, message].join(": ")).join());
   const { name = folder.slice(folder.lastIndexOf("/") + 1), description } = parsed.data;
-  return { name, description: description.replace(/\s+/g, " "), folder };
+  return { name: asOneLine(name), description: asOneLine(description), folder };
 }
 
 /** Of two with one name, the one in the later folder wins. */
@@ -45,7 +58,9 @@ export async function findSkills(
   };
   for (const parent of folders.filter((folder) => access.locate(folder, "list").allowed)) {
     const { entries = [] } = (await access.file<Listing>("list", parent).catch(leaveOut(parent))) ?? {};
-    const inside = entries.filter(({ type }) => type !== "file").map(({ name }) => `${parent}/${name}`);
+    const inside = entries
+      .filter(({ type }) => type === "directory" || type === "symlink")
+      .map(({ name }) => `${parent}/${name}`);
     const candidates = entries.some(({ name }) => name === "SKILL.md") ? [parent] : inside;
     if (candidates.length > maxSkills) warn(`only the first ${maxSkills} skills in ${parent} are listed`);
     const found = await Promise.all(

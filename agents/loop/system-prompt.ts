@@ -11,7 +11,7 @@ import workspace from "./prompts/workspace.md";
 import type { Skill } from "./skills.ts";
 import { filled } from "./text.ts";
 
-const instructionBytes = 32 << 10;
+const mostInstructionBytes = 32 << 10;
 
 function describeGrants(access: Access): string {
   const lines = access.files().map(({ service, ops, scope, except }) => {
@@ -23,7 +23,13 @@ function describeGrants(access: Access): string {
   return [...new Set(lines)].join("\n") || "- no files";
 }
 
-export async function readInstructions(access: Access, warn: (text: string) => void): Promise<string> {
+/** No compaction shrinks the system prompt, so AGENTS.md gets about a quarter of the `window` at most. */
+export async function readInstructions(
+  access: Access,
+  window: number,
+  warn: (text: string) => void,
+): Promise<string> {
+  const instructionBytes = Math.min(mostInstructionBytes, window);
   if (!access.locate("AGENTS.md", "read").allowed) return "";
   try {
     const range = { offset: 0, length: instructionBytes };

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { BuiltinService } from "../../sdk/builtin.ts";
 import { argumentSchema } from "../../sdk/command.ts";
 
-export const searchLimits = { lines: 200, mostLines: 10_000, characters: 1 << 20, timeMs: 60_000 } as const;
+export const searchLimits = { lines: 200, mostLines: 10_000, characters: 1 << 19, timeMs: 60_000 } as const;
 
 const limit = z.int().min(1).max(searchLimits.mostLines).optional().describe("The most lines to give.");
 const pattern = argumentSchema.min(1);
@@ -44,6 +44,7 @@ const ops = {
         .regex(/^[^-\s:\0][^\s:\0]*$/, "name a commit or a range, such as HEAD~2 or main..topic")
         .optional(),
       staged: z.boolean().optional(),
+      line: z.int().min(1).optional().describe("Where blame begins."),
       limit,
     }),
   },
@@ -54,7 +55,7 @@ export type SearchInput<Op extends keyof typeof ops> = z.infer<(typeof ops)[Op][
 export const foundSchema = z.object({ lines: z.array(z.string()), truncated: z.boolean() });
 export type Found = z.infer<typeof foundSchema>;
 
-/** Each op is lent one file handle, as `files`. Its target is a path of that handle. */
+/** Each op is lent one file handle, as `files`. Its target is a path of that handle. `git` mounts other loans too. */
 export const search = {
   targets: "path",
   ops,

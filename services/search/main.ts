@@ -1,30 +1,44 @@
 /** The search service. It holds no files: each program sees the caller's loan, read-only. */
 import { defineService } from "../../sdk/index.ts";
-import { gitArguments } from "./git.ts";
-import { search } from "./interface.ts";
+import { covers } from "../../sdk/targets/index.ts";
+import { git } from "./git.ts";
+import { type Found, search } from "./interface.ts";
 import { type View, viewOf } from "./view.ts";
+
+const columns = 400;
 
 const literally = (path: string) => path.replace(/[\\*?[\]{}!\s]/g, "\\$&");
 
 /** To ripgrep a glob with a slash begins at the root, and to a caller it begins at the target. */
-function anchored(glob: string, [path = "."]: string[]): string {
+function anchored(glob: string, target: string): string {
   const bare = glob.replace(/^\.\//, "");
   const floats = !bare.includes("/") || /^(\*\*|!)/.test(bare);
-  return floats || path === "." || bare.startsWith(`${path}/`) ? bare : `${literally(path)}/${bare}`;
+  return floats || target === "." || bare.startsWith(`${target}/`) ? bare : `${literally(target)}/${bare}`;
 }
 
-function ripgrep({ paths, except }: View, glob: string | undefined, options: string[]): string[] {
-  // A glob that matches a folder would bring it back from .gitignore.
-  const chosen = glob && !/^[*/]+$/.test(glob) ? [anchored(glob, paths)] : [];
-  const globs = [...chosen, "!.git", ...except.map((path) => `!/${literally(path)}`)];
+/** A glob that matches a folder would bring it back from .gitignore, so "all in a folder" becomes a path. */
+function chosenBy(glob: string | undefined, { target, paths }: View): { globs: string[]; paths: string[] } {
+  if (!glob || /^[*/]+$/.test(glob)) return { globs: [], paths };
+  const whole = anchored(glob, target);
+  const [, folder] = /^([^\\*?[{!]+)\/\*\*(?:\/\*)?$/.exec(whole) ?? [];
+  const isInside =
+    folder && !folder.split("/").includes("..") && paths.some((path) => covers("path", path, folder));
+  return isInside && !folder.startsWith("/") ? { globs: [], paths: [folder] } : { globs: [whole], paths };
+}
+
+function ripgrep(view: View, glob: string | undefined, options: string[]): string[] {
+  const chosen = chosenBy(glob, view);
+  const globs = [...chosen.globs, "!.git", ...view.except.map((path) => `!/${literally(path)}`)];
   const fixed = ["--no-config", "--hidden", "--no-require-git", "--sort=path", "--color=never"];
-  return [...fixed, ...globs.map((entry) => `--glob=${entry}`), ...options, "--", ...paths];
+  return [...fixed, ...globs.map((entry) => `--glob=${entry}`), ...options, "--", ...chosen.paths];
 }
 
-const withoutDot = async (finding: ReturnType<View["run"]>) => {
-  const { lines, truncated } = await finding;
-  return { lines: lines.map((line) => line.replace(/^\.\//, "")), truncated };
-};
+/** One line of minified code must not fill the result. */
+function tidied({ lines, truncated }: Found): Found {
+  const cut = (line: string) =>
+    line.length > 4 * columns ? `${line.slice(0, 2 * columns).toWellFormed()} [...]` : line;
+  return { lines: lines.map((line) => cut(line.replace(/^\.\/|\r$/g, ""))), truncated };
+}
 
 const { ops } = search;
 
@@ -39,18 +53,18 @@ export default defineService({
           "--line-number",
           "--with-filename",
           "--no-heading",
-          "--max-columns=400",
+          `--max-columns=${columns}`,
           "--max-columns-preview",
         ];
         const matching = ["--crlf", `--context=${context}`, ignore_case ? "-i" : "-s", `--regexp=${pattern}`];
-        return withoutDot(view.run("rg", ripgrep(view, glob, [...layout, ...matching]), limit));
+        return tidied(await view.run("rg", ripgrep(view, glob, [...layout, ...matching]), { limit }));
       },
     },
     glob: {
       ...ops.glob,
       async run({ pattern, limit }, call) {
         const view = await viewOf(call);
-        return withoutDot(view.run("rg", ripgrep(view, pattern, ["--files"]), limit));
+        return tidied(await view.run("rg", ripgrep(view, pattern, ["--files"]), { limit }));
       },
     },
     ast: {
@@ -60,15 +74,17 @@ export default defineService({
         const task = pattern
           ? ["run", `--pattern=${pattern}`, "--heading=never"]
           : ["outline", "--items=structure", "--view=expanded"];
-        const options = ["--color=never", "--threads=1", ...(language ? [`--lang=${language}`] : [])];
-        return withoutDot(view.run("ast-grep", [...task, ...options, "--", ...view.paths], limit));
+        // A repository's own sgconfig.yml can name native libraries, or be broken.
+        const fixed = ["--config=/dev/null", "--no-ignore=hidden", "--color=never", "--threads=1"];
+        const options = [...fixed, ...(language ? [`--lang=${language}`] : [])];
+        return tidied(await view.run("ast-grep", [...task, ...options, "--", ...view.paths], { limit }));
       },
     },
     git: {
       ...ops.git,
       async run(input, call) {
-        const view = await viewOf(call, true);
-        return view.run("git", gitArguments(input, view), input.limit ?? 1000);
+        const { files: _, ...others } = call.lent;
+        return git(input, await viewOf(call, true), others);
       },
     },
   },

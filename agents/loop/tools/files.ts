@@ -1,11 +1,19 @@
 import * as z from "zod";
 import { failureOf, NucleusError } from "../../../sdk/errors.ts";
+import { fileLimits } from "../../../services/files/interface.ts";
 import type { Image } from "../../../services/model/interface.ts";
 import type { Access } from "../access.ts";
+import { startOf } from "../text.ts";
 import { type ToolCallContext, type Tools, tool } from "./tool.ts";
 
-const path = z.string().min(1).describe("Relative to the project, or absolute.");
+const path = z
+  .string()
+  .min(1)
+  .refine((text) => !/^~(\/|$)/.test(text), "~ is not expanded, so write the whole path")
+  .describe("Relative to the project, or absolute.");
 const maxScannedBytes = 64 << 20;
+/** Left free for saying where to read on. */
+const noteLength = 150;
 
 /** By how the base64 begins, since a server refuses an image whose type is not as stated. */
 const imageTypes: [RegExp, Image["mediaType"]][] = [
@@ -19,15 +27,31 @@ const readResult = z.object({
   text: z.string(),
   firstLine: z.int(),
   nextLine: z.int().optional(),
+  /** The text is only the start of one line. */
+  cut: z.boolean().optional(),
   image: z.object({ mediaType: z.enum(imageTypes.map(([, type]) => type)), base64: z.string() }).optional(),
 });
 
 async function readImage(access: Access, file: string, signal?: AbortSignal) {
-  const { base64 } = await access.file<{ base64: string }>("read", file, { encoding: "base64" }, signal);
+  const range = { encoding: "base64", length: fileLimits.readBytes };
+  const { base64, next } = await access.file<{ base64: string; next: number | null }>(
+    "read",
+    file,
+    range,
+    signal,
+  );
   const mediaType = imageTypes.find(([start]) => start.test(base64))?.[1];
   if (!mediaType) throw new NucleusError("invalid", `${file} is not a PNG, JPEG, GIF or WebP image`);
+  if (next !== null)
+    throw new NucleusError(
+      "limit",
+      `${file} is over ${fileLimits.readBytes} bytes. Read a smaller copy of it`,
+    );
   return { text: `The image ${file}.`, firstLine: 1, image: { mediaType, base64 } };
 }
+
+const notText = (file: string) =>
+  new NucleusError("invalid", `${file} is not UTF-8 text. Look at it with exec`);
 
 /** Each with its line ending. A line that is longer than `room` comes cut, so that memory stays bounded. */
 async function* linesOf(access: Access, file: string, { signal, room }: ToolCallContext) {
@@ -36,8 +60,9 @@ async function* linesOf(access: Access, file: string, { signal, room }: ToolCall
     if (offset > maxScannedBytes)
       throw new NucleusError("limit", `only the first ${maxScannedBytes} bytes can be read so. Use exec`);
     const range: { text: string; next: number | null } = await access.file("read", file, { offset }, signal);
+    if (offset === 0 && range.text.slice(0, 8000).includes("\0")) throw notText(file);
     const [first = "", ...rest] = range.text.split(/(?<=\n)/);
-    const lines = [held.slice(0, room * 2) + first, ...rest];
+    const lines = [held.slice(0, room) + first, ...rest];
     held = lines.at(-1)?.endsWith("\n") ? "" : (lines.pop() ?? "");
     yield* lines;
     offset = range.next;
@@ -54,11 +79,12 @@ async function readLines(
 ) {
   let text = "";
   let number = 0;
+  const length = call.room - noteLength;
   for await (const line of linesOf(access, file, call)) {
     if (++number < firstLine) continue;
-    const isFull =
-      number >= firstLine + limit || (text !== "" && text.length + line.length > call.room - 100);
-    if (isFull) return { text, firstLine, nextLine: number };
+    const fits = text.length + line.length <= length;
+    if (number >= firstLine + limit || (text !== "" && !fits)) return { text, firstLine, nextLine: number };
+    if (!fits) return { text: startOf(line, length), firstLine, nextLine: number + 1, cut: true };
     text += line;
   }
   if (firstLine > Math.max(number, 1)) throw new NucleusError("invalid", `${file} has only ${number} lines`);
@@ -102,10 +128,13 @@ export const fileTools = (access: Access): Tools => ({
         ? readImage(access, path, call.signal)
         : readLines(access, path, offset || 1, limit, call).catch((error) => {
             if (!/is not UTF-8/.test(error.message)) throw error;
-            throw new NucleusError("invalid", `${path} is not UTF-8 text. Look at it with exec`);
+            throw notText(path);
           }),
-    render({ text, firstLine, nextLine, image }) {
+    render({ text: exact, firstLine, nextLine, cut, image }) {
+      const text = exact.replace(/^\ufeff/, "");
       if (image) return { text, images: [image] };
+      if (cut)
+        return `${text}\n[Line ${firstLine} is too long, and is cut: exec can show the rest. For any more lines, use offset ${nextLine}.]`;
       if (!nextLine) return text || "(The file is empty.)";
       return `${text}[Lines ${firstLine} to ${nextLine - 1}. For more, use offset ${nextLine}.]`;
     },
@@ -128,7 +157,14 @@ export const fileTools = (access: Access): Tools => ({
     input: z.strictObject({ path, old_string: z.string().min(1), new_string: z.string() }),
     output: sized,
     run: ({ path, old_string, new_string }, { signal }) =>
-      access.file<{ size: number }>("edit", path, { old: old_string, new: new_string }, signal),
+      access
+        .file<{ size: number }>("edit", path, { old: old_string, new: new_string }, signal)
+        .catch((error) => {
+          const { code, message } = failureOf(error);
+          throw message.includes('"old"')
+            ? new NucleusError(code, message.replace('"old"', "old_string"))
+            : error;
+        }),
     render: () => "Edited.",
   }),
 

@@ -1,6 +1,4 @@
-import { stripTypeScriptTypes } from "node:module";
 import * as z from "zod";
-import { messageOf, NucleusError } from "../../../sdk/errors.ts";
 import type { ProcessContext } from "../../../sdk/types.ts";
 import { type CodeTask, codeResultSchema } from "../../code/interface.ts";
 import type { Access } from "../access.ts";
@@ -8,6 +6,7 @@ import { outcomeOf } from "../children.ts";
 import { kindOf, programs, type ToolName } from "../interface.ts";
 import description from "../prompts/run-code.md";
 import { filled } from "../text.ts";
+import { asJavaScript } from "../typescript.ts";
 import { jsonSchemaOf, type Tool, type Tools, tool } from "./tool.ts";
 
 type Schema = z.core.JSONSchema.BaseSchema;
@@ -26,29 +25,29 @@ function typeOf(schema: Schema): string {
 const declared = (name: string, input: z.ZodType, output: z.ZodType) =>
   `  ${name}(args: ${typeOf(jsonSchemaOf(input))}): Promise<${typeOf(jsonSchemaOf(output))}>;`;
 
-function asJavaScript(code: string): string {
-  try {
-    return stripTypeScriptTypes(`async function main(tools) {${code}\n}`);
-  } catch (error) {
-    throw new NucleusError("invalid", `the code cannot be read: ${messageOf(error)}`);
-  }
-}
-
 /** `offered` are the tools that the model has now. Those with an `output` make up the SDK. */
-export function runCodeTool(process: ProcessContext, access: Access, offered: Tools): Tool {
-  const inSdk = Object.entries(offered).flatMap(([name, { input, output }]) =>
-    output ? [{ name: name as ToolName, declaration: declared(name, input, output) }] : [],
+export function runCodeTool(
+  process: ProcessContext,
+  access: Access,
+  offered: Tools,
+  tools: ToolName[],
+): Tool {
+  const declarations = Object.entries(offered).flatMap(([name, { input, output }]) =>
+    output ? declared(name, input, output) : [],
   );
   return tool({
-    description: filled(description, {
-      declarations: inSdk.map(({ declaration }) => declaration).join("\n"),
+    description: filled(description, { declarations: declarations.join("\n") }),
+    input: z.strictObject({
+      code: z.string().min(1),
+      timeout: z.number().positive().max(1500).default(300).describe("In seconds."),
     }),
-    input: z.strictObject({ code: z.string().min(1) }),
-    async run({ code }, { signal }) {
+    async run({ code, timeout }, { signal }) {
       const { project, roots } = access;
       const args: CodeTask = {
         source: asJavaScript(code),
-        tools: inSdk.map(({ name }) => name),
+        // Also those whose handles it lacks, so that a call to one gets the kernel's refusal.
+        tools,
+        timeMs: Math.ceil(timeout * 1000),
         places: { project, roots },
       };
       const lent = access

@@ -51,7 +51,7 @@ function render({
       (stopped === "mask" ? "It was ended, as a hidden path changed." : `It went over its ${stopped} limit.`),
     shellEnded && "The shell has ended, and the next command starts in a new one.",
     ...movedAside.map(({ path }) => `It may not create ${path}, which was taken away.`),
-    ...hints.map(([sign, hint]) => sign.test(stdout + stderr) && hint),
+    ...hints.map(([sign, hint]) => sign.test(status ? stdout + stderr : stderr) && hint),
   ];
   const streams = [stdout.trimEnd(), stderr && `[stderr]\n${stderr.trimEnd()}`];
   return [...streams, `[${notes.filter(Boolean).join(" ")}]`].filter(Boolean).join("\n");
@@ -103,7 +103,10 @@ export function shellTools(access: Access): Tools {
       if (ran.shellEnded) lasting = undefined;
       return ran;
     } catch (error) {
-      if (failureOf(error).code !== "invalid") lasting = undefined;
+      if (failureOf(error).code !== "invalid") {
+        lasting?.close();
+        lasting = undefined;
+      }
       throw error;
     }
   }

@@ -8,6 +8,8 @@ import { type Access, Refusal } from "../access.ts";
 import { outcomeOf } from "../children.ts";
 import { type Context, sizeOf, withoutImages } from "../context.ts";
 import { type AgentSettings, type Brief, briefFor, endingSchema, grantsFor, programs } from "../interface.ts";
+import forkPrompt from "../prompts/fork.md";
+import { filled } from "../text.ts";
 import { type Tool, tool } from "./tool.ts";
 
 export interface Parent {
@@ -93,7 +95,7 @@ export function spawnTool(parent: Parent): Tool {
 
       const options = {
         as: `${role.slice(0, 50)}-${++spawned}`,
-        args: { ...brief, prompt, messages },
+        args: { ...brief, prompt: fork ? filled(forkPrompt, { prompt }) : prompt, messages },
         grants,
       };
       const child = await access.using(programs.agent, () => process.spawn(programs.agent, options));

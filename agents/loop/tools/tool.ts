@@ -58,10 +58,15 @@ export function callTool(
   context: ToolCallContext,
 ): Promise<unknown> {
   // Many models write null for an argument that they mean to leave out.
-  const given = Object.entries(Object(args ?? {})).filter(([, value]) => value !== null);
+  const given = Object.entries(Object(args ?? {}))
+    .filter(([, value]) => value !== null)
+    .map(([key, value]) => [key, typeof value === "string" ? value.toWellFormed() : value]);
   const parsed = tool.input.safeParse(Object.fromEntries(given));
-  if (parsed.success) return tool.run(parsed.data, context);
-  const faults = parsed.error.issues.slice(0, 5).map(({ path, message }) => [...path, message].join(": "));
+  if (parsed.success && typeof args !== "string") return tool.run(parsed.data, context);
+  const faults =
+    typeof args === "string"
+      ? ["the arguments go in one object"]
+      : (parsed.error?.issues ?? []).slice(0, 5).map(({ path, message }) => [...path, message].join(": "));
   const known = Object.keys(jsonSchemaOf(tool.input).properties ?? {}).join(", ") || "no arguments";
   return Promise.reject(new NucleusError("invalid", `${faults.join("; ")}. ${name} takes ${known}`));
 }
