@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { NucleusError } from "../../sdk/errors.ts";
 import type { Places, ToolName } from "../loop/interface.ts";
 
 /** `source` is JavaScript that declares `async function main(tools)`. */
@@ -16,3 +17,6 @@ export const codeResultSchema = z.object({
 });
 
 export type CodeResult = z.infer<typeof codeResultSchema>;
+
+export const tooLate = (timeMs: number): NucleusError =>
+  new NucleusError("timeout", `the code did not end within its timeout of ${timeMs / 1000} s`);

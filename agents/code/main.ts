@@ -5,7 +5,7 @@ import { shortened } from "../loop/text.ts";
 import { callTool, describeFailure } from "../loop/tools/tool.ts";
 import { workspaceTools } from "../loop/tools/workspace.ts";
 import { createCalls } from "./calls.ts";
-import type { CodeResult, CodeTask } from "./interface.ts";
+import { type CodeResult, type CodeTask, tooLate } from "./interface.ts";
 
 const keptLength = 100_000;
 const room = 8 << 20;
@@ -47,17 +47,11 @@ export default defineProgram<CodeTask>(async (process): Promise<CodeResult> => {
 
   async function run(): Promise<void> {
     const value = await new Function(`"use strict"; ${source}\nreturn main;`)()(Object.fromEntries(tools));
-    // Models often end with a call of their own main(), and do not await it.
+    // Models often start work and do not await it.
     await calls.settled();
     if (value !== undefined) print(value);
   }
-  const late = new Promise<never>((_, reject) => {
-    const error = new NucleusError(
-      "timeout",
-      `the code did not end within its timeout of ${timeMs / 1000} s`,
-    );
-    setTimeout(() => reject(error), timeMs);
-  });
+  const late = new Promise<never>((_, reject) => setTimeout(() => reject(tooLate(timeMs)), timeMs));
 
   try {
     await Promise.race([run(), late]);
@@ -66,7 +60,7 @@ export default defineProgram<CodeTask>(async (process): Promise<CodeResult> => {
     return {
       printed: printed.toWellFormed(),
       error: shortened(describe(error), keptLength),
-      missing: missingOf(error),
+      missing: missingOf(error)?.toWellFormed(),
     };
   }
 });

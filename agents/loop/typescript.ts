@@ -17,9 +17,12 @@ function compile(source: string): string {
   }
 }
 
+/** Models often end with a bare call of their own main(), whose value or failure would be lost. */
+const withLastCallReturned = (code: string) => code.replace(/(?<=[;}]\s*\n)\w+\(\);?\s*$/, "return $&");
+
 export function asJavaScript(code: string): string {
   try {
-    return compile(`async function main(tools) {${code}\n}`);
+    return compile(`async function main(tools) {${withLastCallReturned(code)}\n}`);
   } catch (error) {
     // Node puts the place first in the stack, as a file's name and a line.
     const [, line] = /^[^\n]*:(\d+)\n/.exec(String(Object(error).stack)) ?? [];

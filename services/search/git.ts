@@ -1,6 +1,6 @@
 /** Git's history holds what a mask hides on the disk, so each command is told what to leave out. */
 import { posix } from "node:path";
-import { failureOf, NucleusError } from "../../sdk/errors.ts";
+import { failureOf, messageOf, NucleusError } from "../../sdk/errors.ts";
 import type { Handle } from "../../sdk/index.ts";
 import { covers } from "../../sdk/targets/index.ts";
 import type { Found, SearchInput } from "./interface.ts";
@@ -43,7 +43,9 @@ const asCommits = (revision: string) =>
     .map((part) => (/^\.*$/.test(part) ? part : `${part}^{commit}`))
     .join("");
 
-const plainDiff = ["--no-ext-diff", "--no-textconv", "--submodule=short"];
+/** To see whether a submodule is dirty, git would run there, under that one's own settings. */
+const shallow = "--ignore-submodules=dirty";
+const plainDiff = ["--no-ext-diff", "--no-textconv", "--submodule=short", shallow];
 
 function commandFor({ command, revision, staged, line }: SearchInput<"git">, view: View, folder: string) {
   const revisions = revision ? [asCommits(revision)] : [];
@@ -56,7 +58,7 @@ function commandFor({ command, revision, staged, line }: SearchInput<"git">, vie
   ];
   switch (command) {
     case "status":
-      return ["status", "--short", "--branch", "--", ...pathspecs];
+      return ["status", "--short", "--branch", shallow, "--", ...pathspecs];
     case "diff":
       return ["diff", ...plainDiff, ...(staged ? ["--staged"] : []), ...revisions, "--", ...pathspecs];
     case "log":
@@ -85,16 +87,17 @@ function commandFor({ command, revision, staged, line }: SearchInput<"git">, vie
     case "show":
       if (revision && !revision.includes("..") && view.type !== "directory")
         return ["cat-file", "blob", `${revisions[0]}:./${path}`];
-      return ["show", ...plainDiff, ...revisions, "--", ...pathspecs];
+      return ["show", "--format=medium", ...plainDiff, ...revisions, "--", ...pathspecs];
   }
 }
 
-// The repository's own settings could otherwise follow a file to an older name, or refuse another owner.
+// The repository's own settings could otherwise run a program, or follow a file to an older name.
 const settings = [
   "safe.directory=*",
   "safe.bareRepository=explicit",
   "core.quotePath=false",
   "core.fsmonitor=false",
+  "core.hooksPath=/dev/null",
   "log.follow=false",
   "log.showSignature=false",
   "status.relativePaths=false",
@@ -105,25 +108,40 @@ const defaultLines = 1000;
 const noRepository =
   "no git repository is in reach. If its .git lies elsewhere, as for a worktree or a folder inside a repository, the person can grant reading it";
 
+/** A partial clone would otherwise fetch, with a command of its own choice. */
+const env = { GIT_ALLOW_PROTOCOL: "none", GIT_NO_LAZY_FETCH: "1", NOTHING: "" };
+
+type Run = (args: string[], limit?: number) => Promise<Found>;
+
+/** Git has no switch for filters, so each one that is configured is emptied by name. */
+async function withoutFilters(run: Run): Promise<string[]> {
+  const { lines, truncated } = await run(["config", "--name-only", "--get-regexp", "^filter\\."]);
+  if (truncated || lines.some((key) => key.includes("\ufffd")))
+    throw new NucleusError("failed", "the repository has filters that cannot be turned off");
+  return lines.map((key) => `--config-env=${key}=NOTHING`);
+}
+
 /** `also` are loans that show a `.git` which `view` does not. */
 export async function git(
   input: SearchInput<"git">,
   view: View,
   also: Record<string, Handle>,
 ): Promise<Found> {
+  // From in there git would show the whole repository, under names that nothing leaves out.
+  if (view.target.split("/").includes(".git"))
+    throw new NucleusError("invalid", "give the path of a file or folder of the project, and not of .git");
   const folder = await startingFolder(view);
-  const run = (args: string[]) =>
-    view.run("git", ["--no-optional-locks", ...settings, ...args], {
-      limit: input.limit ?? defaultLines,
-      folder,
-      also,
-    });
+  const run: Run = (args, limit) =>
+    view.run("git", ["--no-optional-locks", ...settings, ...args], { limit, folder, also, env });
+  const command = commandFor(input, view, folder);
   try {
-    return await run(commandFor(input, view, folder));
+    return await run([...(await withoutFilters(run)), ...command], input.limit ?? defaultLines);
   } catch (error) {
-    // Outside a repository diff takes its arguments for two files, and complains of those.
-    if (/not a git repository|Could not access ':\(/i.test(failureOf(error).message))
-      throw new NucleusError("not_found", noRepository);
-    throw error;
+    const { code, message } = failureOf(error);
+    if (code !== "failed") throw error;
+    // Outside a repository diff takes its arguments for two files, and complains only of those.
+    const why = await run(["rev-parse", "--git-dir"]).then(() => "", messageOf);
+    if (/not a git repository/.test(why)) throw new NucleusError("not_found", noRepository);
+    throw new NucleusError(code, message.replaceAll("^{commit}", ""));
   }
 }

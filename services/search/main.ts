@@ -17,18 +17,22 @@ function anchored(glob: string, target: string): string {
 }
 
 /** A glob that matches a folder would bring it back from .gitignore, so "all in a folder" becomes a path. */
-function chosenBy(glob: string | undefined, { target, paths }: View): { globs: string[]; paths: string[] } {
+async function chosenBy(glob: string | undefined, { files, target, paths }: View) {
   if (!glob || /^[*/]+$/.test(glob)) return { globs: [], paths };
   const whole = anchored(glob, target);
   const [, folder] = /^([^\\*?[{!]+)\/\*\*(?:\/\*)?$/.exec(whole) ?? [];
   const isInside =
     folder && !folder.split("/").includes("..") && paths.some((path) => covers("path", path, folder));
-  return isInside && !folder.startsWith("/") ? { globs: [], paths: [folder] } : { globs: [whole], paths };
+  const found = isInside && !folder.startsWith("/") && (await files.call("stat", folder).catch(() => {}));
+  return found && found.type === "directory" ? { globs: [], paths: [folder] } : { globs: [whole], paths };
 }
 
-function ripgrep(view: View, glob: string | undefined, options: string[]): string[] {
-  const chosen = chosenBy(glob, view);
-  const globs = [...chosen.globs, "!.git", ...view.except.map((path) => `!/${literally(path)}`)];
+/** A mask hides what a file holds. These hide its name too. */
+const leftOut = ({ except }: View) => ["!.git", ...except.map((path) => `!/${literally(path)}`)];
+
+async function ripgrep(view: View, glob: string | undefined, options: string[]): Promise<string[]> {
+  const chosen = await chosenBy(glob, view);
+  const globs = [...chosen.globs, ...leftOut(view)];
   const fixed = ["--no-config", "--hidden", "--no-require-git", "--sort=path", "--color=never"];
   return [...fixed, ...globs.map((entry) => `--glob=${entry}`), ...options, "--", ...chosen.paths];
 }
@@ -57,14 +61,14 @@ export default defineService({
           "--max-columns-preview",
         ];
         const matching = ["--crlf", `--context=${context}`, ignore_case ? "-i" : "-s", `--regexp=${pattern}`];
-        return tidied(await view.run("rg", ripgrep(view, glob, [...layout, ...matching]), { limit }));
+        return tidied(await view.run("rg", await ripgrep(view, glob, [...layout, ...matching]), { limit }));
       },
     },
     glob: {
       ...ops.glob,
       async run({ pattern, limit }, call) {
         const view = await viewOf(call);
-        return tidied(await view.run("rg", ripgrep(view, pattern, ["--files"]), { limit }));
+        return tidied(await view.run("rg", await ripgrep(view, pattern, ["--files"]), { limit }));
       },
     },
     ast: {
@@ -76,7 +80,8 @@ export default defineService({
           : ["outline", "--items=structure", "--view=expanded"];
         // A repository's own sgconfig.yml can name native libraries, or be broken.
         const fixed = ["--config=/dev/null", "--no-ignore=hidden", "--color=never", "--threads=1"];
-        const options = [...fixed, ...(language ? [`--lang=${language}`] : [])];
+        const globs = leftOut(view).map((glob) => `--globs=${glob}`);
+        const options = [...fixed, ...globs, ...(language ? [`--lang=${language}`] : [])];
         return tidied(await view.run("ast-grep", [...task, ...options, "--", ...view.paths], { limit }));
       },
     },

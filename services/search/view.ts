@@ -11,6 +11,7 @@ export interface RunOptions {
   folder?: string;
   /** More of the caller's loans to mount. */
   also?: Record<string, Handle>;
+  env?: Record<string, string>;
 }
 
 export interface View {
@@ -43,13 +44,13 @@ async function run(
   files: Handle,
   ...[program, args, options]: Parameters<View["run"]>
 ) {
-  const { limit = searchLimits.lines, folder = ".", also } = options;
+  const { limit = searchLimits.lines, folder = ".", also, env } = options;
   const running = context
     .handle("kernel")
     .stream<CommandChunk, CommandResult>(
       "exec",
       program,
-      { args, cwd: folder, stream: "text", limits: { timeMs: searchLimits.timeMs } },
+      { args, env, cwd: folder, stream: "text", limits: { timeMs: searchLimits.timeMs } },
       { lend: loansFor(context, files, also), signal: context.signal },
     );
 

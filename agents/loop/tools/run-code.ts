@@ -1,6 +1,6 @@
 import * as z from "zod";
 import type { ProcessContext } from "../../../sdk/types.ts";
-import { type CodeTask, codeResultSchema } from "../../code/interface.ts";
+import { type CodeTask, codeResultSchema, tooLate } from "../../code/interface.ts";
 import type { Access } from "../access.ts";
 import { outcomeOf } from "../children.ts";
 import { kindOf, programs, type ToolName } from "../interface.ts";
@@ -10,6 +10,8 @@ import { asJavaScript } from "../typescript.ts";
 import { jsonSchemaOf, type Tool, type Tools, tool } from "./tool.ts";
 
 type Schema = z.core.JSONSchema.BaseSchema;
+
+const graceMs = 2000;
 
 function typeOf(schema: Schema): string {
   const { type, properties = {}, required = [] } = schema;
@@ -55,7 +57,12 @@ export function runCodeTool(
         .filter((handle) => ["files", "search", "shell"].includes(kindOf(handle, access)));
       const lend = Object.fromEntries(lent.map((handle) => [handle.name, handle]));
       const child = await access.using(programs.code, () => process.spawn(programs.code, { args, lend }));
-      return codeResultSchema.parse(await outcomeOf(child, signal));
+      // The code keeps its own time, so that what it printed comes back. A busy loop never looks at the clock.
+      const late = AbortSignal.timeout(args.timeMs + graceMs);
+      const outcome = await outcomeOf(child, AbortSignal.any([late, signal ?? late])).catch((error) => {
+        throw late.aborted ? tooLate(args.timeMs) : error;
+      });
+      return codeResultSchema.parse(outcome);
     },
     render: ({ printed, error, missing }) =>
       error === undefined

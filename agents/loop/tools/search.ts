@@ -9,6 +9,9 @@ import { type Tool, type Tools, tool } from "./tool.ts";
 
 type Op = keyof typeof search.ops;
 
+/** To ast-grep, a pattern that it cannot parse is one that matches nothing. */
+const noShape = "(Nothing. A pattern must be one whole expression or statement, such as def $F($$$): $$$)";
+
 /** The `.git` of a worktree, or of a repository that the project lies inside, comes by a grant of its own. */
 function gitFolders(access: Access, lent: Handle): Grants {
   const above = access.project
@@ -67,7 +70,7 @@ function searchTool(access: Access, op: Op): Tool {
       }),
     render: ({ lines, truncated }) =>
       [...lines, ...(truncated ? ["[There is more. Narrow the search, or raise limit.]"] : [])].join("\n") ||
-      "(Nothing.)",
+      (op === "ast" ? noShape : "(Nothing.)"),
   });
 }
 

@@ -51,24 +51,39 @@ export const specOf = (name: string, { description, input }: Tool): ToolSpec => 
   parameters: jsonSchemaOf(input),
 });
 
-export function callTool(
-  name: string,
-  tool: Tool,
-  args: unknown,
-  context: ToolCallContext,
-): Promise<unknown> {
+/** A server that parses calls out of XML gives every argument as a string. */
+function unquoted(text: string): unknown {
+  try {
+    return JSON.parse(text.replace(/^(True|False)$/, (word) => word.toLowerCase()));
+  } catch {
+    return text;
+  }
+}
+
+function parseArguments(input: z.ZodType, args: unknown) {
   // Many models write null for an argument that they mean to leave out.
-  const given = Object.entries(Object(args ?? {}))
-    .filter(([, value]) => value !== null)
-    .map(([key, value]) => [key, typeof value === "string" ? value.toWellFormed() : value]);
-  const parsed = tool.input.safeParse(Object.fromEntries(given));
-  if (parsed.success && typeof args !== "string") return tool.run(parsed.data, context);
-  const faults =
-    typeof args === "string"
-      ? ["the arguments go in one object"]
-      : (parsed.error?.issues ?? []).slice(0, 5).map(({ path, message }) => [...path, message].join(": "));
+  const given: Record<PropertyKey, unknown> = Object.fromEntries(
+    Object.entries(Object(args ?? {}))
+      .filter(([, value]) => value !== null)
+      .map(([key, value]) => [key, typeof value === "string" ? value.toWellFormed() : value]),
+  );
+  const parsed = input.safeParse(given);
+  if (parsed.success) return parsed;
+  for (const { code, path } of parsed.error.issues) {
+    const [key = ""] = path;
+    const value = given[key];
+    if (code === "invalid_type" && typeof value === "string") given[key] = unquoted(value);
+  }
+  return input.safeParse(given);
+}
+
+export async function callTool(name: string, tool: Tool, args: unknown, context: ToolCallContext) {
+  const parsed = typeof args === "string" ? undefined : parseArguments(tool.input, args);
+  if (parsed?.success) return tool.run(parsed.data, context);
+  const faults = parsed?.error.issues.slice(0, 5).map(({ path, message }) => [...path, message].join(": "));
   const known = Object.keys(jsonSchemaOf(tool.input).properties ?? {}).join(", ") || "no arguments";
-  return Promise.reject(new NucleusError("invalid", `${faults.join("; ")}. ${name} takes ${known}`));
+  const why = faults?.join("; ") ?? "the arguments go in one object";
+  throw new NucleusError("invalid", `${why}. ${name} takes ${known}`);
 }
 
 /** A failure, in words that a model can act on. */
