@@ -1,4 +1,5 @@
 /** Many tool calls in one conversation, since each run of `nucleus chat` costs a second. */
+import { expect, onTestFinished, vi } from "vitest";
 import { chatProject } from "./chat.ts";
 
 /** A reply for `{ label: [tool, args] }`. Each label is its call's id. */
@@ -43,3 +44,25 @@ export function illFormedIn(value) {
   if (typeof value === "string") return value.isWellFormed() ? [] : [value];
   return typeof value === "object" && value !== null ? Object.values(value).flatMap(illFormedIn) : [];
 }
+
+/** A supervised conversation in this process, for what takes several turns or a person. */
+export async function converse(script, { chat: more, ...options } = {}) {
+  const chat = await chatProject(script, options);
+  for (const [name, value] of Object.entries(chat.env)) vi.stubEnv(name, value);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const { openConversation } = await import("../../dist/index.js");
+  const events = [];
+  const conversation = await openConversation({
+    ...{ project: chat.project, baseUrl: chat.server.url, model: "scripted", supervised: true },
+    onEvent: (event) => events.push(event),
+    ...more,
+  });
+  onTestFinished(conversation.close);
+  return { ...chat, conversation, events, said: (agent) => resultsOf(events, agent) };
+}
+
+/** The result of a call that failed with `code`, and says `words`. */
+export const failure = (code, words = "") =>
+  expect.stringMatching(new RegExp(`^Error \\(${code}\\): .*${RegExp.escape(words)}`, "s"));
+
+export const having = (words) => expect.stringContaining(words);
