@@ -169,7 +169,7 @@ test("--system-prompt, --role and --read-only reach the agent, and setup still w
   const { by } = await batch.run(["--system-prompt", "prompt.md", "--role", "runner", "--read-only"]);
   expect(by.t).toMatchObject({ role: "runner", patch: "", answer: expect.stringMatching(/hi.*Read-only/s) });
   expect(batch.bodies()[0].messages[0].content).toMatch(/^Be brief\..*Only run\./s);
-  expect(toolsIn(batch.bodies()[0])).toEqual(["exec"]);
+  expect(toolsIn(batch.bodies()[0])).toEqual(["exec", "job"]);
 });
 
 test("--print-config prints the first sample's composition, and makes nothing", async () => {

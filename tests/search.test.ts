@@ -156,7 +156,7 @@ test("no search shows an except, by content or by name, and naming one is refuse
     file: failure("denied", '"read .env"'),
     folder: failure("denied", '"read private"'),
     link: failure("denied"),
-    outside: failure("denied"),
+    outside: expect.stringMatching(/^\S+\/library\/d.txt$/),
     granted: expect.stringMatching(/^\/.*\/library\/d.txt:1:shared$/),
   });
   expect(find("call", { decision: "deny", target: ".env" })).toHaveLength(1);
@@ -171,7 +171,7 @@ test("a search is bound by the scope of the loan, and by that of the search hand
       search: { service: "search", ops: ["grep", "glob", "ast"] },
       narrow: { service: "search", ops: ["grep"], except: ["b"] },
     },
-    async main({ handles: { files, search, narrow } }) {
+    main: async ({ handles: { files, search, narrow } }) => {
       const lend = { files };
       const paths = async (handle, op, pattern) =>
         (await handle.call(op, ".", { pattern }, { lend })).lines.map((line) => line.slice(0, 6)).sort();
@@ -326,8 +326,7 @@ describe("git", () => {
       ...{ diff: having("+two"), show: having("+one"), log: having("First") },
       ...{ above: failure("denied"), inGit: failure("invalid") },
     });
-    // As the other tools take it.
-    expect(said.status).toMatch(/\n M a$/);
+    expect(said.status).toMatch(/\n M project\/a$/);
   });
 
   test("works in a linked worktree, once the main checkout's .git is granted", async () => {

@@ -223,6 +223,12 @@ test("a path outside the project works as far as the settings grant it", async (
   expect(readFileSync(join(folder, "out/deep/b"), "utf8")).toBe("new");
 });
 
+test("a model that guesses at an absolute path is told where the project is", async () => {
+  const { said, project, find } = await tryTools({ guess: read("/work/calc.py") });
+  expect(said.guess).toEqual(failure("denied", `/work/calc.py is outside the project, ${project}. If you`));
+  expect(find("call", { decision: "deny", op: "read" })).toHaveLength(1);
+});
+
 describe("exec", () => {
   test("keeps its folder and variables, and starts afresh after an exit or a timeout", async () => {
     const { said, project } = await tryTools({

@@ -9,9 +9,9 @@ import { kindOf, type Places, readOps, type ToolName, toolNeeds } from "./interf
 export class Refusal extends NucleusError {
   readonly missing: string;
 
-  constructor(error: unknown, missing: string) {
+  constructor(error: unknown, missing: string, inOtherWords?: string) {
     const { code, message } = failureOf(error);
-    super(code, message);
+    super(code, inOtherWords ?? message);
     this.missing = missing;
   }
 }
@@ -19,10 +19,10 @@ export class Refusal extends NucleusError {
 export const missingOf = (error: unknown): string | undefined =>
   error instanceof Error && "missing" in error ? String(error.missing) : undefined;
 
-const refusing = <Value>(missing: string, call: Promise<Value>) =>
+const refusing = <Value>(missing: string, call: Promise<Value>, inOtherWords?: string) =>
   call.catch((error) => {
     const isRefusal = ["denied", "revoked", "expired", "bad_handle"].includes(failureOf(error).code);
-    throw isRefusal && !missingOf(error) ? new Refusal(error, missing) : error;
+    throw isRefusal && !missingOf(error) ? new Refusal(error, missing, inOtherWords) : error;
   });
 
 /** By hand, since an isolate has no `node:path`. */
@@ -93,8 +93,14 @@ export function createAccess(process: ProcessContext, places: Places) {
   }
 
   /** Gives a refusal of `use` the name of the grant that it lacked. */
-  const at = <Value>(path: string, op: string, use: (located: Located) => Promise<Value>) =>
-    refusing(`${readOps.includes(op) ? "read" : "write"} ${shown(path)}`, use(locate(path, op)));
+  function at<Value>(path: string, op: string, use: (located: Located) => Promise<Value>) {
+    const located = locate(path, op);
+    // Small models guess at the project's place, and need to be told where it is.
+    const astray = located.target.startsWith("/")
+      ? `${located.target} is outside the project, ${places.project}. If you meant a file of the project, give its relative path`
+      : undefined;
+    return refusing(`${readOps.includes(op) ? "read" : "write"} ${shown(path)}`, use(located), astray);
+  }
 
   const service = (kind: string) => ofKind(kind)[0] ?? ofKind(kind, all())[0] ?? process.handle(kind);
 

@@ -108,8 +108,14 @@ const defaultLines = 1000;
 const noRepository =
   "no git repository is in reach. If its .git lies elsewhere, as for a worktree or a folder inside a repository, the person can grant reading it";
 
-/** A partial clone would otherwise fetch, with a command of its own choice. */
-const env = { GIT_ALLOW_PROTOCOL: "none", GIT_NO_LAZY_FETCH: "1", NOTHING: "" };
+const env = {
+  // A partial clone would otherwise fetch, with a command of its own choice.
+  GIT_ALLOW_PROTOCOL: "none",
+  GIT_NO_LAZY_FETCH: "1",
+  // A .git above the project is a mount of its own.
+  GIT_DISCOVERY_ACROSS_FILESYSTEM: "1",
+  NOTHING: "",
+};
 
 type Run = (args: string[], limit?: number) => Promise<Found>;
 

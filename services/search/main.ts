@@ -33,7 +33,8 @@ const leftOut = ({ except }: View) => ["!.git", ...except.map((path) => `!/${lit
 async function ripgrep(view: View, glob: string | undefined, options: string[]): Promise<string[]> {
   const chosen = await chosenBy(glob, view);
   const globs = [...chosen.globs, ...leftOut(view)];
-  const fixed = ["--no-config", "--hidden", "--no-require-git", "--sort=path", "--color=never"];
+  const ignoring = ["--hidden", "--no-require-git", "--no-ignore-messages"];
+  const fixed = ["--no-config", ...ignoring, "--sort=path", "--color=never"];
   return [...fixed, ...globs.map((entry) => `--glob=${entry}`), ...options, "--", ...chosen.paths];
 }
 
