@@ -1,7 +1,7 @@
 /** A whole `nucleus chat -p`, from its start to its seal, against a scripted model that only waits. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { inPackage } from "../runtime/places.ts";
-import { startScriptedModel } from "../scripts/scripted-model.ts";
+import { type SeenRequest, startScriptedModel } from "../scripts/scripted-model.ts";
 import { inFolder, run } from "./sides.ts";
 import { fileText, mustBe } from "./timing.ts";
 
@@ -11,9 +11,10 @@ export const timeChat = (turns: number, delayMs: number): Promise<[whole: number
     let waitedMs = 0;
     const server = await startScriptedModel(async ({ messages }, index) => {
       if (index > 0) mustBe(messages.at(-1)?.content, fileText);
-      const began = performance.now();
-      await sleep(delayMs);
-      waitedMs += performance.now() - began;
+      // Reading the request is part of a model's time.
+      const { arrived } = server.requests[index] as SeenRequest;
+      await sleep(arrived + delayMs - performance.now());
+      waitedMs += performance.now() - arrived;
       const calls = [{ name: "read_file", args: { path: "file.txt" } }];
       return index < turns - 1 ? { text: "Reading it.", calls } : "Done.";
     });

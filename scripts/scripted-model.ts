@@ -65,6 +65,8 @@ export interface SeenRequest {
   headers: IncomingHttpHeaders;
   /** For a GET, it has no model and no messages. */
   body: WireBody;
+  /** By `performance.now()`: when its last byte came, before it was parsed. */
+  arrived: number;
   /** The answer has ended, or the client has hung up. */
   closed: boolean;
 }
@@ -243,8 +245,9 @@ export async function startScriptedModel(
   async function replyTo(request: IncomingMessage, response: ServerResponse): Promise<Plain | RawEvents> {
     const { url: path = "", headers } = request;
     const text = await readText(request);
+    const arrived = performance.now();
     const body: WireBody = text ? JSON.parse(text) : { model: "", messages: [] };
-    const seen = { path, headers, body, closed: response.destroyed };
+    const seen = { path, headers, body, arrived, closed: response.destroyed };
     requests.push(seen);
     response.on("close", () => Object.assign(seen, { closed: true }));
 
