@@ -1,5 +1,6 @@
 /** The coding agent. It has no network and no key: it holds handles, and runs the shared loop. */
 import { defineProgram, NucleusError } from "../../sdk/index.ts";
+import type { Message } from "../../services/model/interface.ts";
 import { createAgent } from "../loop/agent.ts";
 import { compact } from "../loop/compaction.ts";
 import { attend } from "../loop/front.ts";
@@ -13,6 +14,9 @@ import {
 import { type Agent, addNotes, endingOf, runTurn } from "../loop/loop.ts";
 
 const interrupted = "The run ended before this call had a result. It may or may not have had its effect.";
+const shellEnded = "[The earlier shell and its jobs have ended. Commands start in the project's folder.]";
+const runsCommands = (message: Message) =>
+  message.role === "assistant" && message.calls?.some(({ name }) => name === "exec");
 
 async function obey(agent: Agent, order: Order, signal: AbortSignal): Promise<void> {
   const { context, report } = agent;
@@ -20,6 +24,7 @@ async function obey(agent: Agent, order: Order, signal: AbortSignal): Promise<vo
   if (order.type === "history") {
     context.load(order.messages);
     for (const result of missingResults(order.messages, interrupted)) context.add(result);
+    if (order.messages.some(runsCommands)) agent.notes.push(shellEnded);
   }
   addNotes(agent);
   if (order.type === "prompt") end(await runTurn(agent, order.text, signal));

@@ -75,7 +75,7 @@ export async function compact(context: Context, complete: Complete, signal: Abor
     !context.request || tail.some(({ role, text }) => role === "user" && text === context.request);
   const request = requestIsKept
     ? ""
-    : `The request in hand:\n${shortened(context.request, context.charactersFor(context.capacity() / 4))}`;
+    : `The request in hand:\n${shortened(context.request, context.charactersFor(context.capacity() / 2))}`;
   context.replace("compacted", [
     { role: "user", text: filled(summaryPrompt, { summary, request }) },
     ...tail,

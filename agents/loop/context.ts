@@ -51,7 +51,7 @@ export function createContext(
 
   return {
     compactionWanted: false,
-    /** The latest prompt, which a summary keeps word for word. */
+    /** The latest prompt, which is kept beside a summary. */
     request: "",
     get messages(): readonly Message[] {
       return messages;
@@ -81,7 +81,12 @@ export function createContext(
     },
     /** The server has refused all that is here now, and may have said what it takes. */
     overflowed(stated?: number): void {
-      window = Math.min(window, stated ?? Math.max(4096, Math.floor(0.9 * tokens())));
+      // A proxy that refuses an image's bytes says nothing of the window.
+      if (!stated && messages.some((message) => withoutImages(message) !== message)) return;
+      const taken = stated ?? Math.max(4096, Math.floor(0.9 * tokens()));
+      if (taken < window)
+        report({ type: "notice", text: `the server's window is taken to be ${taken} tokens` });
+      window = Math.min(window, taken);
       if (stated) ratio *= Math.min(2, Math.max(1, ceiling() / tokens()));
     },
   };

@@ -160,9 +160,10 @@ export async function runTurn(agent: Agent, prompt: string, signal: AbortSignal)
       answer = message.text;
       if (!message.calls?.length) {
         if (stop === "length") return { stop, answer, error: "the reply reached its limit of output tokens" };
-        return stop === "refusal"
-          ? { stop: "failed", answer, error: "the model refused" }
-          : { stop: "answered", answer };
+        if (stop === "refusal") return { stop: "failed", answer, error: "the model refused" };
+        return answer.trim()
+          ? { stop: "answered", answer }
+          : { stop: "failed", answer, error: "the model gave no answer" };
       }
       // So that a resumed conversation knows of every call that may have had an effect.
       await agent.stored();

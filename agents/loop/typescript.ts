@@ -18,7 +18,8 @@ function compile(source: string): string {
 }
 
 /** Models often end with a bare call of their own main(), whose value or failure would be lost. */
-const withLastCallReturned = (code: string) => code.replace(/(?<=[;}]\s*\n)\w+\(\);?\s*$/, "return $&");
+const withLastCallReturned = (code: string) =>
+  code.replace(/(?<=[;}]\s*\n)(await )?\w+\(\)(\.catch\([\w.]+\))?;?\s*$/, "return $&");
 
 export function asJavaScript(code: string): string {
   try {

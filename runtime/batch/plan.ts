@@ -1,8 +1,10 @@
 /** From tasks and options to what a batch will do, and what its samples may see. It changes nothing. */
+import { existsSync } from "node:fs";
 import { dirname, isAbsolute, join, normalize, parse, relative, resolve } from "node:path";
+import { sectionNames } from "../../agents/loop/interface.ts";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import { isSystemPath } from "../../kernel/sandbox/view.ts";
-import { planChat, type Surroundings, surroundingsOf } from "../chat/plan.ts";
+import { type Plan, planChat, type Surroundings, surroundingsOf } from "../chat/plan.ts";
 import { SetupError } from "../errors.ts";
 import { contains, namesOf, realPath, shown } from "../places.ts";
 import { fromHome } from "../settings/file.ts";
@@ -54,6 +56,24 @@ function requireSound(
       );
 }
 
+function warnOfHistory(file: string, tasks: Task[], warn?: (text: string) => void): void {
+  const real = realPath(file);
+  const folders = new Set(tasks.flatMap(({ source, check }) => (source.isLocal && check ? source.from : [])));
+  const around = [...folders].find((from) => contains(from, real) && existsSync(join(from, ".git")));
+  if (around)
+    warn?.(
+      `${shown(file)} lies in the workspace ${shown(around)}. If it was ever committed, a command can read its checks from .git`,
+    );
+}
+
+/** What makes two samples of one task comparable. */
+function describeAgent({ brief, agent, modelName }: Plan) {
+  const sections = { role: agent.roles[brief.role]?.prompt, ...agent.sections, ...brief.sections };
+  const own = sectionNames.map((name) => sections[name]);
+  const systemPromptDigest = own.some((text) => text !== undefined) ? sha256(JSON.stringify(own)) : undefined;
+  return { model: modelName, role: brief.role, systemPromptDigest };
+}
+
 /** An id may hold anything, so only the digest tells names apart. */
 const folderName = (id: string, sample: number) =>
   `${id.replace(/[^A-Za-z0-9]+/g, "_").slice(0, 40)}-${sha256(JSON.stringify(id)).slice(0, 16)}-${sample}`;
@@ -92,25 +112,27 @@ export function planBatch(given: string | readonly BatchTask[], batchOptions: Ba
     options.onWarning,
   );
 
-  const surroundings = (copy: string): Surroundings => ({
+  if (file) warnOfHistory(file, tasks, options.onWarning);
+
+  /** What is not copied, relative to the workspace. */
+  const hiddenIn = ({ from, isLocal }: Source) => [
+    ...inEveryCopy,
+    ...hidden.filter((path) => isLocal && contains(from, path)).map((path) => relative(from, path)),
+  ];
+  const surroundings = (copy: string, source?: Source): Surroundings => ({
     ...loaded,
     project: copy,
-    settings: { ...settings, grants: { ...grants, except: [...inEveryCopy, ...unseen] } },
+    settings: {
+      ...settings,
+      grants: { ...grants, except: [...(source ? hiddenIn(source) : inEveryCopy), ...unseen] },
+    },
   });
-  const { model, role } = planChat(surroundings(scratch), options, {}).brief;
-  const { systemPrompt } = options;
 
   return {
-    ...{ ...own, tasks, out, scratch, surroundings },
-    /** What makes two samples of one task comparable. */
-    agent: { model, role, systemPromptDigest: systemPrompt === undefined ? undefined : sha256(systemPrompt) },
+    ...{ ...own, tasks, out, scratch, surroundings, hiddenIn },
+    agent: describeAgent(planChat(surroundings(scratch), options, {})),
     copyOf: ({ id }: Task, sample: number) =>
       join(own.keep ? join(out, "copies") : scratch, folderName(id, sample)),
-    /** What is not copied, relative to the workspace. */
-    hiddenIn: ({ from, isLocal }: Source) => [
-      ...inEveryCopy,
-      ...hidden.filter((path) => isLocal && contains(from, path)).map((path) => relative(from, path)),
-    ],
   };
 }
 
@@ -118,5 +140,7 @@ export function planBatch(given: string | readonly BatchTask[], batchOptions: Ba
 export function batchComposition(given: string, options: BatchOptions): object {
   const { tasks, surroundings, copyOf, agentOptions } = planBatch(given, options);
   const [task] = tasks as [Task];
-  return planChat(surroundings(copyOf(task, 1)), agentOptions, { about: { prompt: task.prompt } }).config;
+  return planChat(surroundings(copyOf(task, 1), task.source), agentOptions, {
+    about: { prompt: task.prompt },
+  }).config;
 }

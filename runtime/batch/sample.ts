@@ -25,7 +25,8 @@ export interface SampleContext {
 }
 
 /** These failures are the model's own doing, and would come again. Any other is taken for the server's or the host's. */
-const isModelsOwn = (error = "") => /^the model refused$|compaction cannot make enough room/.test(error);
+const isModelsOwn = (error = "") =>
+  /^the model (refused|gave no answer)$|compaction cannot make enough room/.test(error);
 const succeeded = ({ status, stopped }: CommandOutcome) => status === 0 && !stopped;
 
 const merged = (command: string) => `exec 2>&1; ${command}`;
@@ -38,9 +39,11 @@ const outcomeOf = ({ status, stopped, stdout, stderr }: CommandResult): CommandO
 /** When it settles, the run is sealed, and the agent's every sandbox is gone. */
 async function converse(prompt: string, around: Surroundings, { plan, signal, onEvent }: SampleContext) {
   signal.throwIfAborted();
-  let isServed = false;
+  let waitingSince: number | undefined = 0;
   function listen(event: ChatEvent): void {
-    if (["text", "reasoning", "assistant", "retry"].includes(event.type)) isServed = event.type !== "retry";
+    if (["text", "reasoning", "assistant", "tool_call"].includes(event.type)) waitingSince = undefined;
+    if (event.type === "tool_result") waitingSince = Date.now();
+    if (event.type === "retry") waitingSince = 0;
     onEvent(event);
   }
   const { conversation } = await startConversation({ ...plan.agentOptions, onEvent: listen }, { around });
@@ -56,7 +59,7 @@ async function converse(prompt: string, around: Surroundings, { plan, signal, on
   if (turn.stop !== "cancelled" || signal.aborted || !timeout.aborted) return result;
   const limit = `limit of ${plan.timeoutMs / 1000} s`;
   // Time that ran out on a silent or failing server says nothing of the agent.
-  return isServed
+  return waitingSince === undefined || Date.now() - waitingSince < plan.timeoutMs / 2
     ? { ...result, stop: "timeout" as const, error: `it reached its ${limit}` }
     : { ...result, stop: "failed" as const, error: `the model's server gave no reply within the ${limit}` };
 }
@@ -78,7 +81,7 @@ async function patchOf(changes: ReturnType<typeof trackChanges>, copy: string, c
 /** Fills `result` in as it goes, so that a throw loses nothing that is known. */
 async function work(task: Task, copy: string, result: SampleResult, context: SampleContext) {
   const { plan, signal } = context;
-  const around = plan.surroundings(copy);
+  const around = plan.surroundings(copy, task.source);
   await using commands = openCommands(around, plan.agentOptions, signal);
   using afterwards = new DisposableStack();
   afterwards.defer(() => {

@@ -5,9 +5,11 @@ import { readOps } from "../../agents/loop/interface.ts";
 import type { RootGrant } from "../../kernel/core/policy.ts";
 import { files } from "../../services/files/interface.ts";
 import { SetupError } from "../errors.ts";
-import { cacheFolder, configFolder, contains, namesOf, realPath, shown } from "../places.ts";
+import { cacheFolder, configFolder, contains, namesOf, shown } from "../places.ts";
 import { fromHome } from "../settings/file.ts";
+import { throughOwnLinks } from "../settings/links.ts";
 import type { LoadedSettings } from "../settings/load.ts";
+import { writableBy } from "../settings/paths.ts";
 
 export const everyFileOp = Object.keys(files.ops);
 const maxFoldersSearched = 5000;
@@ -73,7 +75,7 @@ export function fileGrantsFor(project: string, { settings, files: settingsFiles,
     inProject: (write: boolean): RootGrant => ({ service: "files", ...on(project, project, write) }),
     /** For a path that the person has named, wherever it is. */
     named(written: string, write: boolean): RootGrant {
-      const path = realPath(absolute(written));
+      const path = throughOwnLinks(absolute(written), writableBy(project, settings));
       if (path === "/") throw new SetupError("the whole disk cannot be granted. Name a folder on it.");
       if (/^\/(proc|dev|sys)(\/|$)/.test(path))
         throw new SetupError(`${path} is the system's own, and cannot be granted.`);

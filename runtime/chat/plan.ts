@@ -233,5 +233,6 @@ export function planChat(
     start: [{ program: frontName, args, grants }],
     commands: { toolchains: settings.toolchains, env: settings.env, limits: settings.commandLimits },
   };
-  return { config, brief, agent, fileGrants, askOfFiles, ceiling };
+  const modelName = endpoints[brief.model]?.name ?? brief.model;
+  return { config, brief, agent, fileGrants, askOfFiles, ceiling, modelName };
 }

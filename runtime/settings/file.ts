@@ -16,9 +16,10 @@ export function readSettings(file: string, base: string, text?: string): Setting
   const document = openDocument(file, text);
   const settings = document.check(settingsSchema, document.value, []) ?? {};
   for (const key of ["skills", "toolchains"] as const) {
-    settings[key] &&= settings[key].map((path, index) =>
-      existing(document, [key, index], base, fromHome(path), "folder"),
-    );
+    settings[key] &&= settings[key].map((path, index) => {
+      existing(document, [key, index], base, fromHome(path), "folder");
+      return resolve(base, fromHome(path));
+    });
   }
   for (const endpoint of Object.values(settings.models ?? {}))
     endpoint.keyFile &&= resolve(base, fromHome(endpoint.keyFile));

@@ -4,6 +4,7 @@ import { dirname, resolve } from "node:path";
 import { SetupError } from "../errors.ts";
 import { realPath } from "../places.ts";
 import { keyFilesOf, projectSettingsFile, readSettings, userSettingsFile } from "./file.ts";
+import { withSoundPaths } from "./paths.ts";
 import type { Settings } from "./schema.ts";
 import { trustedSettings } from "./trust.ts";
 
@@ -47,12 +48,16 @@ export function loadSettings(
     ...named.map((file) => readSettings(file, dirname(file))),
     typeof given === "object" ? readSettings("settings", process.cwd(), JSON.stringify(given, null, 2)) : {},
   ];
-  const settings = layers.reduce((earlier, later) => merged(earlier, later));
+  const keyFiles = layers.flatMap(keyFilesOf);
+  const settings = withSoundPaths(
+    layers.reduce((earlier, later) => merged(earlier, later)),
+    { project, keyFiles, warn },
+  );
   if (Object.keys(settings.mcpServers ?? {}).length > 0)
     warn("mcpServers is ignored: this release does not connect to MCP servers");
   return {
     settings,
     files: [user, projectSettingsFile(project), ...named],
-    keyFiles: layers.flatMap(keyFilesOf),
+    keyFiles,
   };
 }

@@ -41,17 +41,19 @@ export function trustedSettings(
   warn: (message: string) => void,
 ): Settings {
   const file = projectSettingsFile(project);
-  if (!existsSync(file)) return {};
   const trust = readTrust(stateFolder, project);
   if (!trust) {
-    warn(`${shown(file)} is ignored until you have read it and run: nucleus trust`);
+    if (existsSync(file)) warn(`${shown(file)} is ignored until you have read it and run: nucleus trust`);
     return {};
   }
-  const text = readText(file);
-  if (sha256(text) === trust.digest) return readSettings(file, project, text);
-  warn(
-    `${shown(file)} has changed, so only its earlier except and ask rules hold. Read it, and run: nucleus trust`,
-  );
+  if (existsSync(file)) {
+    const text = readText(file);
+    if (sha256(text) === trust.digest) return readSettings(file, project, text);
+    warn(
+      `${shown(file)} has changed, so only its earlier except and ask rules hold. Read it, and run: nucleus trust`,
+    );
+  } else
+    warn(`${shown(file)} is gone, but its except and ask rules hold until you run: nucleus trust --revoke`);
   return { grants: { except: trust.except }, ask: trust.ask };
 }
 

@@ -1,4 +1,5 @@
 /** One call's share of the `tokens` budget: set aside before each request, and charged after it. */
+import { setTimeout as sleep } from "node:timers/promises";
 import { NucleusError } from "../../sdk/errors.ts";
 import type { CallContext } from "../../sdk/index.ts";
 import { bytesPerToken, type PromptTokens } from "./conversation.ts";
@@ -7,14 +8,15 @@ import type { Completion, TokenUsage } from "./interface.ts";
 
 /** A reply shorter than this is not worth its prompt. */
 const shortestReply = 256;
+const longestWaitMs = 1000;
 
 export const noUsage: TokenUsage = { inputTokens: 0, outputTokens: 0, cachedTokens: 0, reasoningTokens: 0 };
 
-export function createPurse({ reserve, spend }: Pick<CallContext, "reserve" | "spend">) {
+export function createPurse({ reserve, spend }: Pick<CallContext, "reserve" | "spend">, signal: AbortSignal) {
   let held = 0;
 
   /** Gives the longest reply that the budget can take. What an earlier request left unspent counts. */
-  async function cover(prompt: number, output: number): Promise<number> {
+  async function cover(prompt: number, output: number, waitMs = 50): Promise<number> {
     const tokens = prompt + output - held;
     if (tokens <= 0) return output;
     try {
@@ -22,8 +24,13 @@ export function createPurse({ reserve, spend }: Pick<CallContext, "reserve" | "s
       held += tokens;
       return output;
     } catch (error) {
-      if (!(error instanceof NucleusError && error.code === "exhausted") || output <= shortestReply)
-        throw error;
+      if (!(error instanceof NucleusError && error.code === "exhausted")) throw error;
+      // What other requests have reserved mostly comes back. One that holds some never waits, so none can deadlock.
+      if (held === 0 && / spent and \d+ reserved, /.test(error.message)) {
+        await sleep(waitMs, undefined, { signal });
+        return cover(prompt, output, Math.min(2 * waitMs, longestWaitMs));
+      }
+      if (output <= shortestReply) throw error;
       return cover(prompt, Math.max(shortestReply, Math.floor(output / 4)));
     }
   }

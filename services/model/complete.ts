@@ -129,7 +129,11 @@ export async function complete(
   if (conversation.turns.length === 0) throw new NucleusError("invalid", "there is no message to answer");
   const check = request.schema && createCheck(request.schema, target.id, secretOf(target.key));
   const { answer, sent } = await withDeadline(target, call.signal, (deadline) =>
-    persist({ ...deadline, target, purse: createPurse(call), emit: call.emit }, conversation, request),
+    persist(
+      { ...deadline, target, purse: createPurse(call, deadline.signal), emit: call.emit },
+      conversation,
+      request,
+    ),
   );
   return {
     ...answer,

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { failureOf } from "../../../sdk/errors.ts";
+import { failureOf, NucleusError } from "../../../sdk/errors.ts";
 import type { Handle } from "../../../sdk/types.ts";
 import { shellLimits } from "../../../services/shell/interface.ts";
 import type { Access } from "../access.ts";
@@ -16,9 +16,13 @@ const ranSchema = z.object({
 
 type Ran = z.infer<typeof ranSchema> & {
   shellEnded?: boolean;
+  shellIsNew?: boolean;
   reason?: string;
   movedAside?: { path: string }[];
 };
+
+const newShell =
+  "The earlier shell has ended. The new one starts in the project's folder, without its variables.";
 
 const seconds = z.number().positive().max(86_400).optional();
 const inMs = (timeout?: number) => (timeout ? Math.ceil(timeout * 1000) : shellLimits.timeMs);
@@ -42,6 +46,7 @@ function render({
   stopped,
   reason,
   shellEnded,
+  shellIsNew,
   movedAside = [],
 }: Ran) {
   const notes = [
@@ -49,6 +54,7 @@ function render({
     status !== undefined && `Exit status ${status}.`,
     stopped &&
       (stopped === "mask" ? "It was ended, as a hidden path changed." : `It went over its ${stopped} limit.`),
+    shellIsNew && newShell,
     shellEnded && "The shell has ended, and the next command starts in a new one.",
     ...movedAside.map(({ path }) => `It may not create ${path}, which was taken away.`),
     ...hints.map(([sign, hint]) => sign.test(status ? stdout + stderr : stderr) && hint),
@@ -60,6 +66,8 @@ function render({
 export function shellTools(access: Access): Tools {
   let lasting: { name: string; mounted: string; close(): void } | undefined;
   let made = 0;
+  /** What a shell held that the model still counts on. */
+  let counted: "folder" | "variables" | undefined;
 
   const loans = () => Object.fromEntries(access.files().map((handle) => [handle.name, handle]));
   const where = () => ({
@@ -86,8 +94,12 @@ export function shellTools(access: Access): Tools {
   async function send(shell: Handle, command: string, timeMs: number, signal?: AbortSignal): Promise<Ran> {
     // Its mounts are fixed when it starts, so a new grant needs a new shell.
     const mounted = [shell, ...access.files()].map(({ handle }) => handle).join();
+    const lost = lasting?.mounted === mounted ? undefined : counted;
     if (lasting?.mounted !== mounted) {
       lasting?.close();
+      [lasting, counted] = [undefined, undefined];
+      // A command that was meant for one folder must not run in another.
+      if (lost === "folder") throw new NucleusError("failed", `${newShell} This was not run: send it again.`);
       const name = `shell-${++made}`;
       const { close, result } = await begin(shell, "open", name, {}, signal);
       const opened = { name, mounted, close };
@@ -97,11 +109,12 @@ export function shellTools(access: Access): Tools {
       lasting = opened;
       result.then(forget, forget);
     }
-    const { name } = lasting;
+    const { name } = lasting as { name: string };
+    counted = /\b(cd|pushd)\b/.test(command) ? "folder" : (counted ?? "variables");
     try {
       const ran = await shell.call<Ran>("send", name, { command, timeMs }, { signal });
-      if (ran.shellEnded) lasting = undefined;
-      return ran;
+      if (ran.shellEnded) [lasting, counted] = [undefined, undefined];
+      return lost ? { ...ran, shellIsNew: true } : ran;
     } catch (error) {
       if (failureOf(error).code !== "invalid") {
         lasting?.close();

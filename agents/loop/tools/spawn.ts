@@ -103,7 +103,7 @@ export function spawnTool(parent: Parent): Tool {
     },
     render: ({ stop, answer, error }) =>
       stop === "answered"
-        ? answer || "(The subagent gave no answer.)"
+        ? answer
         : { text: `The subagent stopped early (${stop}): ${error}\n${answer}`.trim(), failed: true },
   });
 }
