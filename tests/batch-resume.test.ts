@@ -52,6 +52,10 @@ test("a changed task and a further sample run, a failed one does not, and no old
   expect(results.map(({ id }) => id)).toEqual(["fails", "dropped", "fails", "old", "old"]);
   expect(readJsonl(join(batch.out, "superseded.jsonl"))).toMatchObject([{ id: "old", answer: "Done." }]);
   expect(await batch.refused(["--model", "other"])).toContain("has results of the model scripted");
+  batch.setSettings({ models: { scripted: { baseUrl: batch.server.url, name: "larger" } } });
+  expect(await batch.refused()).toContain("has results of the model scripted");
+  batch.setSettings({ prompt: { identity: "Another." } });
+  expect(await batch.refused()).toContain("another system prompt");
 });
 
 test("a server that fails ends the batch early and gives no verdict, and the next batch runs it all", async () => {
@@ -63,6 +67,12 @@ test("a server that fails ends the batch early and gives no verdict, and the nex
   expect(first.stderr).toContain("3 samples in a row");
   isDown = false;
   expect((await batch.run()).summary.counts).toMatchObject({ failed: 5, error: 0 });
+});
+
+test("time that runs out while the server is silent gives no verdict", async () => {
+  const script = [call("list_dir"), { events: [], hang: true }];
+  const batch = await batchProject([task("t", { check: "false" })], { script });
+  expect((await batch.run(["--timeout", "12"])).by.t).toMatchObject({ status: "error", stop: "failed" });
 });
 
 test("results of format 1 are resumed unchanged, and those of a later release are refused unchanged", async () => {

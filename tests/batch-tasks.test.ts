@@ -3,7 +3,7 @@ import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { batchProject, jsonl, task } from "./support/batch.ts";
-import { commitAll, git } from "./support/chat.ts";
+import { call, commitAll, git, resultsIn } from "./support/chat.ts";
 import { writeFiles } from "./support/project.ts";
 
 test("each fault is given with its line, and nothing runs", async () => {
@@ -82,4 +82,12 @@ test("a workspace brings no settings, no file behind a link, and no sight of the
   const { by } = await batch.run();
   expect(by.own.answer.match(/No such file/g)).toHaveLength(2);
   expect(by.all.answer).toBe("ws\n[Exit status 0.]");
+});
+
+test("a tasks file that is committed in its workspace gets a warning, and the git tool does not show it", async () => {
+  const script = [call("git", { command: "show" }), "Done."];
+  const batch = await batchProject([task("t", { workspace: ".", check: "true HIDDEN" })], { script });
+  commitAll(batch.project);
+  expect((await batch.run()).stderr).toContain("a command can read its checks");
+  expect(resultsIn(batch.bodies()[1])).toEqual([expect.stringMatching(/^(?!.*HIDDEN).*\+one/s)]);
 });

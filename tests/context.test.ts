@@ -59,6 +59,11 @@ test("reasoning that came with a call goes back in the next request, and into th
   expect(track.find(({ type }) => type === "assistant")).toMatchObject({ reasoning: "Look first." });
 });
 
+test("a reply with only reasoning is no answer", async () => {
+  const { status, report } = await (await chatProject([{ reasoning: "Hmm." }])).run();
+  expect([status, report.error]).toEqual([1, "the model gave no answer"]);
+});
+
 test("a call to no tool, or with wrong arguments, gets a result that says what there is", async () => {
   const { said } = await tryTools({
     unknown: ["bash", { command: "ls" }],
@@ -139,6 +144,18 @@ describe("when the server says that the context is overfull", () => {
     const { report, track } = await chat.run();
     expect([report.stop, contextEvents(track)]).toEqual(["answered", expect.arrayContaining(["compacted"])]);
     expect(chat.bodies().filter((body) => !isSummary(body) && sizeOf(body) > 6000)).toHaveLength(1);
+  });
+
+  test("for the bytes of an image, the image goes and the window stays", async () => {
+    const script = [
+      call("read_file", { path: "a.png" }),
+      { status: 413 },
+      call("context_occupancy"),
+      "Done.",
+    ];
+    const chat = await chatProject(script, { files: { "a.png": Buffer.from("89504e470d0a1a0a00", "hex") } });
+    const { results } = await chat.run();
+    expect(results.slice(-1)).toEqual([expect.stringContaining("of 128000 tokens")]);
   });
 
   test("whatever it is sent, the turn fails after a few tries, and the conversation can go on", async () => {

@@ -1,5 +1,5 @@
 /** Settings, `nucleus trust` and `nucleus init`. */
-import { appendFileSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { call, chatProject } from "./support/chat.ts";
@@ -53,6 +53,9 @@ test("a project's file counts only after nucleus trust, and only until it change
   appendFileSync(join(chat.project, projectFile), " ");
   expect((await expectIgnored("has changed")).read.except).toContain("private");
   await chat.command(["trust"]).ended;
+  renameSync(join(chat.project, ".nucleus"), join(chat.project, "away"));
+  expect((await expectIgnored("is gone")).read.except).toContain("private");
+  renameSync(join(chat.project, "away"), join(chat.project, ".nucleus"));
   await chat.command(["trust", "--revoke"]).ended;
   await expectIgnored("is ignored until");
 });
@@ -113,6 +116,49 @@ test("grants, toolchains and variables from the settings reach tools and command
     "Wrote 1 bytes.",
     expect.stringMatching(/^noted\nfrom the kit\nred\nset\n.*private\/c: /s),
   ]);
+});
+
+test.each([
+  { toolchains: ["../../project/tools/inner"] },
+  { skills: ["../../project/tools"] },
+  { grants: { write: ["tools"] } },
+  { grants: { read: ["../own-link"] } },
+])("a link that an agent makes does not widen the next run: %j", async (settings) => {
+  const swap = call("exec", { command: "mv tools old && ln -s ../private tools" });
+  const chat = await chatProject([swap, "Done."], {
+    files: { "tools/inner/a": "" },
+    outside: { "private/inner/a": "" },
+  });
+  symlinkSync("project/tools", join(chat.folder, "own-link"));
+  expect((await chat.run()).results).toEqual(["[Exit status 0.]"]);
+  chat.setSettings(settings);
+  const { status, stderr } = await chat.start("Go.").ended;
+  expect([status, stderr]).toEqual([
+    2,
+    expect.stringContaining("tools is a link that an agent could have made"),
+  ]);
+});
+
+test.each([
+  { models: { unused: { ...model("unused"), keyFile: "../../tools/private" } } },
+  { grants: { except: ["../tools/private"] } },
+])("a toolchain that holds what must be hidden is refused: %j", async (settings) => {
+  const chat = await chatProject([], {
+    outside: { "tools/private": key },
+    settings: { ...settings, toolchains: ["../../tools"] },
+  });
+  const { status, stderr } = await chat.start("Go.").ended;
+  expect([status, stderr]).toEqual([2, expect.stringContaining("private could not be hidden")]);
+});
+
+test("a later file's grant does not lift an except", async () => {
+  const chat = await chatProject([call("exec", { command: "cat private/a" }), "Done."], {
+    files: { "private/a": "SECRET", "more.json": { grants: { read: ["private"], write: ["private/a"] } } },
+    settings: { grants: { except: ["private"] } },
+  });
+  const { results, stderr } = await chat.run("Go.", ["--settings", "more.json"]);
+  expect(results).toEqual([expect.stringContaining("No such file")]);
+  expect(stderr).toContain("private is not granted");
 });
 
 describe("init", () => {

@@ -114,6 +114,13 @@ describe("several subagents", () => {
     await eventually(() => expect(open()).toEqual([]));
   });
 
+  test("wait for each other's reservations, and do not fail while the budget is free", async () => {
+    const script = (body, index) => (index === 0 ? three : { text: taskOf(body), delayMs: 1000 });
+    const { track, find } = await (await chatProject(script)).run("Go.", ["--max-tokens", "25000"]);
+    expect(resultsOf(track)).toEqual({ a: "a", b: "b", c: "c" });
+    expect(find("reserve", { decision: "deny" }).length).toBeGreaterThan(0);
+  });
+
   test("together cannot overdraw their parent's tokens", async () => {
     const busy = { ...call("list_dir"), text: "word ".repeat(500), delayMs: 100 };
     const chat = await chatProject((body, index) => {

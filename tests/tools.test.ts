@@ -1,8 +1,11 @@
 /** The file tools and the shell, as a model calls them, and how tools follow handles. */
-import { existsSync, readFileSync, statSync } from "node:fs";
+
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { toolsIn } from "./support/chat.ts";
+import { eventually, writeFiles } from "./support/project.ts";
 import { calling, converse, failure, having, tryTools } from "./support/tools.ts";
 
 const read = (path, more) => ["read_file", { path, ...more }];
@@ -257,6 +260,51 @@ describe("exec", () => {
       after: "fine\n[Exit status 0.]",
     });
     expect(said.flood.length).toBeLessThan(30_100);
+  });
+
+  test("does not run a command in another folder than the model expects, when a grant ends the shell", async () => {
+    const calls = { enter: exec("cd sub"), stale: exec("touch a"), again: exec("pwd"), later: exec("true") };
+    const script = Object.entries(calls).flatMap(([id, each]) => [calling({ [id]: each }), "Done."]);
+    const { conversation, said, project } = await converse(script, { files: { "sub/b": "" } });
+    for (const id of Object.keys(calls)) {
+      await conversation.send("Go.");
+      if (id !== "stale") await conversation.grant("read sub");
+    }
+    expect(said()).toMatchObject({
+      stale: failure("failed", "This was not run"),
+      again: `${project}\n[Exit status 0.]`,
+      later: having("The earlier shell has ended"),
+    });
+    expect(existsSync(join(project, "a"))).toBe(false);
+  });
+
+  test.each([".env", ".git"])("leaves a %s that the person makes while the shell is idle", async (name) => {
+    const script = [
+      calling({ open: exec("true") }),
+      "Done.",
+      calling({ look: exec(`echo x >> ${name}/config`) }),
+      "Done.",
+    ];
+    const { conversation, said, project, events } = await converse(script);
+    const { out } = await conversation.send("Go.");
+    await setTimeout(2000);
+    writeFiles(project, { [`${name}/config`]: "mine" });
+    await eventually(() =>
+      expect(readFileSync(join(out, "_services/shell/transcript.jsonl"), "utf8")).toContain(
+        "created on the host",
+      ),
+    );
+    await conversation.send("Go.");
+    await conversation.close();
+    expect(said().look).toContain("Read-only");
+    expect(readFileSync(join(project, name, "config"), "utf8")).toBe("mine");
+    expect(events.filter(({ type }) => type === "notice")).toEqual([]);
+  });
+
+  test("takes away a .env and a .git that a command makes after a sleep, and says where to", async () => {
+    const { stderr, project } = await tryTools({ late: exec("sleep 1; mkdir .git .env; sleep 1") });
+    expect(stderr.match(/\.\w+(?= appeared while .* It is now .*aside)/g)).toEqual([".env", ".git"]);
+    expect(readdirSync(project)).toEqual([]);
   });
 
   test("starts jobs that outlive the turn, and can be read, awaited and stopped", async () => {

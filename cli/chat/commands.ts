@@ -37,6 +37,7 @@ export function addAgentCommands(program: Command): void {
     .option(...json)
     .option("-q, --quiet", "show no progress during one task")
     .addHelpText("after", "\nThe server's key goes in NUCLEUS_API_KEY.")
+    .showHelpAfterError("A task goes after -p, in quotes. nucleus chat --help lists the flags.")
     .action(exiting(async (flags) => (await import("./main.ts")).chatCommand(flags)));
 
   const sessions = program

@@ -115,6 +115,6 @@ export async function converse(options: ChatOptions): Promise<number> {
     await working;
     await conversation.close();
   }
-  if (spoke) say(`recorded in ${shown(out)}\nTo go on: nucleus chat --resume ${conversation.id}`);
+  if (spoke) say(`recorded in ${shown(out)}\nTo go on, add to the same command: --resume ${conversation.id}`);
   return 0;
 }

@@ -4,6 +4,7 @@ import { stateFolderOf } from "../../runtime/chat/plan.ts";
 import { trackOf } from "../../runtime/chat/track.ts";
 import { shown } from "../../runtime/places.ts";
 import { projectFolder } from "../../runtime/settings/load.ts";
+import { keyVariable } from "../../runtime/settings/models.ts";
 import type { Message } from "../../services/model/interface.ts";
 import { clipped, counted, inert, inertJson, paint, print, printJson, readable } from "../text.ts";
 import { usageLine } from "./view.ts";
@@ -17,9 +18,18 @@ interface Flags {
 const described = ({ spent: _, ...conversation }: Stored) => conversation;
 const minuteOf = (time: string) => `${time.slice(0, 16).replace("T", " ")} UTC`;
 
+/** A key of the person's own server fits no pattern. */
+async function maskerWithKey() {
+  const mask = await createMasker();
+  const key = process.env[keyVariable]?.trim();
+  const inJson = JSON.stringify(key ?? "").slice(1, -1);
+  return <Value>(value: Value): Promise<Value> =>
+    mask(inJson.length < 16 ? value : JSON.parse(JSON.stringify(value).replaceAll(inJson, "[masked: key]")));
+}
+
 export async function listCommand(flags: Flags): Promise<number> {
   using history = openHistory(stateFolderOf(flags), false);
-  const mask = await createMasker();
+  const mask = await maskerWithKey();
   const project = flags.project === undefined ? undefined : projectFolder(flags.project);
   const conversations = await mask(history.list(project).map(described));
   if (flags.json) printJson({ conversations });
@@ -56,7 +66,7 @@ export async function showCommand(written: string, flags: Flags): Promise<number
   const stateFolder = stateFolderOf(flags);
   using history = openHistory(stateFolder, false);
   const found = history.find(written);
-  const mask = await createMasker();
+  const mask = await maskerWithKey();
   const { messages, ...about } = await mask({
     ...described(found),
     messages: history.transcript(found.id).map(legible),

@@ -6,7 +6,7 @@ import { findCgroups } from "./cgroups.ts";
 import { protectDevices } from "./devices.ts";
 import { buildSeccompFilter } from "./seccomp.ts";
 import { firstViewDescriptor, type View } from "./view.ts";
-import { childrenOf, type Excess, excessOf } from "./watchdog.ts";
+import { childrenOf, type Excess, excessOf, sleepOf } from "./watchdog.ts";
 
 type Stdio = "pipe" | "ignore" | number;
 
@@ -38,6 +38,8 @@ export interface Sandbox {
   output: Socket[];
   raiseMemory(megabytes: number): void;
   kill(): void;
+  /** See `sleepOf`. */
+  sleep(): string | undefined;
   /** Settles when nothing of the sandbox is left. */
   exit: Promise<Exit>;
 }
@@ -176,7 +178,8 @@ export async function createBubblewrap(bwrap: string, useCgroups: boolean) {
       limits.memoryMb = megabytes;
       cgroup?.setMemory(megabytes);
     }
-    return { socket, output: [stdout, stderr].filter((stream) => stream !== null), raiseMemory, kill, exit };
+    const output = [stdout, stderr].filter((stream) => stream !== null);
+    return { socket, output, raiseMemory, kill, exit, sleep: () => sleepOf(pid) };
   }
 
   return {

@@ -34,3 +34,22 @@ export function excessOf(root: number, limits: { memoryMb: number; tasks: number
   }
   return undefined;
 }
+
+const mostSleepers = 64;
+
+/** Nothing unless all of `root`'s tree is asleep. It gives the same text again only if none of it has run since. */
+export function sleepOf(root: number): string | undefined {
+  const pids = [root];
+  const sleepers: string[] = [];
+  for (const pid of pids) {
+    for (const thread of unlessGone(() => readdirSync(`/proc/${pid}/task`), [String(pid)])) {
+      const status = readProc(`${pid}/task/${thread}/status`);
+      const switches = status.match(/^\w+_ctxt_switches:.*/gm);
+      if (!/^State:\tS/m.test(status) || !switches || sleepers.length === mostSleepers) return undefined;
+      sleepers.push(`${thread} ${switches}`);
+      pids.push(...childrenOf(pid, thread));
+    }
+  }
+  // Without the kernel's lists of children, the tree cannot be seen.
+  return pids.length > 1 ? sleepers.join() : undefined;
+}

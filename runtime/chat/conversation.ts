@@ -23,6 +23,7 @@ import type { ChatOptions, Conversation, TurnResult } from "./types.ts";
 export const maxPromptBytes = 2 << 20;
 
 export function requirePrompt(prompt: string): void {
+  if (typeof prompt !== "string") throw new SetupError("the prompt must be a string.");
   if (!prompt.trim()) throw new SetupError("the prompt is empty.");
   if (Buffer.byteLength(JSON.stringify(prompt)) > maxPromptBytes)
     throw new SetupError(
@@ -98,6 +99,10 @@ export async function startConversation(
       onRecord(record) {
         capabilities.onRecord(record);
         journal.onRecord(record);
+        if (record.type === "mask" && record.movedTo) {
+          const text = `${record.path} appeared while a command ran that may not create it. It is now ${record.movedTo}`;
+          journal.emit({ agent: frontName, type: "notice", text });
+        }
       },
       onApproval: onApproval && ((request) => void askPerson(attended, request, onApproval, person)),
     },
@@ -214,6 +219,8 @@ export async function runTask(
   { signal, ...options }: ChatOptions & { signal?: AbortSignal } = {},
 ): Promise<TurnResult> {
   requirePrompt(prompt);
+  if (signal !== undefined && !(signal instanceof AbortSignal))
+    throw new SetupError("signal must be an AbortSignal.");
   const conversation = await openConversation(options);
   try {
     return await conversation.send(prompt, { signal });

@@ -106,7 +106,8 @@ export function createGrants(
       held.delete(name);
       revoked.set(name, grant);
       run.revoke(ids.get(name) ?? "", person);
-      return describe(grant);
+      const readsOn = name === "read" && held.has("write");
+      return describe(grant) + (readsOn ? '. The grant "write" still lets it read' : "");
     },
   };
 }

@@ -10,6 +10,8 @@ import { type Reached, walk } from "./walk.ts";
 export interface GuardHooks {
   /** Where things are moved to. */
   asideFolder: string;
+  /** The same text for as long as nothing of the command runs. */
+  sleep(): string | undefined;
   onMoved(path: string, to: string): void;
   /** Something that should be hidden is not, and could not be moved. */
   onBreach(path: string, why: string): void;
@@ -18,6 +20,8 @@ export interface GuardHooks {
 /** A backstop for folders that did not exist to be watched. */
 const pollMs = 250;
 const maxMoves = 100;
+/** A task that has just run shows as asleep for an instant before its switch is counted. */
+const settleMs = 5;
 
 const isSame = (a: Stats, b: Stats) => a.dev === b.dev && a.ino === b.ino && a.birthtimeMs === b.birthtimeMs;
 
@@ -26,7 +30,7 @@ function reopen(entry: string, { mode, uid }: Stats): void {
   if (uid === process.geteuid?.() && (mode & 0o700) !== 0o700) chmodSync(entry, mode | 0o700);
 }
 
-export function keepGuard(guards: Guard[], { asideFolder, onMoved, onBreach }: GuardHooks) {
+export function keepGuard(guards: Guard[], { asideFolder, sleep, onMoved, onBreach }: GuardHooks) {
   let moves = 0;
 
   function moveAside({ path, entry }: Reached): void {
@@ -80,8 +84,42 @@ export function keepGuard(guards: Guard[], { asideFolder, onMoved, onBreach }: G
     }
   }
 
+  const unmasked = guards.filter(({ covered, around }) => !covered && around.access === "write");
+  const ofHost = new Set<Guard>();
+  let last: { asleep?: string; absent: Guard[] } = { absent: [] };
+
+  function isThere(guard: Guard): boolean {
+    try {
+      return walk(guard.path, (reached) => hasAppeared(guard, reached));
+    } catch {
+      return true;
+    }
+  }
+
+  /** What appeared while the whole command slept is a person's. It stays, and the command goes. */
+  function spareTheHosts(): void {
+    const appeared = last.asleep === undefined ? [] : last.absent.filter(isThere);
+    if (appeared.length === 0) return;
+    const { asleep } = last;
+    last = { absent: [] };
+    if (sleep() !== asleep) return;
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, settleMs);
+    if (sleep() !== asleep) return;
+    for (const guard of appeared) {
+      ofHost.add(guard);
+      onBreach(guard.path, "it was created on the host");
+    }
+  }
+
+  function look(): void {
+    checkAll();
+    const asleep = unmasked.length > 0 ? sleep() : undefined;
+    last = { asleep, absent: asleep === undefined ? [] : unmasked.filter((guard) => !isThere(guard)) };
+  }
+
   function checkAll(atEnd = false): void {
-    for (const guard of guards) {
+    if (!atEnd) spareTheHosts();
+    for (const guard of guards.filter((each) => !ofHost.has(each))) {
       try {
         check(guard, atEnd);
       } catch (error) {
@@ -102,7 +140,7 @@ export function keepGuard(guards: Guard[], { asideFolder, onMoved, onBreach }: G
   }
 
   const watchers: FSWatcher[] = [];
-  const poll = watched.size > 0 ? setInterval(checkAll, pollMs) : undefined;
+  const poll = watched.size + unmasked.length > 0 ? setInterval(look, pollMs) : undefined;
   function stopWatching(): void {
     clearInterval(poll);
     for (const watcher of watchers) watcher.close();

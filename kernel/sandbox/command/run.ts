@@ -72,6 +72,7 @@ export function createCommandRunner(options: CommandOptions) {
       view.add("--as-pid-1");
       const guard = keepGuard(guards, {
         asideFolder: join(options.asideFolder, call),
+        sleep: () => sandbox.sleep(),
         onMoved(path, to) {
           movedAside.push({ path, to });
           run.onMask({ path, movedTo: to });
