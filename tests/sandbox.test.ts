@@ -207,9 +207,9 @@ test("the slice and a command run for an ordinary user", async () => {
     "--",
     "sh",
     "-c",
-    "cd slice; mkdir new; echo x >new/key; chmod 0 new; echo done >/dev/stderr",
+    "cd slice; mkdir new; echo x >new/key; chmod 0 new",
   ];
-  expect((await asUser(...command)).stderr).toContain("done");
+  expect((await asUser(...command)).stderr).toContain("may not create slice/new/key");
   expect(readdirSync(join(home, "slice/new"))).toEqual([]);
   expect(existsSync(join(home, ".local/state/nucleus/keys/seal.key"))).toBe(true);
 });

@@ -140,7 +140,7 @@ test("a refusal names the missing grant, and /grant and /revoke are on the recor
   expect(await chat.enter("Read it.")).toContain(`/grant read ${chat.folder}/notes/a`);
   await chat.enter("/grant read ../state/nucleus", "cannot be granted");
   await chat.enter("/grant read ../notes", "granted read-1");
-  expect(await outcome()).toEqual(["noted\n", "noted\n[Exit status 0.]"]);
+  expect(await outcome()).toEqual(["noted\n", expect.stringContaining("noted\n[Exit status 0.")]);
   await chat.enter("/revoke read-1", "revoked read-1");
   expect(await outcome()).toEqual(refused);
   await chat.enter("/grant read-1", "granted read-1");

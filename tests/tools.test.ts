@@ -49,7 +49,7 @@ describe("a model's tools", () => {
       before: failure("denied", 'The missing grant is "write a"'),
       beforeShell: having('the missing grant is "write"'),
       granted: "Wrote 3 bytes.",
-      grantedShell: "[Exit status 0.]",
+      grantedShell: having("[Exit status 0."),
       revoked: failure("revoked", '"write a"'),
       revokedShell: having("Read-only file system"),
       bare: failure("revoked"),
