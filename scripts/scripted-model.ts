@@ -65,7 +65,7 @@ export interface SeenRequest {
   headers: IncomingHttpHeaders;
   /** For a GET, it has no model and no messages. */
   body: WireBody;
-  /** By `performance.now()`: when its last byte came, before it was parsed. */
+  /** By `performance.now()`: when it began to arrive. */
   arrived: number;
   /** The answer has ended, or the client has hung up. */
   closed: boolean;
@@ -244,8 +244,8 @@ export async function startScriptedModel(
 
   async function replyTo(request: IncomingMessage, response: ServerResponse): Promise<Plain | RawEvents> {
     const { url: path = "", headers } = request;
-    const text = await readText(request);
     const arrived = performance.now();
+    const text = await readText(request);
     const body: WireBody = text ? JSON.parse(text) : { model: "", messages: [] };
     const seen = { path, headers, body, arrived, closed: response.destroyed };
     requests.push(seen);

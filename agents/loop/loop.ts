@@ -122,7 +122,8 @@ async function runCalls(
     }
   }
   for (const call of calls) {
-    const alone = !toolbox.tools.get(call.name)?.parallel;
+    const tool = toolbox.tools.get(call.name);
+    const alone = !tool?.readOnly && !tool?.parallel;
     await finishAllBut(alone ? 0 : callsAtOnce - 1);
     if (signal.aborted) break;
     report({ type: "tool_call", call });
@@ -165,9 +166,10 @@ export async function runTurn(agent: Agent, prompt: string, signal: AbortSignal)
           ? { stop: "answered", answer }
           : { stop: "failed", answer, error: "the model gave no answer" };
       }
+      const toolbox = await agent.toolbox();
       // So that a resumed conversation knows of every call that may have had an effect.
-      await agent.stored();
-      await runCalls(agent, message.calls, await agent.toolbox(), signal);
+      if (!message.calls.every(({ name }) => toolbox.tools.get(name)?.readOnly)) await agent.stored();
+      await runCalls(agent, message.calls, toolbox, signal);
       signal.throwIfAborted();
     }
     return { stop: "turn_limit", answer, error: `it reached its limit of ${maxTurns} turns` };

@@ -77,7 +77,7 @@ export function skillTool(access: Access, skills: Skill[]): Tool {
   return tool({
     description: "Loads a skill's instructions, or with file one of its references.",
     input: z.strictObject({ name: z.enum(skills.map(({ name }) => name)), file: z.string().optional() }),
-    parallel: true,
+    readOnly: true,
     async run({ name, file }, { signal }) {
       const folder = skills.find((skill) => skill.name === name)?.folder;
       if (file) return readText(access, `${folder}/${file}`, signal);

@@ -9,7 +9,7 @@ import {
 } from "../../agents/loop/interface.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import { createOutbox, valuesIn } from "../../sdk/json-pipe.ts";
-import type { CallContext, Child, Grants } from "../../sdk/types.ts";
+import type { CallContext, Child, Grants, ProgramContext } from "../../sdk/types.ts";
 import type { Message } from "../../services/model/interface.ts";
 import { SetupError } from "../errors.ts";
 import type { Attended } from "./attended.ts";
@@ -33,6 +33,12 @@ interface Running {
 const stopMs = 3000;
 
 export const isMain = (agent: string): boolean => agent.split("/").length === 2;
+
+/** A service starts at its first call, and these two would otherwise start one after the other, behind the agent. */
+function warmServices({ handles: { model, read } }: ProgramContext, id: string): void {
+  if (model?.ask.length === 0) model.call("stage", id, { messages: [] }).catch(() => {});
+  if (read && !read.ask.includes("stat")) read.call("stat", ".").catch(() => {});
+}
 
 export type Supervisor = Awaited<ReturnType<typeof supervise>>;
 
@@ -64,6 +70,7 @@ export async function supervise(
     const orders = createOutbox<Order>();
     orders.send({ type: "history", messages: history() });
     const child = context.spawn(programs.agent, { args: brief, grants: grants() });
+    warmServices(context, brief.model);
     const gone = Promise.race([lost, child.then((agent) => agent.wait())]).then(() => {
       throw new Error("it returned");
     });

@@ -1,6 +1,7 @@
 /** The model service. It alone holds the keys, and it dials only the addresses that the composition names. */
 import { NucleusError } from "../../sdk/errors.ts";
 import { type CallContext, defineService } from "../../sdk/index.ts";
+import { loadApi } from "./api.ts";
 import { complete } from "./complete.ts";
 import { createContexts } from "./contexts.ts";
 import { extend } from "./conversation.ts";
@@ -39,8 +40,8 @@ export default defineService({
     },
     stage: {
       ...ops.stage,
-      run(request, call) {
-        targetOf(call);
+      async run(request, call) {
+        await loadApi(targetOf(call));
         return { context: contexts.keep(call, extend(contexts.find(call, request.after), request)) };
       },
     },

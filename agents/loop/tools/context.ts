@@ -6,7 +6,7 @@ export const contextTools = (context: Context): Tools => ({
   context_occupancy: tool({
     description: "Says how full the context window is.",
     input: z.strictObject({}),
-    parallel: true,
+    readOnly: true,
     run: async () => context.occupancy(),
     render: ({ tokens, window }) =>
       `About ${tokens} of ${window} tokens (${Math.round((100 * tokens) / window)}%).`,

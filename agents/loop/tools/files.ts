@@ -122,7 +122,7 @@ export const fileTools = (access: Access): Tools => ({
       limit: z.int().min(1).optional().describe("How many lines."),
     }),
     output: readResult,
-    parallel: true,
+    readOnly: true,
     run: ({ path, offset, limit = Number.POSITIVE_INFINITY }, call): Promise<z.infer<typeof readResult>> =>
       /\.(png|jpe?g|gif|webp)$/i.test(path)
         ? readImage(access, path, call.signal)
@@ -172,7 +172,7 @@ export const fileTools = (access: Access): Tools => ({
     description: "Lists a folder. The default is the project's.",
     input: z.strictObject({ path: z.string().optional() }),
     output: z.object({ entries: z.array(entrySchema), next: z.string().optional() }),
-    parallel: true,
+    readOnly: true,
     run: ({ path = "." }, { signal }) => access.file<Listing>("list", path, {}, signal),
     render: ({ entries, next }) =>
       [

@@ -48,7 +48,7 @@ function searchTool(access: Access, op: Op): Tool {
     description,
     input: z.strictObject({ ...input.shape, path }),
     output: foundSchema,
-    parallel: true,
+    readOnly: true,
     run: ({ path = ".", ...given }, { signal }) =>
       access.at(path, "read", async ({ handle, target, root, allowed }) => {
         // Outside every root there is nothing to lend, and this gets the kernel's refusal.

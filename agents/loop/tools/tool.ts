@@ -23,6 +23,8 @@ export interface Tool<Input = unknown, Output = unknown> {
   input: z.ZodType<Input>;
   /** What `run_code` is told that it gives. A tool without it is for the model alone. */
   output?: z.ZodType<Output>;
+  /** It changes nothing, and so is `parallel` too. */
+  readOnly?: boolean;
   /** It may run beside others that say the same. */
   parallel?: boolean;
   run(input: Input, context: ToolCallContext): Promise<Output>;
