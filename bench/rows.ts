@@ -111,7 +111,14 @@ export const rows: Row[] = [
     work: "a conversation of 200 turns",
     beside: "its model's 200 ms each",
     ...{ unit: "ms", sense: "within", must: 1.05, rounds: 3 },
-    sample: () => timeChat(200, 200),
+    sample: () => timeChat(200, 200).then(({ turns, model }) => [turns, model]),
+  },
+  {
+    name: "chat-whole",
+    work: "the same, with its start and seal",
+    beside: "its model's 200 ms each",
+    ...{ unit: "ms", sense: "within", must: 1.05, rounds: 3 },
+    sample: () => timeChat(200, 200).then(({ whole, model }) => [whole, model]),
   },
   {
     name: "verify",
