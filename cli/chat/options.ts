@@ -2,16 +2,20 @@
 import { resolve } from "node:path";
 import type { AgentOptions } from "../../runtime/chat/types.ts";
 import { readText } from "../../runtime/config/document.ts";
+import { SetupError } from "../../runtime/errors.ts";
 import { say } from "../text.ts";
 
 /** `systemPrompt` is a file's path here. */
 export type AgentFlags = AgentOptions & { printConfig?: boolean; json?: boolean; quiet?: boolean };
 
+function promptIn(file: string): string {
+  const text = readText(resolve(file), "Name a text file").replace(/\r\n?/g, "\n");
+  if (!text.trim()) throw new SetupError(`the system prompt ${file} is empty.`);
+  return text;
+}
+
 export const agentOptions = <Flags extends AgentFlags>(flags: Flags) => ({
   ...flags,
-  systemPrompt:
-    flags.systemPrompt === undefined
-      ? undefined
-      : readText(resolve(flags.systemPrompt), "Name a text file").replaceAll("\r\n", "\n"),
+  systemPrompt: flags.systemPrompt === undefined ? undefined : promptIn(flags.systemPrompt),
   onWarning: say,
 });
