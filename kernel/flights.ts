@@ -174,7 +174,7 @@ export function createFlights(shell: Shell) {
       const flight = flights.get(call);
       const answerer = call.answerer && shell.peerOf(call.answerer);
       if (!flight || !answerer || !capability) throw new Error(`${id} has nowhere to go`);
-      const { service, scope, except } = capability.terms;
+      const { service, scope, except, rootScope } = capability.terms;
       flight.answerer = answerer;
       trafficOf(answerer).owed.set(id, flight);
       weigh(
@@ -191,6 +191,7 @@ export function createFlights(shell: Shell) {
         args: otherTargets ? { ...Object(request.args), ...otherTargets } : request.args,
         scope,
         except,
+        rootScope: service.targets === "url" ? rootScope : undefined,
         lent: loans.map(infoOf),
         input: request.input ?? false,
       });

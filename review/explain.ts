@@ -3,7 +3,7 @@ import { describeDraft, type GrantRecord } from "../kernel/audit/records.ts";
 import { lookup } from "../kernel/core/handles.ts";
 import { grantsSchema } from "../kernel/core/requests.ts";
 import type { Call, Capability, Fact } from "../kernel/core/state.ts";
-import { listed, requirePermitted } from "../kernel/core/terms.ts";
+import { hasOp, listed, requirePermitted } from "../kernel/core/terms.ts";
 import { SetupError } from "../runtime/errors.ts";
 import { findCover } from "../sdk/targets/index.ts";
 import type { RecordOf } from "./formats.ts";
@@ -88,7 +88,8 @@ function ruleOf(fact: Extract<Fact, { type: "call" }>, links: Link[], now: numbe
     return { by: "kernel", rule: message, hop };
   }
   if (fact.decision === "ask") {
-    const hop = first(({ hop }) => hop.ask.includes(op));
+    const service = call.capability?.terms.service;
+    const hop = first(({ hop }) => service !== undefined && hasOp(service, hop.ask, op));
     const what = hop === undefined ? "a handle that the command mounts" : `"${links[hop]?.hop.name}"`;
     return { by: "nobody", rule: `${what} wants a person's approval for this`, hop };
   }

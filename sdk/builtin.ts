@@ -24,7 +24,9 @@ export interface BuiltinService extends ServiceInterface {
   /** Programs that come with Nucleus, which commands then find on their PATH. */
   programs?: ("rg" | "ast-grep")[];
   /** It gets the host's network. */
-  network?: boolean;
+  network?: boolean | ((settings: Record<string, unknown>) => boolean);
+  /** The composition may give it `grants`, as it may a module. */
+  holdsGrants?: boolean;
   /** The keys that it alone gets: as a JSON object by name, in the variable `KEYS`. */
   keys?(settings: Record<string, unknown>): KeySource[];
 }

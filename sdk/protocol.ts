@@ -38,6 +38,8 @@ export interface OpInterface {
   subtree?: boolean;
   /** Its arguments hold a command line, so they are recorded whole however long they are. */
   wholeArgs?: boolean;
+  /** In a grant's `ops` or `ask` it stands for every op, for a service that learns its ops as it runs. */
+  wildcard?: boolean;
 }
 
 export interface ServiceInterface {
@@ -116,6 +118,7 @@ export interface RequestMessage {
   args?: unknown;
   scope: readonly string[];
   except: readonly string[];
+  rootScope?: readonly string[];
   lent: HandleInfo[];
   input: boolean;
 }

@@ -116,6 +116,8 @@ export interface CallContext extends ProcessContext {
   target: string;
   scope: readonly string[];
   except: readonly string[];
+  /** For `url` targets: the scope of the root grant that the caller's handle comes from. */
+  rootScope?: readonly string[];
   /** The caller's loans. They are in `handles` too, but never in place of one of the service's own. */
   lent: Record<string, Handle>;
   /** Where each folder that the composition gives this service is mounted. */

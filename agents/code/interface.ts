@@ -1,11 +1,13 @@
 import * as z from "zod";
 import { NucleusError } from "../../sdk/errors.ts";
 import type { Places, ToolName } from "../loop/interface.ts";
+import type { Listed } from "../loop/toolsets.ts";
 
 /** `source` is JavaScript that declares `async function main(tools)`. */
 export interface CodeTask {
   source: string;
   tools: ToolName[];
+  listed: Listed[];
   timeMs: number;
   places: Places;
 }

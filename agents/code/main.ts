@@ -4,6 +4,7 @@ import { createAccess, missingOf } from "../loop/access.ts";
 import { shortened } from "../loop/text.ts";
 import { callTool, describeFailure } from "../loop/tools/tool.ts";
 import { workspaceTools } from "../loop/tools/workspace.ts";
+import { listedTool } from "../loop/toolsets.ts";
 import { createCalls } from "./calls.ts";
 import { type CodeResult, type CodeTask, tooLate } from "./interface.ts";
 
@@ -32,11 +33,13 @@ function describe(error: unknown): string {
 }
 
 export default defineProgram<CodeTask>(async (process): Promise<CodeResult> => {
-  const { source, tools: names, timeMs, places } = process.args;
+  const { source, tools: names, listed, timeMs, places } = process.args;
   const calls = createCalls();
-  const tools = Object.entries(workspaceTools(createAccess(process, places)))
-    .filter(([name]) => names.some((allowed) => allowed === name))
-    .map(([name, tool]) => [name, (args: unknown) => calls.add(() => callTool(name, tool, args, { room }))]);
+  const access = createAccess(process, places);
+  const tools = [
+    ...Object.entries(workspaceTools(access)).filter(([name]) => names.some((allowed) => allowed === name)),
+    ...listed.map((one) => [one.name, listedTool(access, one)] as const),
+  ].map(([name, tool]) => [name, (args: unknown) => calls.add(() => callTool(name, tool, args, { room }))]);
 
   let printed = "";
   function print(...values: unknown[]): void {

@@ -19,7 +19,8 @@ export class Refusal extends NucleusError {
 export const missingOf = (error: unknown): string | undefined =>
   error instanceof Error && "missing" in error ? String(error.missing) : undefined;
 
-const refusing = <Value>(missing: string, call: Promise<Value>, inOtherWords?: string) =>
+/** Gives a refusal of `call` the name of the grant that it lacked. */
+export const refusing = <Value>(missing: string, call: Promise<Value>, inOtherWords?: string) =>
   call.catch((error) => {
     const isRefusal = ["denied", "revoked", "expired", "bad_handle"].includes(failureOf(error).code);
     throw isRefusal && !missingOf(error) ? new Refusal(error, missing, inOtherWords) : error;
@@ -106,7 +107,10 @@ export function createAccess(process: ProcessContext, places: Places) {
 
   return {
     ...places,
+    all,
     live,
+    /** Live ones, or with `among` any. */
+    ofKind,
     absolute,
     shown,
     locate,

@@ -2,13 +2,15 @@
 import * as z from "zod";
 import { nameSchema } from "../../sdk/grants.ts";
 import type { HandleInfo } from "../../sdk/protocol.ts";
+import { targetKinds } from "../../sdk/targets/index.ts";
+import { toolsetOps } from "../../sdk/toolsets.ts";
 import type { Narrowing } from "../../sdk/types.ts";
 import { type Message, messageSchema, toolCallSchema } from "../../services/model/interface.ts";
 
 export const readOps = ["read", "list", "stat"];
 
-/** The names of the two programs in a composition. */
-export const programs = { agent: "agent", code: "code" } as const;
+/** The names of the programs in a composition. */
+export const programs = { agent: "agent", code: "code", plugin: "plugin" } as const;
 
 /** For each tool, the op that it cannot work without. `files` is any service that has a root. */
 export const toolNeeds = {
@@ -22,21 +24,31 @@ export const toolNeeds = {
   ast: { search: "ast", files: "read" },
   exec: { shell: "run" },
   job: { shell: "start" },
+  web_fetch: { web: "fetch" },
+  web_search: { web: "search" },
+  read_pdf: { pdf: "read" },
   skill: { files: "read" },
   spawn: { [programs.agent]: "spawn" },
   run_code: { [programs.code]: "spawn" },
+  plugin: { [programs.plugin]: "spawn", serve: "serve" },
   context_occupancy: {},
   context_compact: {},
 } satisfies Record<string, Record<string, string>>;
 
 export type ToolName = keyof typeof toolNeeds;
 export const toolNames = Object.keys(toolNeeds) as [ToolName, ...ToolName[]];
+export const everyToolset = "*";
 export const sectionNames = ["identity", "practice", "role", "workspace", "skills", "instructions"] as const;
 
 export const roleSchema = z.strictObject({
   description: z.string().describe("What a model reads when it chooses a role for a subagent."),
   prompt: z.string().optional().describe("The section of the system prompt that is named role."),
-  tools: z.array(z.enum(toolNames)).optional().describe("The default is all but spawn."),
+  tools: z
+    .array(z.string().min(1))
+    .optional()
+    .describe(
+      'Built-ins, and of the settings\' tools and MCP servers NAME, NAME.OP or "*". The default is all but spawn and plugin.',
+    ),
   write: z.boolean().optional().describe("May change files. By default, only with write_file or edit_file."),
   model: z.string().optional().describe("The default is its parent's."),
   maxTurns: z.int().min(1).optional().describe("Model replies for one prompt. The default is 500."),
@@ -45,8 +57,26 @@ export const roleSchema = z.strictObject({
 
 export const sectionsSchema = z.partialRecord(z.enum(sectionNames), z.string());
 
-/** The project's folder, and the root of each files service, so that a path can be matched to a handle. */
-export const placesSchema = z.strictObject({ project: z.string(), roots: z.record(nameSchema, z.string()) });
+/** A service whose ops are tools. */
+export const toolsetSchema = z.strictObject({
+  /** In the settings. */
+  name: z.string(),
+  kind: z.enum(["own", "mcp", "plugin"]),
+  targets: z.enum(targetKinds),
+  /** The service that lists its tools, and names their targets. */
+  catalog: nameSchema,
+  /** The ops that the user, and not a server, says change nothing. */
+  readOnly: z.array(z.string()),
+});
+
+/** What a handle's service is. With the root of each files service, a path can be matched to a handle. */
+export const placesSchema = z.strictObject({
+  project: z.string(),
+  roots: z.record(nameSchema, z.string()),
+  /** The built-in that a service is, where its name does not say. */
+  kinds: z.record(nameSchema, z.string()).optional(),
+  toolsets: z.record(nameSchema, toolsetSchema).optional(),
+});
 
 export const agentFields = {
   ...placesSchema.shape,
@@ -62,6 +92,8 @@ export const briefSchema = z.strictObject({
   model: z.string(),
   tools: z.array(z.enum(toolNames)),
   write: z.boolean(),
+  /** Toolsets, as a role names them, and whether it gets their ops that are not read-only. */
+  toolsets: z.strictObject({ names: z.array(z.string()), changes: z.boolean() }).optional(),
   maxTurns: z.int().min(1),
   thinking: z.boolean().optional(),
   sections: sectionsSchema.optional(),
@@ -105,6 +137,7 @@ export const orderSchema = z.discriminatedUnion("type", [
   kind("synced", {}),
 ]);
 
+export type Toolset = z.infer<typeof toolsetSchema>;
 export type Role = z.infer<typeof roleSchema>;
 export type Places = z.infer<typeof placesSchema>;
 export type AgentSettings = z.infer<z.ZodObject<typeof agentFields>>;
@@ -119,22 +152,45 @@ export function briefFor(
   role: Role,
   parent: Pick<Brief, "model" | "tools" | "thinking">,
 ): Brief {
-  const wanted = role.tools ?? toolNames.filter((tool) => tool !== "spawn");
+  const wanted = role.tools ?? [
+    ...toolNames.filter((tool) => tool !== "spawn" && tool !== "plugin"),
+    everyToolset,
+  ];
   const tools = parent.tools.filter((tool) => wanted.includes(tool === "job" ? "exec" : tool));
+  const write = role.write ?? (tools.includes("write_file") || tools.includes("edit_file"));
+  const names = wanted.filter((entry) => !Object.hasOwn(toolNeeds, entry));
   return {
     role: name,
     model: role.model ?? parent.model,
     tools,
-    write: role.write ?? (tools.includes("write_file") || tools.includes("edit_file")),
+    write,
+    toolsets: { names, changes: role.write ?? (write || !names.includes(everyToolset)) },
     maxTurns: role.maxTurns ?? 500,
     thinking: role.thinking ?? parent.thinking,
   };
 }
 
 /** The key of `toolNeeds` that a handle answers to. */
-export function kindOf({ service, scope }: HandleInfo, { roots }: Places): string {
+export function kindOf({ service, scope, ops }: HandleInfo, { roots, kinds = {} }: Places): string {
   if (Object.hasOwn(roots, service)) return "files";
-  return service === "kernel" ? (scope[0] ?? service) : service;
+  if (service === "kernel") return ops.includes("serve") ? "serve" : (scope[0] ?? service);
+  return (Object.hasOwn(kinds, service) && kinds[service]) || service;
+}
+
+const isOfCatalog = (op: string) => op === toolsetOps.list || op === toolsetOps.target;
+
+/** Of a toolset's `held` ops, those that a role may have. */
+function opsOfToolset({ toolsets }: Brief, { name, readOnly }: Toolset, held: readonly string[]): string[] {
+  const { names = [], changes } = toolsets ?? {};
+  const named = names.flatMap((entry) => (entry.startsWith(`${name}.`) ? entry.slice(name.length + 1) : []));
+  const isWhole = names.includes(everyToolset) || names.includes(name);
+  if (!isWhole && named.length === 0) return [];
+  if (isWhole && changes) return [...held];
+  const wanted = isWhole ? readOnly : named.filter((op) => changes || readOnly.includes(op));
+  return [
+    ...held.filter(isOfCatalog),
+    ...wanted.filter((op) => held.includes(op) || held.includes(toolsetOps.any)),
+  ];
 }
 
 /** What a brief needs of these handles, and no more: so the kernel holds an agent to its role. */
@@ -142,11 +198,21 @@ export function grantsFor(brief: Brief, handles: HandleInfo[], places: Places): 
   const needed = (kind: string) => brief.tools.flatMap((tool) => Object(toolNeeds[tool])[kind] ?? []);
   const spawns = brief.tools.includes("spawn");
 
-  function opsOf({ ops }: HandleInfo, kind: string): readonly string[] {
+  function opsOf({ ops, service }: HandleInfo, kind: string): readonly string[] {
+    const toolset = Object.entries(places.toolsets ?? {}).find(([own, { catalog }]) =>
+      [own, catalog].includes(service),
+    );
+    if (toolset) return opsOfToolset(brief, toolset[1], ops);
+    if (kind === "web") {
+      const forPdf =
+        brief.tools.includes("read_pdf") && brief.tools.includes("web_fetch") ? ["download"] : [];
+      const forCommands = brief.write && needed("shell").length > 0 ? ["request", "connect"] : [];
+      return ops.filter((op) => [...needed(kind), ...forPdf, ...forCommands].includes(op));
+    }
     if (kind === "model" || kind === "conversation") return ops;
     if (kind === "shell") return needed(kind).length > 0 ? ops : [];
     if (kind !== "files") return ops.filter((op) => needed(kind).includes(op));
-    if (needed(kind).length + needed("shell").length === 0) return [];
+    if (needed(kind).length + needed("shell").length + needed("pdf").length === 0) return [];
     return brief.write ? ops : ops.filter((op) => readOps.includes(op));
   }
 

@@ -1,20 +1,14 @@
 /** The loop that every agent runs: ask the model, carry out its calls, and repeat until it answers. */
 import { failureOf, NucleusError } from "../../sdk/errors.ts";
-import { type Completion, overflowOf, type ToolCall, type ToolSpec } from "../../services/model/interface.ts";
+import { type Completion, overflowOf, type ToolCall } from "../../services/model/interface.ts";
 import { missingOf } from "./access.ts";
 import { makeRoom, recover } from "./compaction.ts";
 import { type Context, sizeOf } from "./context.ts";
 import { type Ending, missingResults, type Report } from "./interface.ts";
 import type { Complete } from "./model.ts";
 import { shortened } from "./text.ts";
-import { callTool, describeFailure, type Rendered, type Tool } from "./tools/tool.ts";
-
-export interface Toolbox {
-  /** What the model is shown. */
-  specs: ToolSpec[];
-  /** Also those whose handles it lacks, so that a call to one gets the kernel's refusal, on the record. */
-  tools: ReadonlyMap<string, Tool>;
-}
+import type { Toolbox } from "./toolbox.ts";
+import { callTool, describeFailure, type Rendered } from "./tools/tool.ts";
 
 export interface Agent {
   system: string;
@@ -23,7 +17,9 @@ export interface Agent {
   maxTurns: number;
   thinking?: boolean;
   /** Asked before each step, as grants come and go. */
-  toolbox(): Promise<Toolbox>;
+  toolbox(signal: AbortSignal): Promise<Toolbox>;
+  /** Has the next `toolbox` ask the MCP servers for their tools again. */
+  relist(): void;
   /** Messages for the model that arrived while it was working. */
   notes: string[];
   report(event: Report): void;
@@ -78,7 +74,8 @@ async function ask(agent: Agent, { specs }: Toolbox, signal: AbortSignal): Promi
   }
 }
 
-async function carryOut(
+/** Never throws. */
+export async function carryOut(
   call: ToolCall,
   { tools, specs }: Toolbox,
   room: number,
@@ -150,11 +147,12 @@ export async function runTurn(agent: Agent, prompt: string, signal: AbortSignal)
   const { context, maxTurns } = agent;
   context.request = prompt.toWellFormed();
   context.add({ role: "user", text: context.request });
+  agent.relist();
   let answer = "";
   try {
     for (let turn = 0; turn < maxTurns; turn++) {
       addNotes(agent);
-      const { message, usage, stop } = await ask(agent, await agent.toolbox(), signal);
+      const { message, usage, stop } = await ask(agent, await agent.toolbox(signal), signal);
       context.calibrate(usage.inputTokens);
       context.add(message);
       agent.report({ type: "occupancy", ...context.occupancy() });
@@ -166,7 +164,7 @@ export async function runTurn(agent: Agent, prompt: string, signal: AbortSignal)
           ? { stop: "answered", answer }
           : { stop: "failed", answer, error: "the model gave no answer" };
       }
-      const toolbox = await agent.toolbox();
+      const toolbox = await agent.toolbox(signal);
       // So that a resumed conversation knows of every call that may have had an effect.
       if (!message.calls.every(({ name }) => toolbox.tools.get(name)?.readOnly)) await agent.stored();
       await runCalls(agent, message.calls, toolbox, signal);

@@ -20,7 +20,14 @@ function describeGrants(access: Access): string {
     const inside = except.filter((entry) => findCover("path", scope, entry));
     return `- ${ops.includes("write") ? "write" : "read"}: ${shown(scope)}${inside.length > 0 ? ` (but not ${shown(inside)})` : ""}`;
   });
-  return [...new Set(lines)].join("\n") || "- no files";
+  const hosts = access
+    .ofKind("web")
+    .filter(({ ops }) => !ops.includes("search"))
+    .map(
+      ({ ops, scope }) =>
+        `- ${ops.includes("connect") ? "hosts" : "web_fetch"}: ${scope.includes(".") ? "any public host" : scope.join(", ")}`,
+    );
+  return [...new Set([...lines, ...hosts])].join("\n") || "- no files";
 }
 
 /** No compaction shrinks the system prompt, so AGENTS.md gets about a quarter of the `window` at most. */

@@ -48,7 +48,7 @@ const commands = new Map<string, Slash>(
     status: { does: "what is running, the context, the tokens and the grants", show: status },
     grant: {
       takes: "WHAT",
-      does: "give read PATH, write PATH or a revoked grant, until you exit",
+      does: "give read PATH, write PATH, fetch HOST, host HOST or a revoked grant, until you exit",
       act: ({ conversation }, what) => conversation.grant(what),
     },
     revoke: {

@@ -9,7 +9,7 @@ import { type Invoke, kernelOps } from "./kernel-ops.ts";
 import { answererOf, requireStartable } from "./processes.ts";
 import { grantsSchema, parse } from "./requests.ts";
 import type { Call, CallRequest, Capability, Draft, Process, State, Verdict } from "./state.ts";
-import { requirePermitted } from "./terms.ts";
+import { hasOp, requirePermitted } from "./terms.ts";
 
 interface Plan {
   capability: Capability;
@@ -46,7 +46,7 @@ export function check(state: State, call: Call): Plan {
   requirePermitted(capability, request.op, [call.target, ...Object.values(call.otherTargets ?? {})]);
   const loans = lend ? draft(state, caller, lend, "lend") : [];
   const invoke: Invoke = kernelOp?.(loans) ?? (() => handOver(state, call, capability, loans));
-  const asks = ask.includes(request.op) || invoke.asks === true;
+  const asks = hasOp(service, ask, request.op) || invoke.asks === true;
   if (asks && request.input) {
     throw new NucleusError(
       "denied",

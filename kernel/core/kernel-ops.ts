@@ -20,7 +20,9 @@ export type Invoke = (() => void) & { asks?: boolean };
 export type KernelOp = (state: State, call: Call) => (loans: Draft[]) => Invoke;
 
 export function createService(name: string, shape: ServiceInterface, policy?: ServicePolicy): Service {
-  return { name, targets: shape.targets, ops: new Map(Object.entries(shape.ops)), policy, crashedAt: [] };
+  const ops = Object.entries(shape.ops);
+  const wildcard = ops.find(([, op]) => op.wildcard)?.[0];
+  return { name, targets: shape.targets, ops: new Map(ops), wildcard, policy, crashedAt: [] };
 }
 
 const spawn: KernelOp = (state, call) => {

@@ -29,6 +29,7 @@ export const interfaceSchema = z.strictObject({
         otherTargets: z.array(nameSchema).max(8).optional(),
         subtree: z.boolean().optional(),
         wholeArgs: z.boolean().optional(),
+        wildcard: z.boolean().optional(),
       }),
     )
     .refine((ops) => Object.keys(ops).length <= 256, "a service has at most 256 ops"),

@@ -7,6 +7,8 @@ import type { PlannedMount } from "./mounts.ts";
 import type { CommandCeilings, Isolation, Policy, ServicePolicy } from "./policy.ts";
 
 export interface Service {
+  /** The op that stands for all. */
+  readonly wildcard?: string;
   readonly name: string;
   readonly targets: TargetKind;
   readonly ops: ReadonlyMap<string, OpInterface>;
@@ -31,6 +33,8 @@ export interface Terms {
   readonly service: Service;
   readonly ops: readonly string[];
   readonly scope: readonly string[];
+  /** Narrowing must not make a private address count as named. */
+  readonly rootScope: readonly string[];
   readonly except: readonly string[];
   readonly ask: readonly string[];
   /** Its own ceilings. `accounts` holds these and every ancestor's, so no check walks the ancestry. */

@@ -12,6 +12,10 @@ export function listed(entries: readonly string[]): string {
   return shown.join(", ") + rest || "nothing";
 }
 
+/** Whether `ops` has `op`, or the service's wildcard. */
+export const hasOp = ({ wildcard }: Service, ops: readonly string[], op: string): boolean =>
+  ops.includes(op) || (wildcard !== undefined && ops.includes(wildcard));
+
 const union = (kept: readonly string[], added: readonly string[] = []) =>
   added.length === 0 ? kept : [...new Set([...kept, ...added])];
 
@@ -24,7 +28,7 @@ const patterns = (service: Service, entries: readonly string[]) =>
 /** `except`, `ask`, `budget` and `ttlMs` can only add restrictions, so they need no comparison. */
 function restrict(base: Terms, request: Omit<Narrowing, "from">, now: number): Terms {
   const { service } = base;
-  const unknown = request.ask?.find((op) => !service.ops.has(op));
+  const unknown = !service.wildcard && request.ask?.find((op) => !service.ops.has(op));
   if (unknown) throw new NucleusError("invalid", `"ask" names ${unknown}, which is no op of ${service.name}`);
 
   const budget = request.budget ?? {};
@@ -56,6 +60,7 @@ export function rootTerms(service: Service, grant: Omit<RootGrant, "service">, n
     service,
     ops: [],
     scope: [everything],
+    rootScope: [],
     except: service.policy?.reserved ?? [],
     ask: [],
     budget: {},
@@ -66,7 +71,8 @@ export function rootTerms(service: Service, grant: Omit<RootGrant, "service">, n
     chain: 0,
     size: 0,
   };
-  return restrict(whole, grant, now);
+  const terms = restrict(whole, grant, now);
+  return { ...terms, rootScope: terms.scope };
 }
 
 /** Refuses the whole request if any part of it is wider than `parent`. */
@@ -83,7 +89,7 @@ export function narrow(parent: Capability, request: Narrowing, how: "delegate" |
     throw denied(`can hand on at most delegate ${held.delegate - 1}, not ${terms.delegate}`);
   }
 
-  const widerOp = request.ops?.find((op) => !held.ops.includes(op));
+  const widerOp = request.ops?.find((op) => !hasOp(held.service, held.ops, op));
   if (widerOp) throw denied(`allows ${listed(held.ops)}, so it cannot hand on ${widerOp}`);
 
   const widerScope =
@@ -105,7 +111,7 @@ export function narrow(parent: Capability, request: Narrowing, how: "delegate" |
 /** Throws unless `capability` allows `op` on each of the normalised `targets`. */
 export function requirePermitted({ name, terms }: Capability, op: string, targets: string[]): void {
   const denied = (why: string) => new NucleusError("denied", `its grant "${name}" ${why}`);
-  if (!terms.ops.includes(op)) throw denied(`allows ${listed(terms.ops)}`);
+  if (!hasOp(terms.service, terms.ops, op)) throw denied(`allows ${listed(terms.ops)}`);
 
   const kind = terms.service.targets;
   const carriesSubtree = terms.service.ops.get(op)?.subtree;

@@ -79,7 +79,8 @@ function tighten(seal: Seal, { needs, programs, roots }: ReturnType<typeof creat
   function cut(grant: RootGrant, need: Need): string[] {
     const { ops, scope = [everything], delegate = 0 } = grant;
     const kind = seal.policy.services[grant.service]?.targets ?? "name";
-    const used = ops.filter((op) => need.ops.has(op));
+    const isOpen = ops.some((op) => seal.policy.services[grant.service]?.ops[op]?.wildcard);
+    const used = isOpen ? [...need.ops] : ops.filter((op) => need.ops.has(op));
     // A grant must name an op. With an empty scope, that op allows nothing.
     grant.ops = used.length > 0 ? used : ops.slice(0, 1);
     const narrowed = scopes || need.targets.size === 0 ? scopeFor(kind, need.targets, scope) : scope;
@@ -92,7 +93,8 @@ function tighten(seal: Seal, { needs, programs, roots }: ReturnType<typeof creat
     if (!sameScope) grant.scope = narrowed;
     grant.delegate = need.delegate || undefined;
     return [
-      grant.ops.length < ops.length && `drops ${listed(ops.filter((op) => !grant.ops.includes(op)))}`,
+      ops.some((op) => !grant.ops.includes(op)) &&
+        `drops ${listed(ops.filter((op) => !grant.ops.includes(op)))}`,
       !sameScope && `scope from ${listed(scope)} to ${listed(narrowed)}`,
       need.delegate < delegate && `delegate from ${delegate} to ${need.delegate}`,
     ].filter((change) => change !== false);

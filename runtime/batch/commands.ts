@@ -19,13 +19,13 @@ export type Commands = ReturnType<typeof openCommands>;
 
 /** The run starts with the first command. It is planned now, so that nothing an agent leaves can upset that. */
 export function openCommands(around: Surroundings, options: AgentOptions, signal: AbortSignal) {
-  const { config } = planChat(around, options, { keep: ["checks"] });
+  const plan = planChat(around, options, { keep: ["checks"] });
   let attended: Attended | undefined;
   return {
-    out: () => attended && config.out,
+    out: () => attended && plan.config.out,
     async run(name: keyof typeof access, command: string, timeMs: number, stdin?: string) {
       signal.throwIfAborted();
-      attended ??= await startAttended(config, around.stateFolder, {}, options.onWarning);
+      attended ??= await startAttended(plan, around.stateFolder, {}, options.onWarning);
       const args = { command, stdin, cwd: around.project, limits: { timeMs } };
       const call = attended.context
         .handle(frontOnly.shell)

@@ -16,7 +16,7 @@ export interface Attended {
 }
 
 export async function startAttended(
-  config: object,
+  { config, variables }: { config: object; variables?: Record<string, string> },
   stateDir: string,
   observers: Observers,
   say: (progress: string) => void = () => {},
@@ -25,6 +25,7 @@ export async function startAttended(
     throw new SetupError(`Nucleus needs Node 24 or later, and this is ${process.version}.`);
   const composition = await loadComposition("/--print-config", {
     stateDir,
+    variables,
     text: JSON.stringify(config, null, 2),
     prepareIsolates: async () => void (await setUp("isolates", say)),
   });

@@ -93,7 +93,7 @@ export async function startConversation(
   const capabilities = watchCapabilities();
   const { onApproval, onWarning } = options;
   const attended: Attended = await startAttended(
-    plan.config,
+    plan,
     stateFolder,
     {
       onRecord(record) {

@@ -6,12 +6,14 @@ import type { Handle, ProgramContext } from "../../sdk/types.ts";
 
 export const frontName = "chat";
 
-/** Grants that stay with the front. `host` and `git` are what a person's `/grant` is cut from. */
+/** Grants that stay with the front. `host`, `git`, `web` and `named` are what a person's `/grant` is cut from. */
 export const frontOnly = {
   kernel: "front-kernel",
   preview: "front-preview",
   host: "front-host",
   git: "front-git",
+  web: "front-web",
+  named: "front-named",
   shell: "front-shell",
   setup: "front-setup",
   check: "front-check",

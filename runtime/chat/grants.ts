@@ -3,6 +3,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { grantsFor } from "../../agents/loop/interface.ts";
 import type { AuditRecord } from "../../kernel/audit/records.ts";
+import { messageOf } from "../../sdk/errors.ts";
+import { everything, normalisePattern } from "../../sdk/targets/index.ts";
 import type { Child, Narrowing } from "../../sdk/types.ts";
 import { suggest } from "../config/document.ts";
 import { Refused } from "../errors.ts";
@@ -12,6 +14,7 @@ import type { Attended } from "./attended.ts";
 import { forAgent, frontOnly } from "./front.ts";
 import type { Plan } from "./plan.ts";
 import { isMain } from "./supervisor.ts";
+import { hostOps } from "./web.ts";
 
 /** The ids that the records give the main agent's capabilities. A revocation by a person takes one. */
 export function watchCapabilities() {
@@ -31,7 +34,8 @@ export function createGrants(
   ids: Map<string, string | undefined>,
   person: string,
 ) {
-  const { brief, agent, fileGrants, askOfFiles } = plan;
+  const { brief, agent } = plan;
+  const { fileGrants, askOfFiles, askOfWeb } = plan.authority;
   const held = new Map<string, Narrowing>();
   const revoked = new Map<string, Narrowing>();
   let granted = 0;
@@ -43,7 +47,7 @@ export function createGrants(
     const root = agent.roots[source.service];
     const waits = (ask ?? source.ask).length > 0 ? `; asks before ${inFull(ask ?? source.ask)}` : "";
     if (!root)
-      return `${inFull(ops ?? [])} on ${source.service === "model" || source.service === "kernel" ? inFull(scope ?? source.scope) : source.service}${waits}`;
+      return `${inFull(ops ?? [])} on ${/^(model|kernel|web|web-named)$/.test(source.service) ? inFull(scope ?? source.scope) : source.service}${waits}`;
     const paths = (entries: readonly string[]) => entries.map((entry) => join(root, entry));
     const shows = paths(scope ?? source.scope);
     const hides = paths([...source.except, ...except]).filter((path) =>
@@ -78,6 +82,22 @@ export function createGrants(
     };
   }
 
+  function onHost(access: string, written: string): Narrowing {
+    let entry: string;
+    try {
+      entry = normalisePattern("url", written);
+    } catch (error) {
+      throw new Refused(`${messageOf(error)}. Write HOST, *.HOST, HOST:PORT or https://HOST/PATH.`);
+    }
+    const isExact = entry !== everything && !/^(\w+:\/\/)?\*/.test(entry);
+    const reserve = context.handles[isExact ? frontOnly.named : frontOnly.web];
+    if (!reserve) throw new Refused("a host can be granted only in a supervised conversation.");
+    const ops = hostOps(access === "fetch");
+    const { [reserve.name]: fitting } = grantsFor(brief, [{ ...reserve, ops }], agent);
+    if (!fitting) throw new Refused(`the role ${brief.role} has no tool that reaches a host.`);
+    return { ...fitting, scope: [entry], ask: askOfWeb };
+  }
+
   return {
     /** With the agent's line to the front, which a person has no reason to take away. */
     current: () => ({
@@ -87,11 +107,12 @@ export function createGrants(
     list: () => [...held].map(([name, grant]) => ({ name, terms: describe(grant) })),
 
     async grant(what: string, child?: Promise<Child>): Promise<{ name: string; terms: string }> {
-      const [, access, written] = /^(read|write)\s+(.+)$/s.exec(what) ?? [];
-      const grant = access && written ? onPath(access, written) : revoked.get(what);
+      const [, access, written] = /^(read|write|host|fetch)\s+(.+)$/s.exec(what) ?? [];
+      const cut = access === "host" || access === "fetch" ? onHost : onPath;
+      const grant = access && written ? cut(access, written) : revoked.get(what);
       if (!grant)
         throw new Refused(
-          `grant "read PATH", "write PATH", or one that was revoked: ${inFull([...revoked.keys()])}.`,
+          `grant "read PATH", "write PATH", "fetch HOST", "host HOST", or one that was revoked: ${inFull([...revoked.keys()])}.`,
         );
       const name = access ? `${access}-${++granted}` : what;
       await (await child)?.grant(name, grant);

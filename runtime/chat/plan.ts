@@ -1,5 +1,4 @@
 /** From settings and options to the composition behind `nucleus chat`. It starts nothing. */
-import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod";
 import {
@@ -10,22 +9,21 @@ import {
   toolNames,
 } from "../../agents/loop/interface.ts";
 import type { RootGrant } from "../../kernel/core/policy.ts";
-import type { ServiceInterface } from "../../sdk/protocol.ts";
-import { files } from "../../services/files/interface.ts";
 import { model, modelDefaults } from "../../services/model/interface.ts";
-import { search } from "../../services/search/interface.ts";
-import { shell } from "../../services/shell/interface.ts";
 import { suggest } from "../config/document.ts";
 import { SetupError } from "../errors.ts";
-import { configFolder, contains, defaultStateFolder, realPath, shown } from "../places.ts";
+import { contains, defaultStateFolder, realPath, shown } from "../places.ts";
 import { newRunId } from "../run.ts";
+import { keyVariablesOf } from "../settings/file.ts";
 import { type LoadedSettings, loadSettings, projectFolder } from "../settings/load.ts";
 import { chooseModels, keyVariable } from "../settings/models.ts";
 import { builtinRoles } from "../settings/roles.ts";
 import type { Settings } from "../settings/schema.ts";
-import { everyFileOp, fileGrantsFor } from "./file-grants.ts";
+import { asked, planAuthority, spawning } from "./authority.ts";
+import { everyFileOp } from "./file-grants.ts";
 import { type FrontArgs, frontName, frontOnly } from "./front.ts";
 import type { AgentOptions } from "./types.ts";
+import { hostOps } from "./web.ts";
 
 /** The main agent, and three generations of subagents. */
 const delegate = 4;
@@ -51,21 +49,6 @@ export function surroundingsOf(options: AgentOptions): Surroundings {
     stateFolder,
     ...loadSettings(project, stateFolder, options.settings, options.onWarning ?? (() => {})),
   };
-}
-
-function asked({ ops }: ServiceInterface, written: string[] = []): string[] {
-  const wants = (op: string) =>
-    written.includes(op) || written.includes("all") || (written.includes("changes") && !ops[op]?.readOnly);
-  return Object.keys(ops).filter(wants);
-}
-
-/** Each of these runs a command, so asking for one alone would leave the others as a way around. */
-function askedOfShell(written?: string[]): string[] {
-  const [ops, running] = [asked(shell, written), ["run", "open", "send", "start"]];
-  const others = ops.filter(
-    (op) => !running.includes(op) && written?.some((entry) => entry === op || entry === "all"),
-  );
-  return ops.some((op) => running.includes(op)) ? [...running, ...others] : others;
 }
 
 function mainBrief(settings: Settings, options: AgentOptions) {
@@ -104,10 +87,10 @@ function requireSound({ project, stateFolder, settings }: Surroundings, options:
     throw new SetupError(
       `the project lies in the state folder ${shown(stateFolder)}, which agents may not see. Move one of them.`,
     );
-  const keys = [keyVariable, ...Object.values(settings.models ?? {}).map(({ keyEnv }) => keyEnv)];
+  const keys = [keyVariable, ...keyVariablesOf(settings)];
   const passed = settings.env?.find((name) => keys.includes(name));
   if (passed)
-    throw new SetupError(`"env" in the settings lists ${passed}, a model's key, which no command may have.`);
+    throw new SetupError(`"env" in the settings lists ${passed}, a key, which no command may have.`);
 }
 
 export interface Extras {
@@ -130,49 +113,18 @@ export function planChat(
   const { project, stateFolder, settings } = around;
   const { ask = {}, grants: given = {} } = settings;
   const { brief, endpoints, roles } = mainBrief(settings, options);
-  const fileGrants = fileGrantsFor(project, around);
-  const askOfFiles = asked(files, ask.files);
+  const authority = planAuthority(around, options, brief.tools.includes("skill"));
   const ceiling = options.maxTokens ?? given.tokens;
-  const own = join(configFolder(), "skills");
-  const ofProject = [join(project, ".agents/skills"), join(project, ".nucleus/skills")];
-  const skillFolders = brief.tools.includes("skill")
-    ? [realPath(own), ...(settings.skills ?? []), ...ofProject].filter((folder) => existsSync(folder))
-    : [];
-
-  const ofFiles: Record<string, RootGrant> = { read: fileGrants.inProject(false) };
-  if (!options.readOnly) ofFiles.write = fileGrants.inProject(true);
-  const named = [
-    ...[...(given.read ?? []), ...skillFolders.filter((folder) => !contains(project, folder))].map((path) =>
-      fileGrants.named(path, false),
-    ),
-    ...(given.write ?? []).map((path) => fileGrants.named(path, !options.readOnly)),
-  ];
-  for (const [index, grant] of named.entries()) ofFiles[`path-${index + 1}`] = grant;
-
-  const whole = (service: string, { ops }: ServiceInterface) => ({ service, ops: Object.keys(ops) });
-  const spawning = (program: string) => ({
-    service: "kernel",
-    ops: ["spawn"],
-    scope: [program],
-    ask: ask.kernel?.length ? ["spawn"] : undefined,
-  });
   const forAgent: Record<string, RootGrant> = {
-    ...Object.fromEntries(
-      Object.entries(ofFiles).map(([name, grant]) => [name, { ...grant, ask: askOfFiles }]),
-    ),
-    shell: { ...whole("shell", shell), ask: askedOfShell(ask.shell) },
-    search: { ...whole("search", search), ask: asked(search, ask.search) },
+    ...authority.grants,
     model: {
-      ...{
-        service: "model",
-        ops: ["complete", "stage"],
-        scope: Object.keys(endpoints),
-        ask: asked(model, ask.model),
-      },
+      service: "model",
+      ops: ["complete", "stage"],
+      scope: Object.keys(endpoints),
+      ask: asked(model, ask.model),
       budget: ceiling === undefined ? undefined : { tokens: Math.max(0, ceiling - spent) },
     },
-    spawn: spawning(programs.agent),
-    code: spawning(programs.code),
+    spawn: spawning(programs.agent, authority.asksToSpawn),
   };
 
   const grants: Record<string, RootGrant> = {
@@ -184,10 +136,12 @@ export function planChat(
     },
     ...Object.fromEntries(Object.entries(forAgent).map(([name, grant]) => [name, { ...grant, delegate }])),
   };
-  if (askOfFiles.length > 0 && ofFiles.read) grants[frontOnly.preview] = ofFiles.read;
+  if (authority.preview) grants[frontOnly.preview] = authority.preview;
   if (keep.includes("reserve")) {
     grants[frontOnly.host] = { service: "host", ops: everyFileOp, delegate };
     grants[frontOnly.git] = { service: "git", ops: everyFileOp, delegate };
+    grants[frontOnly.web] = { service: "web", ops: hostOps(), delegate };
+    grants[frontOnly.named] = { service: "web-named", ops: hostOps(), delegate };
   }
   if (keep.includes("checks")) {
     grants[frontOnly.shell] = { service: "shell", ops: ["run"] };
@@ -195,14 +149,9 @@ export function planChat(
     grants[frontOnly.check] = { service: "host", ops: everyFileOp, scope: [project.slice(1)] };
   }
 
-  const fileServices = Object.entries({
-    files: { use: "files", root: project, writeGit: given.writeGit },
-    host: { use: "files", root: "/" },
-    git: { use: "files", root: "/", writeGit: true },
-  }).filter(([name]) => Object.values(grants).some(({ service }) => service === name));
+  const { places, services } = authority.compose(grants);
   const agent: AgentSettings = {
-    project,
-    roots: Object.fromEntries(fileServices.map(([name, { root }]) => [name, root])),
+    ...places,
     models: Object.fromEntries(
       Object.entries(endpoints).map(
         ([
@@ -213,26 +162,21 @@ export function planChat(
     ),
     roles,
     sections: settings.prompt,
-    skillFolders,
+    skillFolders: authority.skillFolders,
   };
   const args: FrontArgs = { ...about, brief };
   const config = {
     version: 1,
     out: join(stateFolder, "runs", newRunId()),
-    services: {
-      ...Object.fromEntries(fileServices),
-      shell: { use: "shell" },
-      search: { use: "search" },
-      model: { use: "model", models: endpoints },
-    },
+    services: { ...services, model: { use: "model", models: endpoints } },
     programs: {
-      [frontName]: { use: "conversation", project, roots: agent.roots },
+      [frontName]: { use: "conversation", ...places },
       [programs.agent]: { use: "chat", ...agent },
-      [programs.code]: { use: "code", limits: { timeMs: 1_800_000 } },
+      ...authority.programs,
     },
     start: [{ program: frontName, args, grants }],
-    commands: { toolchains: settings.toolchains, env: settings.env, limits: settings.commandLimits },
+    commands: authority.commands,
   };
   const modelName = endpoints[brief.model]?.name ?? brief.model;
-  return { config, brief, agent, fileGrants, askOfFiles, ceiling, modelName };
+  return { config, variables: authority.variables, brief, agent, authority, ceiling, modelName };
 }

@@ -157,5 +157,7 @@ export function openDocument(file: string, text = readText(file)) {
   }
 
   const value: unknown = root && getNodeValue(root);
-  return { file, value, fault, check, throwFaults };
+  /** They count as variables of the environment. */
+  const variables: Record<string, string> = Object.create(null);
+  return { file, value, variables, fault, check, throwFaults };
 }

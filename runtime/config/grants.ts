@@ -12,7 +12,8 @@ const advice = {
 
 function checkGrant(document: Document, at: KeyPath, grant: RootGrant, service: ServiceInterface): void {
   const ops = Object.keys(service.ops);
-  for (const list of ["ops", "ask"] as const) {
+  const isOpen = Object.values(service.ops).some(({ wildcard }) => wildcard);
+  for (const list of isOpen ? [] : (["ops", "ask"] as const)) {
     for (const [index, op] of (grant[list] ?? []).entries()) {
       if (!ops.includes(op))
         document.fault([...at, list, index], `${grant.service} has no op "${op}". ${suggest(op, ops)}`);

@@ -30,6 +30,8 @@ export interface LoadOptions {
   stateDir?: string;
   /** The composition itself, when a command has made it. `file` then only says what its paths are relative to. */
   text?: string;
+  /** They count as variables of the environment. */
+  variables?: Record<string, string>;
   /** Called before anything is started in an isolate. */
   prepareIsolates?(): Promise<void>;
 }
@@ -112,6 +114,7 @@ function dropUnusedWrite(name: string, service: DeclaredService, policy: Policy)
 /** Throws a `SetupError` that gives the file, line and key of each fault. */
 export async function loadComposition(file: string, options: LoadOptions = {}): Promise<Composition> {
   const document = openDocument(resolve(file), options.text);
+  Object.assign(document.variables, options.variables);
   const base = realPath(dirname(document.file));
   const outline = readOutline(document);
 

@@ -75,7 +75,7 @@ export function checkMemory(document: Document, { at, isolation, limits }: Decla
 
 export function passedVariables(document: Document, at: KeyPath, names: string[]): Record<string, string> {
   const pairs = names.map((name, index) => {
-    const value = process.env[name];
+    const value = document.variables[name] ?? process.env[name];
     if (value === undefined)
       document.fault([...at, index], `the environment has no ${name}. Export it first`);
     return [name, value];

@@ -89,8 +89,13 @@ const everyService = {
   timeoutMs: delaySchema.min(1).optional().describe("The deadline of a call that names none."),
 };
 
-export const builtinService = (use: string, { options }: BuiltinService) =>
-  z.strictObject({ ...options, use: z.literal(use), ...everyService });
+export const builtinService = (use: string, { options, holdsGrants }: BuiltinService) =>
+  z.strictObject({
+    ...options,
+    use: z.literal(use),
+    ...everyService,
+    ...(holdsGrants && { grants: rootGrants }),
+  });
 
 export const moduleService = z.strictObject({
   use: modulePath,

@@ -42,19 +42,19 @@ function readBuiltin(
 ) {
   const parsed = document.check(builtinService(use, builtin), entry, at);
   if (!parsed) return undefined;
-  const { use: _, limits, timeoutMs, ...options } = parsed;
+  const { use: _, limits, timeoutMs, grants, ...options } = parsed;
   const settings: Record<string, unknown> = options;
   const service: DeclaredService = {
     ...{ at, use, builtin, settings, limits, timeoutMs },
     ...{ isolation: "process", mounts: [], folders: {} },
-    grants: builtinGrants(builtin),
-    network: builtin.network,
+    grants: { ...Object(grants), ...builtinGrants(builtin) },
+    network: typeof builtin.network === "function" ? builtin.network(settings) : builtin.network,
   };
   if (builtin.keys) {
     service.keys = readKeys(document, base, at, builtin.keys(settings));
     service.env = { KEYS: JSON.stringify(service.keys.values) };
   }
-  if (builtin.network) trustExtraAuthorities(service);
+  if (service.network) trustExtraAuthorities(service);
 
   function give(option: string, source: string): string {
     settings[option] = source;

@@ -1,9 +1,12 @@
 /** Reads one settings file, with every path made absolute but those of `grants`, which follow the project. */
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import type { BuiltinService } from "../../sdk/builtin.ts";
+import { web } from "../../services/web/interface.ts";
 import { openDocument } from "../config/document.ts";
 import { existing } from "../config/reading.ts";
 import { configFolder } from "../places.ts";
+import { keyFilesOfMcp, keyVariablesOfMcp, placeMcpServer } from "./mcp.ts";
 import { type Settings, settingsSchema } from "./schema.ts";
 
 export const userSettingsFile = (): string => join(configFolder(), "settings.json");
@@ -21,11 +24,27 @@ export function readSettings(file: string, base: string, text?: string): Setting
       return resolve(base, fromHome(path));
     });
   }
-  for (const endpoint of Object.values(settings.models ?? {}))
-    endpoint.keyFile &&= resolve(base, fromHome(endpoint.keyFile));
+  for (const holder of keyHoldersOf(settings)) holder.keyFile &&= resolve(base, fromHome(holder.keyFile));
+  const { mcpServers = {} } = settings;
+  for (const [name, server] of Object.entries(mcpServers)) mcpServers[name] = placeMcpServer(server, base);
   document.throwFaults();
   return settings;
 }
 
-export const keyFilesOf = ({ models = {} }: Settings): string[] =>
-  Object.values(models).flatMap(({ keyFile }) => keyFile ?? []);
+/** The objects that may have a `keyEnv` or a `keyFile`. */
+function keyHoldersOf({ models = {}, web: given = {} }: Settings): { keyEnv?: string; keyFile?: string }[] {
+  const { keys }: BuiltinService = web;
+  const ofWeb = keys?.(given).map(({ at }) => at.reduce((outer, key) => outer[key], Object(given))) ?? [];
+  return [...Object.values(models), ...ofWeb];
+}
+
+export const keyFilesOf = (settings: Settings): string[] => [
+  ...keyHoldersOf(settings).flatMap(({ keyFile }) => keyFile ?? []),
+  ...Object.values(settings.mcpServers ?? {}).flatMap(keyFilesOfMcp),
+];
+
+export const keyVariablesOf = (settings: Settings): string[] => [
+  ...keyHoldersOf(settings).flatMap(({ keyEnv }) => keyEnv ?? []),
+  ...Object.values(settings.mcpServers ?? {}).flatMap(keyVariablesOfMcp),
+  ...Object.values(settings.tools ?? {}).flatMap((tool) => (typeof tool === "object" && tool.env) || []),
+];

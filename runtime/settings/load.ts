@@ -53,8 +53,6 @@ export function loadSettings(
     layers.reduce((earlier, later) => merged(earlier, later)),
     { project, keyFiles, warn },
   );
-  if (Object.keys(settings.mcpServers ?? {}).length > 0)
-    warn("mcpServers is ignored: this release does not connect to MCP servers");
   return {
     settings,
     files: [user, projectSettingsFile(project), ...named],

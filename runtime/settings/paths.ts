@@ -12,9 +12,11 @@ interface Around {
   warn(message: string): void;
 }
 
-export const writableBy = (project: string, { grants }: Settings): string[] => [
+export const writableBy = (project: string, { grants, tools = {}, mcpServers = {} }: Settings): string[] => [
   project,
-  ...(grants?.write ?? []).map((path) => realPath(resolve(project, fromHome(path)))),
+  ...[grants, ...Object.values(tools), ...Object.values(mcpServers)]
+    .flatMap((holder) => (typeof holder === "object" && holder.write) || [])
+    .map((path) => realPath(resolve(project, fromHome(path)))),
 ];
 
 /** Gives toolchains and skills by their real paths, and leaves out a grant that would lift an `except`. */

@@ -12,11 +12,13 @@ const patience = { retries: 0, readTimeoutMs: 120_000, totalTimeoutMs: 120_000 }
 async function call<Value>(stateFolder: string, id: string, endpoint: Endpoint, op: string, args: object) {
   const { context, close } = await startAttended(
     {
-      version: 1,
-      out: join(stateFolder, "runs", newRunId()),
-      services: { model: { use: "model", models: { [id]: { ...withUsualKey(endpoint), ...patience } } } },
-      programs: { init: { use: "conversation", project: "/", roots: {} } },
-      start: [{ program: "init", grants: { model: { service: "model", ops: [op] } } }],
+      config: {
+        version: 1,
+        out: join(stateFolder, "runs", newRunId()),
+        services: { model: { use: "model", models: { [id]: { ...withUsualKey(endpoint), ...patience } } } },
+        programs: { init: { use: "conversation", project: "/", roots: {} } },
+        start: [{ program: "init", grants: { model: { service: "model", ops: [op] } } }],
+      },
     },
     stateFolder,
     {},

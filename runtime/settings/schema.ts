@@ -1,12 +1,17 @@
 /** The shape of a settings file. Its published JSON Schema is made from this. */
 import * as z from "zod";
-import { roleSchema, sectionsSchema, toolNames } from "../../agents/loop/interface.ts";
+import { roleSchema, sectionsSchema } from "../../agents/loop/interface.ts";
 import { commandLimitsSchema, variableSchema } from "../../sdk/command.ts";
 import { nameSchema, pathSchema } from "../../sdk/grants.ts";
 import { files } from "../../services/files/interface.ts";
 import { endpointSchema, model } from "../../services/model/interface.ts";
+import { pdf } from "../../services/pdf/interface.ts";
 import { search } from "../../services/search/interface.ts";
 import { shell } from "../../services/shell/interface.ts";
+import { web, webFields } from "../../services/web/interface.ts";
+import { mcpServerSchema } from "./mcp.ts";
+import { hostsSchema } from "./reach.ts";
+import { ownToolSchema } from "./tools.ts";
 
 const paths = z.array(pathSchema).optional();
 const asked = (ops: string[]) => z.array(z.enum([...ops, "all", "changes"])).optional();
@@ -16,6 +21,8 @@ export const askSchema = z.strictObject({
   shell: asked(Object.keys(shell.ops)),
   search: asked(Object.keys(search.ops)),
   model: asked(Object.keys(model.ops)),
+  web: asked(Object.keys(web.ops)),
+  pdf: asked(Object.keys(pdf.ops)),
   kernel: asked(["spawn"]),
 });
 
@@ -35,18 +42,27 @@ export const settingsSchema = z.strictObject({
       read: paths.describe("More that the agent may read. These paths are relative to the project."),
       write: paths.describe("More that it may change."),
       except: paths.describe("What it may not see."),
+      hosts: hostsSchema.describe("Hosts that web_fetch and commands may reach."),
+      fetch: hostsSchema.describe(
+        'Hosts that only web_fetch and read_pdf may read. "." is every public one.',
+      ),
+      plugins: z
+        .enum(["ask", "allow"])
+        .optional()
+        .describe("Lets the agent start plugins that it has written."),
       writeGit: z.boolean().optional().describe("Lets it change .git, which your own git may later execute."),
       tokens: z.int().min(0).optional().describe("The budget of a conversation, with its subagents."),
     })
     .optional(),
   ask: askSchema.optional().describe('By service, the ops that wait for a person. Or "changes", or "all".'),
-  tools: z.partialRecord(z.enum(toolNames), z.boolean()).optional().describe("false takes a tool away."),
+  tools: z
+    .record(nameSchema, z.union([z.boolean(), ownToolSchema]))
+    .optional()
+    .describe("Tools of your own, by name. false takes a tool away, a built-in too."),
+  web: z.strictObject(webFields).optional(),
   skills: paths.describe("More folders of skills."),
   prompt: sectionsSchema.optional().describe('Replaces sections of the system prompt. "" drops one.'),
-  mcpServers: z
-    .record(z.string(), z.record(z.string(), z.unknown()))
-    .optional()
-    .describe("In the usual form. This release does not connect to them."),
+  mcpServers: z.record(z.string().min(1), mcpServerSchema).optional(),
   toolchains: paths.describe("Folders that every command sees read-only, and has on its PATH."),
   env: z.array(variableSchema).optional().describe("Environment variables that every command gets."),
   commandLimits: commandLimitsSchema.optional(),

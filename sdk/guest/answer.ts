@@ -35,6 +35,7 @@ class Context implements CallContext {
   readonly target;
   readonly scope;
   readonly except;
+  readonly rootScope;
   readonly lent;
   caller;
 
@@ -45,6 +46,7 @@ class Context implements CallContext {
     ({ adopted: this.adopted, spawn: this.spawn, serve: this.serve } = around);
     ({ id: this.id, op: this.op, target: this.target, scope: this.scope, except: this.except } = request);
     this.caller = this.origin = request.caller;
+    this.rootScope = request.rootScope;
     this.lent = lent;
   }
 

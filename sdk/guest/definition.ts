@@ -21,9 +21,9 @@ export function asService(value: unknown): ServiceDefinition {
 
 export function interfaceOf({ targets, ops }: ServiceInterface): ServiceInterface {
   const described = Object.entries(ops).map(
-    ([name, { description, readOnly, otherTargets, subtree, wholeArgs }]) => [
+    ([name, { description, readOnly, otherTargets, subtree, wholeArgs, wildcard }]) => [
       name,
-      { description, readOnly, otherTargets, subtree, wholeArgs },
+      { description, readOnly, otherTargets, subtree, wholeArgs, wildcard },
     ],
   );
   return { targets, ops: Object.fromEntries(described) };

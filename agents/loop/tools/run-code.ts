@@ -3,40 +3,53 @@ import type { ProcessContext } from "../../../sdk/types.ts";
 import { type CodeTask, codeResultSchema, tooLate } from "../../code/interface.ts";
 import type { Access } from "../access.ts";
 import { outcomeOf } from "../children.ts";
-import { kindOf, programs, type ToolName } from "../interface.ts";
+import { kindOf, programs } from "../interface.ts";
 import description from "../prompts/run-code.md";
 import { filled } from "../text.ts";
 import { asJavaScript } from "../typescript.ts";
-import { jsonSchemaOf, type Tool, type Tools, tool } from "./tool.ts";
+import { jsonSchemaOf, specOf, type Tool, tool } from "./tool.ts";
 
 type Schema = z.core.JSONSchema.BaseSchema;
 
 const graceMs = 2000;
+const deepest = 6;
+const lentKinds = ["files", "search", "shell", "web", "pdf"];
 
-function typeOf(schema: Schema): string {
-  const { type, properties = {}, required = [] } = schema;
-  if (schema.enum) return schema.enum.map((value) => JSON.stringify(value)).join(" | ");
-  if (type === "array") return `Array<${typeOf(schema.items as Schema)}>`;
-  if (type !== "object") return type === "integer" ? "number" : typeof type === "string" ? type : "unknown";
-  const fields = Object.entries(properties).map(
-    ([name, field]) => `${name}${required.includes(name) ? "" : "?"}: ${typeOf(field as Schema)}`,
+const keyOf = (name: string) => (/^[A-Za-z_]\w*$/.test(name) ? name : JSON.stringify(name));
+
+/** A server's schema may be anything, so nothing in it is taken for granted. */
+function typeOf(given: unknown, depth = 0): string {
+  const { type, properties, required, items, anyOf, enum: values }: Schema = Object(given);
+  const inner = (schema: unknown) => (depth < deepest ? typeOf(schema, depth + 1) : "unknown");
+  if (Array.isArray(values)) return values.map((value) => JSON.stringify(value)).join(" | ") || "never";
+  if (Array.isArray(anyOf)) return anyOf.map(inner).join(" | ") || "never";
+  if (type === "array") return `Array<${inner(items)}>`;
+  if (type === "integer") return "number";
+  if (type !== "object")
+    return /^(string|number|boolean|null)$/.test(String(type)) ? String(type) : "unknown";
+  const fields = Object.entries(Object(properties)).map(
+    ([name, field]) =>
+      `${keyOf(name)}${Array.isArray(required) && required.includes(name) ? "" : "?"}: ${inner(field)}`,
   );
   return `{ ${fields.join("; ")} }`;
 }
 
-const declared = (name: string, input: z.ZodType, output: z.ZodType) =>
-  `  ${name}(args: ${typeOf(jsonSchemaOf(input))}): Promise<${typeOf(jsonSchemaOf(output))}>;`;
+const declared = (name: string, tool: Tool, output: z.ZodType) =>
+  `  ${keyOf(name)}(args: ${typeOf(specOf(name, tool).parameters)}): Promise<${typeOf(jsonSchemaOf(output))}>;`;
 
-/** `offered` are the tools that the model has now. Those with an `output` make up the SDK. */
+/**
+ * `offered` are the tools that the model has now, and those with an `output` make up the SDK. `known` has also those
+ * whose handles it lacks, so that a call to one gets the kernel's refusal.
+ */
 export function runCodeTool(
   process: ProcessContext,
   access: Access,
-  offered: Tools,
-  tools: ToolName[],
+  offered: [string, Tool][],
+  known: Pick<CodeTask, "tools" | "listed">,
 ): Tool {
-  const declarations = Object.entries(offered).flatMap(([name, { input, output }]) =>
-    output ? declared(name, input, output) : [],
-  );
+  const declarations = offered.flatMap(([name, one]) => (one.output ? declared(name, one, one.output) : []));
+  const listed = known.listed.map((one) => ({ ...one, description: "", parameters: {} }));
+  const services = listed.flatMap(({ service, toolset }) => [service, toolset.catalog]);
   return tool({
     description: filled(description, { declarations: declarations.join("\n") }),
     input: z.strictObject({
@@ -44,17 +57,17 @@ export function runCodeTool(
       timeout: z.number().positive().max(1500).default(300).describe("In seconds."),
     }),
     async run({ code, timeout }, { signal }) {
-      const { project, roots } = access;
+      const { project, roots, kinds } = access;
       const args: CodeTask = {
         source: asJavaScript(code),
-        // Also those whose handles it lacks, so that a call to one gets the kernel's refusal.
-        tools,
+        tools: known.tools,
+        listed,
         timeMs: Math.ceil(timeout * 1000),
-        places: { project, roots },
+        places: { project, roots, kinds },
       };
       const lent = access
         .live()
-        .filter((handle) => ["files", "search", "shell"].includes(kindOf(handle, access)));
+        .filter((handle) => lentKinds.includes(kindOf(handle, access)) || services.includes(handle.service));
       const lend = Object.fromEntries(lent.map((handle) => [handle.name, handle]));
       const child = await access.using(programs.code, () => process.spawn(programs.code, { args, lend }));
       // The code keeps its own time, so that what it printed comes back. A busy loop never looks at the clock.

@@ -32,8 +32,8 @@ const hints: [RegExp, string][] = [
   [/: command not found/, 'A program outside /usr needs "toolchains" in the settings.'],
   [/Read-only file system|EROFS/, 'A path is read-only here: the missing grant is "write" on it.'],
   [
-    /Network is unreachable|not resolve host|failure in name resolution|EAI_AGAIN/,
-    "Commands have no network.",
+    /Network is unreachable|not resolve host|failure in name resolution|EAI_AGAIN|tunnel failed, response 403|code 403 from proxy/,
+    'Commands reach only granted hosts, through HTTP_PROXY: the missing grant is "host" on it.',
   ],
 ];
 
@@ -69,7 +69,10 @@ export function shellTools(access: Access): Tools {
   /** What a shell held that the model still counts on. */
   let counted: "folder" | "variables" | undefined;
 
-  const loans = () => Object.fromEntries(access.files().map((handle) => [handle.name, handle]));
+  const network = () =>
+    access.ofKind("web").filter(({ ops }) => ops.includes("connect") || ops.includes("request"));
+  const lent = () => [...access.files(), ...network()];
+  const loans = () => Object.fromEntries(lent().map((handle) => [handle.name, handle]));
   const where = () => ({
     cwd: access.files().some(({ service }) => access.roots[service] === access.project)
       ? access.project
@@ -93,7 +96,7 @@ export function shellTools(access: Access): Tools {
 
   async function send(shell: Handle, command: string, timeMs: number, signal?: AbortSignal): Promise<Ran> {
     // Its mounts are fixed when it starts, so a new grant needs a new shell.
-    const mounted = [shell, ...access.files()].map(({ handle }) => handle).join();
+    const mounted = [shell, ...lent()].map(({ handle }) => handle).join();
     const lost = lasting?.mounted === mounted ? undefined : counted;
     if (lasting?.mounted !== mounted) {
       lasting?.close();
@@ -143,7 +146,7 @@ export function shellTools(access: Access): Tools {
   return {
     exec: tool({
       description:
-        "Runs a command in bash, with no network. The shell keeps its folder and variables. A background job starts in the project's folder.",
+        "Runs a command in bash, with no network but the granted hosts. The shell keeps its folder and variables. A background job starts in the project's folder.",
       input: z.strictObject({
         command: z.string().min(1),
         timeout: seconds.describe("In seconds. The default is 120."),

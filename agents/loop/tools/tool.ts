@@ -21,6 +21,8 @@ export interface Rendered {
 export interface Tool<Input = unknown, Output = unknown> {
   description: string;
   input: z.ZodType<Input>;
+  /** What the model is shown in place of `input`. */
+  parameters?: Record<string, unknown>;
   /** What `run_code` is told that it gives. A tool without it is for the model alone. */
   output?: z.ZodType<Output>;
   /** It changes nothing, and so is `parallel` too. */
@@ -47,10 +49,10 @@ export function jsonSchemaOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
   return rest;
 }
 
-export const specOf = (name: string, { description, input }: Tool): ToolSpec => ({
+export const specOf = (name: string, { description, input, parameters }: Tool): ToolSpec => ({
   name,
   description,
-  parameters: jsonSchemaOf(input),
+  parameters: parameters ?? jsonSchemaOf(input),
 });
 
 /** A server that parses calls out of XML gives every argument as a string. */
@@ -62,7 +64,8 @@ function unquoted(text: string): unknown {
   }
 }
 
-function parseArguments(input: z.ZodType, args: unknown) {
+function parseArguments({ input, parameters }: Tool, args: unknown) {
+  if (parameters) return input.safeParse(args ?? {});
   // Many models write null for an argument that they mean to leave out.
   const given: Record<PropertyKey, unknown> = Object.fromEntries(
     Object.entries(Object(args ?? {}))
@@ -80,10 +83,10 @@ function parseArguments(input: z.ZodType, args: unknown) {
 }
 
 export async function callTool(name: string, tool: Tool, args: unknown, context: ToolCallContext) {
-  const parsed = typeof args === "string" ? undefined : parseArguments(tool.input, args);
+  const parsed = typeof args === "string" ? undefined : parseArguments(tool, args);
   if (parsed?.success) return tool.run(parsed.data, context);
   const faults = parsed?.error.issues.slice(0, 5).map(({ path, message }) => [...path, message].join(": "));
-  const known = Object.keys(jsonSchemaOf(tool.input).properties ?? {}).join(", ") || "no arguments";
+  const known = Object.keys(specOf(name, tool).parameters.properties ?? {}).join(", ") || "no arguments";
   const why = faults?.join("; ") ?? "the arguments go in one object";
   throw new NucleusError("invalid", `${why}. ${name} takes ${known}`);
 }

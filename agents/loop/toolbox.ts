@@ -1,0 +1,48 @@
+/** All the tools of one process, from the handles that it holds now. */
+import type { ProcessContext } from "../../sdk/types.ts";
+import type { ToolSpec } from "../../services/model/interface.ts";
+import type { Access } from "./access.ts";
+import type { ToolName } from "./interface.ts";
+import type { Listings } from "./listings.ts";
+import { runCodeTool } from "./tools/run-code.ts";
+import { specOf, type Tool, type Tools } from "./tools/tool.ts";
+import { holds, listedTool } from "./toolsets.ts";
+
+export interface Toolbox {
+  /** What the model is shown. */
+  specs: ToolSpec[];
+  /** Also those whose handles it lacks, so that a call to one gets the kernel's refusal, on the record. */
+  tools: ReadonlyMap<string, Tool>;
+}
+
+/** Gives the same object until the tools change, so that the start of the prompt stays the same. */
+export function toolboxOf(
+  process: ProcessContext,
+  access: Access,
+  listings: Listings,
+  known: Tools,
+  names: ToolName[],
+) {
+  let current: (Toolbox & { offered: string }) | undefined;
+  const pick = (all: Tools, some: ToolName[]) =>
+    some.flatMap((name): [string, Tool][] => (all[name] ? [[name, all[name]]] : []));
+
+  return async (signal?: AbortSignal): Promise<Toolbox> => {
+    await access.refresh();
+    const listed = await listings.current(signal);
+    const [builtIn, held] = [names.filter(access.offers), listed.filter((one) => holds(access, one))];
+    const offered = JSON.stringify([builtIn, held, listed.length]);
+    if (current?.offered === offered) return current;
+
+    const asTools = (some: typeof listed) =>
+      some.map((one): [string, Tool] => [
+        one.name,
+        listedTool(access, one, () => listings.markStale(one.service)),
+      ]);
+    const inCode = [...pick(known, builtIn), ...asTools(held)];
+    const all = { ...known, run_code: runCodeTool(process, access, inCode, { tools: names, listed }) };
+    const specs = [...pick(all, builtIn), ...asTools(held)].map(([name, tool]) => specOf(name, tool));
+    current = { offered, specs, tools: new Map([...pick(all, names), ...asTools(listed)]) };
+    return current;
+  };
+}
