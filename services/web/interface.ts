@@ -1,47 +1,206 @@
 import * as z from "zod";
-import type { BuiltinService } from "../../sdk/builtin.ts";
+import type { BuiltinService, KeySource } from "../../sdk/builtin.ts";
+import { everything, normalisePattern, normaliseTarget } from "../../sdk/targets/index.ts";
 
-const query = z.string().optional().describe("Without its question mark.");
+const token = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not an HTTP token");
+
+/** What a URL has besides its target. */
+const rest = {
+  query: z.string().max(16_384).optional().describe("Without its question mark."),
+  path: z
+    .string()
+    .max(16_384)
+    .startsWith("/")
+    .optional()
+    .describe("A path that no target can spell, as with %2F. The target is then the origin, granted whole."),
+};
 
 /** Bytes stream in both directions as `{ base64 }` chunks. */
 const ops = {
-  /** Follows redirects. */
+  /** Follows redirects. Gives a `Page`, and streams a `Redirect` before it refuses one. */
   fetch: {
     description: "Reads a page as Markdown, or any other text.",
     readOnly: true,
-    input: z.strictObject({ query }),
+    input: z.strictObject({
+      ...rest,
+      raw: z.boolean().default(false).describe("Leaves HTML as it is."),
+      offset: z.int().min(0).default(0).describe("In characters."),
+      maxChars: z.int().min(2).max(500_000).default(100_000),
+    }),
   },
-  /** Follows redirects. Streams a `ResponseHead`, and then the body. */
-  download: { description: "Streams the bytes of a URL.", readOnly: true, input: z.strictObject({ query }) },
-  /** Follows no redirect, and decodes nothing. The call's input is the body. Streams a `ResponseHead`, and then the body. */
+  /** Follows redirects. Streams a `ResponseHead` and then the body, or a `Redirect` before it refuses one. */
+  download: { description: "Streams the bytes of a URL.", readOnly: true, input: z.strictObject(rest) },
+  /**
+   * Follows no redirect, and decodes nothing unless a credential was sent. The call's input is the body.
+   * Streams a `ResponseHead`, and then the body.
+   */
   request: {
     description: "Makes one HTTP request.",
     input: z.strictObject({
-      method: z.string().default("GET"),
-      query,
-      headers: z.array(z.tuple([z.string(), z.string()])).default([]),
+      method: token.default("GET"),
+      ...rest,
+      headers: z.array(z.tuple([token, z.string().regex(/^[\t -~\x80-\xff]*$/)])).default([]),
       /** For a call that takes no input stream, as one behind `ask`. */
       base64: z.base64().optional(),
     }),
   },
   /** The target is an origin. Streams `{ connected: true }`, and then bytes. The end of the input half-closes it. */
-  connect: { description: "Opens a tunnel to an origin.", input: z.strictObject({}) },
-  /** The target is `searchTarget` of the service's settings. */
-  search: { description: "Searches the web.", readOnly: true, input: z.strictObject({ query: z.string() }) },
+  connect: { description: "Opens a tunnel to an origin.", subtree: true, input: z.strictObject({}) },
+  /** The target is `searchTarget` of the service's settings. Gives `{ results: SearchResult[] }`. */
+  search: {
+    description: "Searches the web.",
+    readOnly: true,
+    input: z.strictObject({
+      query: z.string().trim().min(1).max(400),
+      count: z.int().min(1).max(20).default(8),
+    }),
+  },
 };
 
 export interface ResponseHead {
   status: number;
+  /** Names are in lower case. Those that concern one connection, such as `transfer-encoding`, are left out. */
   headers: [string, string][];
 }
 
+/** Where a redirect leads that the handle does not cover. The call then ends in `denied`. */
+export interface Redirect {
+  redirect: string;
+}
+
+export interface Page {
+  /** After any redirects. */
+  url: string;
+  status: number;
+  /** The media type. */
+  type: string;
+  title?: string;
+  /** Empty if `binary`. */
+  text: string;
+  binary?: true;
+  /** Of the whole text, in characters. */
+  length: number;
+  /** The offset of what follows, if anything does. */
+  next?: number;
+}
+
+export interface SearchResult {
+  title: string;
+  url: string;
+  snippet: string;
+}
+
+/** A URL as a call's target and arguments. Throws `invalid`. It needs `URL`, which an isolate lacks. */
+export function callFor(url: string): { target: string; query?: string; path?: string } {
+  const [, address = "", query] = /^([^?#]*)(?:\?([^#]*))?/.exec(url) ?? [];
+  try {
+    return { target: normaliseTarget("url", address), query };
+  } catch (error) {
+    const parsed = URL.parse(address);
+    if (!parsed || !/^https?:$/.test(parsed.protocol)) throw error;
+    return { target: normaliseTarget("url", new URL("/", parsed).href), query, path: parsed.pathname };
+  }
+}
+
+function accepts(read: (text: string) => string) {
+  return (text: string) => {
+    try {
+      return read(text) !== everything;
+    } catch {
+      return false;
+    }
+  };
+}
+
+const key = {
+  keyEnv: z
+    .string()
+    .regex(/^[A-Za-z_]\w*$/)
+    .optional()
+    .describe("The environment variable that holds the key."),
+  keyFile: z.string().min(1).optional().describe("The file that holds the key. No agent can read it."),
+};
+const hasKey = ({ keyEnv, keyFile }: { keyEnv?: string; keyFile?: string }) => Boolean(keyEnv ?? keyFile);
+const delay = z.int().min(1).max(86_400_000).optional();
+
+const credential = z
+  .strictObject({
+    header: token.optional().describe('The default is "Authorization".'),
+    prefix: z
+      .string()
+      .regex(/^[ -~]*$/)
+      .optional()
+      .describe(
+        'What comes before the key. The default is "Bearer " for Authorization, and otherwise nothing.',
+      ),
+    ...key,
+  })
+  .refine(hasKey, 'give "keyEnv" or "keyFile"');
+
+const search = z
+  .strictObject({
+    use: z.enum(["searxng", "brave"]),
+    baseUrl: z
+      .string()
+      .refine(
+        accepts((text) => normaliseTarget("url", text)),
+        "write an http or https URL, with no query or password",
+      )
+      .optional()
+      .describe("Where a SearXNG instance is. Brave has a default."),
+    ...key,
+  })
+  .refine(({ use, baseUrl }) => use !== "searxng" || baseUrl, 'SearXNG needs "baseUrl"')
+  .refine((entry) => entry.use !== "brave" || hasKey(entry), 'Brave needs "keyEnv" or "keyFile"');
+
 /** What the settings' `web` holds. */
-export const webFields = {};
+export const webFields = {
+  search: search.optional().describe("The back end of web_search."),
+  credentials: z
+    .record(z.string(), credential)
+    .superRefine((entries, context) => {
+      const isPattern = accepts((text) => normalisePattern("url", text));
+      for (const entry of Object.keys(entries).filter((each) => !isPattern(each))) {
+        const message = "write HOST, *.HOST, HOST:PORT or https://HOST/PATH";
+        context.addIssue({ code: "custom", path: [entry], message });
+      }
+    })
+    .optional()
+    .describe("By host: a header that the service adds, and that no agent sees. It grants nothing."),
+  maxPageBytes: z
+    .int()
+    .min(1)
+    .max(2 ** 25)
+    .optional()
+    .describe("Once decompressed. The default is 8 MiB."),
+  maxDownloadBytes: z.int().min(1).optional().describe("Once decompressed. The default is 64 MiB."),
+  maxRedirects: z.int().min(0).max(20).optional().describe("The default is 10."),
+  fetchTimeoutMs: delay.describe("For a whole fetch, download or search. The default is 1 minute."),
+  idleTimeoutMs: delay.describe("The longest silence of a request or a tunnel. The default is 5 minutes."),
+};
 
 export type WebSettings = z.infer<z.ZodObject<typeof webFields>>;
 
+const searchPaths = { searxng: "search", brave: "res/v1/web/search" };
+
 /** Nothing if no back end is configured. */
-export const searchTarget = (_settings: WebSettings): string | undefined => undefined;
+export function searchTarget({ search }: WebSettings): string | undefined {
+  if (!search) return undefined;
+  const base = (search.baseUrl ?? "https://api.search.brave.com").replace(/\/+$/, "");
+  return normaliseTarget("url", `${base}/${searchPaths[search.use]}`);
+}
+
+/** No host is written so. */
+export const searchKey = "(search)";
+
+function keys({ search, credentials = {} }: WebSettings): KeySource[] {
+  const sources = Object.entries(credentials).map(([name, { keyEnv, keyFile }]) => ({
+    ...{ name, at: ["credentials", name] },
+    ...{ keyEnv, keyFile },
+  }));
+  if (!search) return sources;
+  return [...sources, { name: searchKey, at: ["search"], keyEnv: search.keyEnv, keyFile: search.keyFile }];
+}
 
 export const web = {
   targets: "url",
@@ -54,5 +213,5 @@ export const web = {
       .describe("Dials a private address for any host that a call may name."),
   },
   network: true,
-  keys: () => [],
+  keys,
 } as const satisfies BuiltinService;

@@ -1,0 +1,60 @@
+/** Which key goes where, and striking keys out of what comes back. */
+import { covers, normalisePattern } from "../../sdk/targets/index.ts";
+import type { WebSettings } from "./interface.ts";
+
+export type Header = [name: string, value: string];
+
+/** The header of the narrowest entry that covers `target`. Plain http gets one only if the entry says so. */
+export function credentialFor(
+  target: string,
+  { credentials = {} }: WebSettings,
+  keys: ReadonlyMap<string, string>,
+): Header | undefined {
+  const fitting = Object.entries(credentials).flatMap(([written, entry]) => {
+    const pattern = normalisePattern("url", /^https?:\/\//i.test(written) ? written : `https://${written}`);
+    return covers("url", pattern, target) ? [{ ...entry, pattern, key: keys.get(written) }] : [];
+  });
+  const [best] = fitting.sort(
+    (a, b) =>
+      Number(a.pattern.includes("//*.")) - Number(b.pattern.includes("//*.")) ||
+      b.pattern.length - a.pattern.length,
+  );
+  if (!best?.key) return undefined;
+  const name = (best.header ?? "authorization").toLowerCase();
+  return [name, (best.prefix ?? (name === "authorization" ? "Bearer " : "")) + best.key];
+}
+
+export type Striker = ReturnType<typeof createStriker>;
+
+/** Each key becomes as many asterisks, so that a `content-length` stays true. */
+export function createStriker(keys: Iterable<string>) {
+  const spellings = (key: string) => {
+    const inJson = JSON.stringify(key).slice(1, -1);
+    return [key, encodeURIComponent(key), inJson, inJson.replaceAll("/", "\\/")];
+  };
+  const secrets = [...new Set([...keys].flatMap(spellings))].sort((a, b) => b.length - a.length);
+  const text = (whole: string) =>
+    secrets.reduce((struck, secret) => struck.replaceAll(secret, "*".repeat(secret.length)), whole);
+
+  /** How much of the end of `part` could be the start of a key. Only that waits, so a live stream flows. */
+  function unfinished(part: string): number {
+    for (let length = Math.min(part.length, (secrets[0]?.length ?? 1) - 1); length > 0; length--) {
+      const end = part.slice(-length);
+      if (secrets.some((secret) => secret.startsWith(end))) return length;
+    }
+    return 0;
+  }
+
+  async function* bytes(body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    let held = "";
+    for await (const chunk of body) {
+      const part = text(held + chunk.toString("latin1"));
+      const ready = part.length - unfinished(part);
+      held = part.slice(ready);
+      if (ready > 0) yield Buffer.from(part.slice(0, ready), "latin1");
+    }
+    if (held) yield Buffer.from(held, "latin1");
+  }
+
+  return { text, bytes };
+}
