@@ -42,6 +42,8 @@ export const execSchema = z.strictObject({
   /** Streams the output in this encoding. */
   stream: z.enum(["text", "base64"]).optional(),
   mergeStderr: z.boolean().optional(),
+  /** false leaves the output out of the result, and so out of the record, since it may repeat a key. */
+  capture: z.boolean().optional(),
 });
 
 export const inputChunkSchema = z.union([z.string(), z.strictObject({ base64: z.base64() })]);

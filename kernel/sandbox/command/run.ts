@@ -128,6 +128,7 @@ export function createCommandRunner(options: CommandOptions) {
         status: stopped === "time" ? 124 : stopped ? 137 : status,
         stopped,
         ...printed,
+        ...(plan.capture === false && { stdout: "", stderr: "", dropped: printed.size }),
         movedAside: movedAside.length > 0 ? movedAside : undefined,
       };
       return { ok: true, value };
