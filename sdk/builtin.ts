@@ -7,6 +7,8 @@ export interface KeySource {
   at: string[];
   keyEnv?: string;
   keyFile?: string;
+  /** It need not be one word, and a variable's value is kept exactly. */
+  anyText?: boolean;
 }
 
 /** What a built-in service's `interface.ts` tells the runtime, which never loads its implementation. */

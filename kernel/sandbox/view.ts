@@ -32,7 +32,7 @@ export const isSystemPath = (path: string): boolean => systemFolders.some((folde
 const readOnly = (paths: string[]) => paths.flatMap((path) => ["--ro-bind-try", path, path]);
 
 /** Node and the folders of its libraries. Not its whole prefix, which may be `~` or `~/.local`. */
-function nodeFiles(): string[] {
+export function nodeFiles(): string[] {
   const mapped = readFileSync("/proc/self/maps", "utf8").match(/\/.*\.so[.\d]*$/gm) ?? [];
   return [...new Set([process.execPath, ...mapped.map((library) => dirname(library))])].filter(
     (path) => !isSystemPath(path),

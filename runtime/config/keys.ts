@@ -15,7 +15,7 @@ export interface Keys {
 
 export function readKeys(document: Document, base: string, service: KeyPath, sources: KeySource[]): Keys {
   const keys: Keys = { values: Object.create(null), files: [], variables: [] };
-  for (const { name, at: inner, keyEnv, keyFile } of sources) {
+  for (const { name, at: inner, keyEnv, keyFile, anyText } of sources) {
     const at = [...service, ...inner];
     if (keyEnv && keyFile) document.fault(at, 'give "keyEnv" or "keyFile", and not both');
     let text: string | undefined;
@@ -30,9 +30,9 @@ export function readKeys(document: Document, base: string, service: KeyPath, sou
       text = passedVariables(document, [...at, "keyEnv"], [keyEnv])[keyEnv];
     }
     if (text === undefined) continue;
-    keys.values[name] = text.trim();
+    keys.values[name] = anyText && keyEnv ? text : text.trim();
     // A header with anything else in it fails with an error that quotes it.
-    if (!/^[!-~]+$/.test(text.trim())) {
+    if (!anyText && !/^[!-~]+$/.test(text.trim())) {
       const source = keyFile ? shown(resolve(base, keyFile)) : keyEnv;
       document.fault(at, `${source} must hold the key alone, as one word of ASCII`);
     }

@@ -30,7 +30,9 @@ export function interfaceOf({ targets, ops }: ServiceInterface): ServiceInterfac
 }
 
 export function runOp(service: ServiceDefinition, args: unknown, context: CallContext): unknown {
-  const op = Object.hasOwn(service.ops, context.op) ? service.ops[context.op] : undefined;
+  const op = Object.hasOwn(service.ops, context.op)
+    ? service.ops[context.op]
+    : Object.values(service.ops).find(({ wildcard }) => wildcard);
   if (!op) throw new NucleusError("invalid", `this service has no op "${context.op}"`);
 
   let input: unknown = args ?? {};
