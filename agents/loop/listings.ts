@@ -19,7 +19,7 @@ export function createListings(
   const lists = new Map<string, Listed[]>();
   const stale = new Set(toolsets.keys());
   const warned = new Set<string>();
-  const warnOnce = (text: string) => warned.has(text) || (warned.add(text) && warn(text));
+  const warnOnce = (text: string, topic = text) => warned.has(topic) || (warned.add(topic) && warn(text));
 
   async function list(service: string, toolset: Toolset, signal?: AbortSignal): Promise<void> {
     const catalog = catalogOf(access, toolset, toolsetOps.list);
@@ -36,7 +36,7 @@ export function createListings(
       lists.set(service, named);
     } catch (error) {
       if (signal?.aborted) stale.add(service);
-      else warnOnce(`the tools of ${toolset.name} cannot be listed: ${messageOf(error)}`);
+      else warnOnce(`the tools of ${toolset.name} cannot be listed: ${messageOf(error)}`, service);
     }
   }
 

@@ -1,6 +1,7 @@
 /** What a model is shown of a result whose shape Nucleus does not know. */
 import * as z from "zod";
-import { imageSchema } from "../../../services/model/interface.ts";
+import type { Image } from "../../../services/model/interface.ts";
+import { imageTypes } from "./files.ts";
 import type { Rendered } from "./tool.ts";
 
 const mostImages = 8;
@@ -11,7 +12,9 @@ const blockSchema = z.looseObject({
   data: z.string().optional(),
   mimeType: z.string().optional(),
   uri: z.string().optional(),
-  resource: z.looseObject({ uri: z.string(), text: z.string().optional() }).optional(),
+  resource: z
+    .looseObject({ uri: z.string(), text: z.string().optional(), blob: z.string().optional() })
+    .optional(),
 });
 
 /** MCP's form, which a tool of the user's may take too. */
@@ -21,10 +24,17 @@ const contentSchema = z.object({
   isError: z.boolean().optional(),
 });
 
+/** Its stated type is not believed: a model's API that refuses an image refuses every later request too. */
+function imageOf(base64 = ""): Image | undefined {
+  const mediaType = imageTypes.find(([start]) => start.test(base64))?.[1];
+  const isBase64 = base64.length % 4 === 0 && !/[^A-Za-z0-9+/]/.test(base64.replace(/==?$/, ""));
+  return mediaType && isBase64 ? { mediaType, base64 } : undefined;
+}
+
 export function renderContent(value: unknown): Rendered {
   const { data } = contentSchema.safeParse(value);
   if (!data) return { text: typeof value === "string" ? value : (JSON.stringify(value) ?? "Done.") };
-  const images: NonNullable<Rendered["images"]> = [];
+  const images: Image[] = [];
   function textOf({
     type,
     text,
@@ -35,9 +45,10 @@ export function renderContent(value: unknown): Rendered {
   }: z.infer<typeof blockSchema>): string {
     if (type === "text") return text ?? "";
     if (type === "resource_link") return `[A link to ${uri}]`;
-    if (resource) return resource.text ?? `[${resource.uri} is not text.]`;
-    const image = type === "image" ? imageSchema.safeParse({ mediaType: mimeType, base64 }).data : undefined;
-    if (!image || images.length === mostImages) return `[${mimeType ?? type} cannot be shown.]`;
+    if (resource?.text !== undefined) return resource.text;
+    const image = imageOf(resource?.blob ?? base64);
+    if (!image || images.length === mostImages)
+      return `[${resource?.uri ?? mimeType ?? type} cannot be shown.]`;
     images.push(image);
     return "[An image.]";
   }

@@ -16,7 +16,7 @@ const maxScannedBytes = 64 << 20;
 const noteLength = 150;
 
 /** By how the base64 begins, since a server refuses an image whose type is not as stated. */
-const imageTypes: [RegExp, Image["mediaType"]][] = [
+export const imageTypes: [RegExp, Image["mediaType"]][] = [
   [/^iVBORw0KGg/, "image/png"],
   [/^\/9j\//, "image/jpeg"],
   [/^R0lGOD/, "image/gif"],
