@@ -162,12 +162,12 @@ test("a role gets only the tools that it names, and they stay behind ask", async
   const { track, find } = await chat.run();
   const toolsOf = (role) => offered(chat.bodies().find((body) => taskOf(body) === role));
   expect(["explorer", "picker", "reader"].map(toolsOf)).toEqual([["mcp__s__echo"], ["mcp__s__other"], []]);
-  expect(resultsOf(track, "chat/agent/explorer")).toEqual({
+  expect(resultsOf(track, "chat/agent/explorer-1")).toEqual({
     echo: "hi",
     other: failure("denied"),
     count: failure("denied"),
   });
-  expect(resultsOf(track, "chat/agent/picker")).toEqual({
+  expect(resultsOf(track, "chat/agent/picker-2")).toEqual({
     echo: failure("denied"),
     other: failure("rejected"),
     count: failure("denied"),

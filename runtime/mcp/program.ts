@@ -52,10 +52,10 @@ function withPackages(file: string): string[] {
   return [file, ...beside.filter((path) => existsSync(path) && realPath(path) === path)];
 }
 
-/** A Python outside the system's folders finds its library beside its own `bin`. */
+/** A Python outside the system's folders is reached through links in its `bin`, and has its library beside that. */
 function withLibrary(file: string): string[] {
   const library = join(dirname(dirname(file)), "lib");
-  return /^python[\d.]*$/.test(basename(file)) && existsSync(library) ? [file, library] : [file];
+  return /^python[\d.]*$/.test(basename(file)) && existsSync(library) ? [dirname(file), library] : [file];
 }
 
 const environmentOf = (file: string) =>
