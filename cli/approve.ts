@@ -13,7 +13,7 @@ export const drainMs = 100;
 export const isYes = (line: string): boolean => /^y(es)?$/i.test(line.trim());
 
 /** The whole call, never shortened. The last line repeats its start, which long arguments may have scrolled away. */
-export function question(request: Approval): string {
+export function questionLines(request: Approval, terminal?: NodeJS.WriteStream): string[] {
   const { process: caller, service, op, target, args, lent, command, onBehalfOf, digest, diff } = request;
   const call = `${op} ${JSON.stringify(target)} on ${service}`;
   const who = onBehalfOf.length > 0 ? `${caller}, for ${onBehalfOf.join(" and ")},` : caller;
@@ -27,9 +27,16 @@ export function question(request: Approval): string {
     ...(args === undefined || diff ? [] : [`  arguments: ${JSON.stringify(args)}`]),
     `  digest:    ${digest}`,
   ];
-  const change = diffLines(diff ?? "", process.stderr).map((line) => `  ${line}`);
-  return ["", ...details.map(inert), ...change, inert(`Allow ${who} to ${call}, once? [y/N] `)].join("\n");
+  const change = terminal ? diffLines(diff ?? "", terminal) : (diff?.trimEnd().split("\n").map(inert) ?? []);
+  return [
+    ...details.map(inert),
+    ...change.map((line) => `  ${line}`),
+    inert(`Allow ${who} to ${call}, once?`),
+  ];
 }
+
+export const question = (request: Approval): string =>
+  `\n${questionLines(request, process.stderr).join("\n")} [y/N] `;
 
 export function person(): string {
   try {

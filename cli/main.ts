@@ -7,6 +7,7 @@ import { addBatchCommand } from "./batch/commands.ts";
 import { addAgentCommands } from "./chat/commands.ts";
 import { collect, exiting, json, stateDir } from "./flags.ts";
 import { printJson, say } from "./text.ts";
+import { addToolCommands } from "./tools/commands.ts";
 
 const program = new Command("nucleus")
   .description(manifest.description)
@@ -54,6 +55,7 @@ program
 
 addAgentCommands(program);
 addBatchCommand(program);
+addToolCommands(program);
 addAuditCommands(program.command("audit").description("verify, query and explain the records of a run"));
 
 program

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { ApprovalRequest } from "../kernel/approvals.ts";
 import { sealName } from "../kernel/audit/seal.ts";
-import { loadComposition } from "../runtime/config/load.ts";
+import { type Composition, loadComposition } from "../runtime/config/load.ts";
 import { shown } from "../runtime/places.ts";
 import { type Run, startRun } from "../runtime/run.ts";
 import { setUp } from "../runtime/setup.ts";
@@ -31,8 +31,10 @@ export function interruptibly(starting: Promise<Run>): Promise<Run> {
   return starting;
 }
 
-export async function runCommand(file: string, flags: RunFlags): Promise<number> {
-  const composition = await load(file, flags);
+export const runCommand = async (file: string, flags: RunFlags): Promise<number> =>
+  runLoaded(await load(file, flags), flags);
+
+export async function runLoaded(composition: Composition, flags: RunFlags): Promise<number> {
   const { out, accessLogs } = composition;
   const progress = createProgress(process.stderr);
   const summary = createSummary(out);

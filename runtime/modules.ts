@@ -2,9 +2,10 @@
  * Loads a user's module. Bundling reads the host's disk, so it takes only code, and only from the
  * module's own project: otherwise an `import` would be a read with no handle.
  */
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { BuildFailure, Message, Plugin } from "esbuild";
+import { type BuildFailure, build, type Message, type Plugin } from "esbuild";
+import { sha256 } from "../kernel/audit/payload.ts";
 import { messageOf } from "../sdk/errors.ts";
 import { bundleModule } from "./bundle.ts";
 import { ModuleError } from "./errors.ts";
@@ -32,14 +33,21 @@ function provided(ours: Set<string>): Plugin {
           ? own
           : await resolve(path, { kind, resolveDir: inPackage(""), pluginData: nested });
         const folder = /^.*\/node_modules\/zod(?=\/)/.exec(found.path)?.[0];
-        if (folder) ours.add(folder);
+        // A zod of the project's own is code of the project's like any other.
+        if (folder && (!own.path || contains(realPath(inPackage("")), folder))) ours.add(folder);
         return found;
       });
     },
   };
 }
 
-function confined(module: string, configFolder: string, offLimits: string[], ours: Set<string>): Plugin {
+function confined(
+  module: string,
+  configFolder: string,
+  offLimits: string[],
+  ours: Set<string>,
+  read: Map<string, string>,
+): Plugin {
   const around = ancestorsOf(dirname(module));
   const project = [
     configFolder,
@@ -67,7 +75,12 @@ function confined(module: string, configFolder: string, offLimits: string[], our
     setup({ onLoad }) {
       onLoad({ filter: /./, namespace: "file" }, ({ path, with: attributes }) => {
         const why = objection(path, attributes);
-        return why ? { errors: [{ text: `${shown(path)} ${why}` }] } : undefined;
+        if (why) return { errors: [{ text: `${shown(path)} ${why}` }] };
+        if ([...ours].some((folder) => contains(folder, path))) return undefined;
+        // Read here, so that the digest is of the very bytes that are bundled.
+        const contents = readFileSync(path);
+        read.set(path, sha256(contents));
+        return { contents, loader: "default" };
       });
     },
   };
@@ -81,19 +94,52 @@ function describe({ text, location }: Message, folder: string): string {
   return `${shown(join(folder, location.file))}:${location.line}:${location.column + 1}: ${text}`;
 }
 
-/** `module` is a real path. Throws a `ModuleError`. */
+/** The file that `import name` would load in `folder`. Throws a `ModuleError`. */
+export async function findPackage(name: string, folder: string): Promise<string> {
+  let found = "";
+  const finder: Plugin = {
+    name: "finder",
+    setup: ({ onStart, resolve }) =>
+      onStart(async () => {
+        ({ path: found } = await resolve(name, { kind: "import-statement", resolveDir: folder }));
+      }),
+  };
+  const options = {
+    bundle: true,
+    write: false,
+    platform: "node",
+    preserveSymlinks: true,
+    tsconfigRaw: {},
+  } as const;
+  await build({ ...options, stdin: { contents: "" }, plugins: [finder] });
+  if (found.startsWith("/")) return found;
+  throw new ModuleError(
+    /\.[cm]?[jt]s$/.test(name)
+      ? `there is no package "${name}". Did you mean "./${name}"?`
+      : `the package "${name}" is not installed. Run npm install ${name} in ${folder}`,
+  );
+}
+
+/** `module` is a real path. `inputs` and `digest` leave out what Nucleus provides. Throws a `ModuleError`. */
 export async function bundleUserModule(
   module: string,
   configFolder: string,
   offLimits: string[],
-): Promise<string> {
+): Promise<{ code: string; inputs: string[]; digest: string }> {
+  const read = new Map<string, string>();
   const ours = new Set([realPath(inPackage("dist/sdk.js"))]);
   const folder = dirname(module);
   try {
-    return await bundleModule(module, folder, [
+    const code = await bundleModule(module, folder, [
       provided(ours),
-      confined(module, configFolder, offLimits, ours),
+      confined(module, configFolder, offLimits, ours, read),
     ]);
+    const inputs = [...read.keys()].sort();
+    return {
+      code,
+      inputs,
+      digest: sha256(JSON.stringify([module, inputs.map((path) => [path, read.get(path)])])),
+    };
   } catch (error) {
     const messages = (error as Partial<BuildFailure>).errors
       ?.slice(0, 5)

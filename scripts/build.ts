@@ -50,7 +50,14 @@ await Promise.all([
     define: { "import.meta.url": "moduleUrl" },
     banner: { js: '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;' },
     // What few commands need is left out, so that the others need not read it.
-    external: ["esbuild", "better-sqlite3", "@secretlint/*", "@clack/prompts", "diff"],
+    external: [
+      "esbuild",
+      "better-sqlite3",
+      "@secretlint/*",
+      "@clack/prompts",
+      "diff",
+      "@modelcontextprotocol/server",
+    ],
     // The CommonJS build of jsonc-parser hides its imports from bundlers.
     mainFields: ["module", "main"],
   }),

@@ -42,7 +42,15 @@ function faultsIn(file: string): string[] {
 }
 
 const files = globSync("*/**/*.{ts,tsx}", {
-  exclude: ["node_modules/**", "dist/**", "tests/**", "scripts/**", "bench/**", "examples/**"],
+  exclude: [
+    "node_modules/**",
+    "dist/**",
+    "tests/**",
+    "scripts/**",
+    "bench/**",
+    "examples/**",
+    "templates/**",
+  ],
 });
 const faults = files.flatMap((file) => faultsIn(file).map((fault) => `${file} ${fault}`));
 console.log(faults.join("\n") || `Imports point one way in ${files.length} files.`);

@@ -10,6 +10,15 @@ export const toolsetOps = {
   any: "tools/any",
 } as const;
 
+/** A service that speaks for a module, and runs none of its handlers. */
+export const catalog = {
+  targets: "name",
+  ops: {
+    [toolsetOps.list]: { description: "Lists the tools.", readOnly: true },
+    [toolsetOps.target]: { description: "Gives the target that a call's arguments name.", readOnly: true },
+  },
+} as const;
+
 export const toolListingSchema = z.object({
   tools: z
     .array(

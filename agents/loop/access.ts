@@ -123,7 +123,11 @@ export function createAccess(process: ProcessContext, places: Places) {
       refusing(service(kind).name, use(service(kind))),
     offers: (tool: ToolName): boolean =>
       Object.entries(toolNeeds[tool]).every(([kind, op]) =>
-        ofKind(kind).some(({ ops, delegate }) => ops.includes(op) && (tool !== "spawn" || delegate > 0)),
+        ofKind(kind).some(
+          ({ ops, delegate }) =>
+            (ops.includes(op) || (op === "write" && ops.includes("create"))) &&
+            (tool !== "spawn" || delegate > 0),
+        ),
       ),
     /** Takes note of the handles that have been granted since it was last called. */
     async refresh(): Promise<void> {

@@ -11,6 +11,7 @@ import { findSkills, skillTool } from "./skills.ts";
 import { readInstructions, systemPrompt } from "./system-prompt.ts";
 import { toolboxOf } from "./toolbox.ts";
 import { contextTools } from "./tools/context.ts";
+import { pluginTool } from "./tools/plugin.ts";
 import { spawnTool } from "./tools/spawn.ts";
 import type { Tools } from "./tools/tool.ts";
 import { workspaceTools } from "./tools/workspace.ts";
@@ -38,6 +39,7 @@ export async function createAgent(
     ...workspaceTools(access),
     ...contextTools(context),
     ...(skills.length > 0 && { skill: skillTool(access, skills) }),
+    plugin: pluginTool(process, access, listings),
     spawn: spawnTool({ process, access, settings, brief, context }),
   };
   const toolbox = toolboxOf(process, access, listings, known, brief.tools);

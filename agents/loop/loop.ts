@@ -29,7 +29,7 @@ export interface Agent {
 
 const overflowRetries = 3;
 const callsAtOnce = 8;
-const resultLength = 30_000;
+export const resultLength = 30_000;
 
 async function ask(agent: Agent, { specs }: Toolbox, signal: AbortSignal): Promise<Completion> {
   const { context, complete, system, thinking, report } = agent;

@@ -53,7 +53,7 @@ export async function batchCommand(file: string, flags: BatchFlags): Promise<num
     checkTimeoutMs: inMs(checkTimeout),
   };
   if (printConfig) {
-    printJson(batchComposition(file, options));
+    printJson(await batchComposition(file, options));
     return 0;
   }
   const progress = createProgress(process.stderr, quiet);

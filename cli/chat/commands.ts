@@ -60,7 +60,8 @@ export function addAgentCommands(program: Command): void {
 
   program
     .command("trust")
-    .description("let a project's .nucleus/settings.json count, until it changes")
+    .description("let a project's settings, and the tools' code in it, count until they change")
+    .option("--settings <file>", "more settings that name tools")
     .option(...project)
     .option("--revoke", "withdraw the trust")
     .option(...stateDir)

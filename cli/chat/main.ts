@@ -38,7 +38,7 @@ export async function chatCommand(flags: ChatFlags): Promise<number> {
   const options = { ...agentOptions(rest), person: person() };
   const given = typeof prompt === "string" ? prompt : undefined;
   if (printConfig) {
-    printJson(chatComposition(options, given));
+    printJson(await chatComposition(options, given));
     return 0;
   }
   if (prompt !== undefined || !process.stdin.isTTY)

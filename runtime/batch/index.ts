@@ -103,7 +103,7 @@ export async function runBatch(
   tasks: string | readonly BatchTask[],
   options: BatchOptions = {},
 ): Promise<BatchSummary> {
-  const plan = planBatch(tasks, options);
+  const plan = await planBatch(tasks, options);
   await using undo = new AsyncDisposableStack();
   undo.defer(await lock(plan.out, `another batch is using ${shown(plan.out)}. Wait, or name another --out.`));
   const results = await openResults(plan);

@@ -78,17 +78,17 @@ function describeAgent({ brief, agent, modelName }: Plan) {
 const folderName = (id: string, sample: number) =>
   `${id.replace(/[^A-Za-z0-9]+/g, "_").slice(0, 40)}-${sha256(JSON.stringify(id)).slice(0, 16)}-${sample}`;
 
-export type BatchPlan = ReturnType<typeof planBatch>;
+export type BatchPlan = Awaited<ReturnType<typeof planBatch>>;
 
 /** Throws a `SetupError` for bad tasks, options or settings. */
-export function planBatch(given: string | readonly BatchTask[], batchOptions: BatchOptions) {
+export async function planBatch(given: string | readonly BatchTask[], batchOptions: BatchOptions) {
   const own = readOptions(batchOptions);
   const options = own.agentOptions;
   const tasks = readTasks(given);
   if (tasks.length * own.samples > maxSamples)
     throw new SetupError(`a batch has at most ${maxSamples} samples. Lower --samples, or split the tasks.`);
   const file = typeof given === "string" ? resolve(given) : undefined;
-  const loaded = surroundingsOf(options);
+  const loaded = await surroundingsOf(options);
   const { project, stateFolder, settings, keyFiles } = loaded;
   const out = outFolder(file, own.out, loaded);
   const scratch = join(out, ".scratch");
@@ -137,8 +137,8 @@ export function planBatch(given: string | readonly BatchTask[], batchOptions: Ba
 }
 
 /** That of the first task's first sample. */
-export function batchComposition(given: string, options: BatchOptions): object {
-  const { tasks, surroundings, copyOf, agentOptions } = planBatch(given, options);
+export async function batchComposition(given: string, options: BatchOptions): Promise<object> {
+  const { tasks, surroundings, copyOf, agentOptions } = await planBatch(given, options);
   const [task] = tasks as [Task];
   return planChat(surroundings(copyOf(task, 1), task.source), agentOptions, {
     about: { prompt: task.prompt },

@@ -10,29 +10,16 @@ import { search } from "../../services/search/interface.ts";
 import { shell } from "../../services/shell/interface.ts";
 import { web } from "../../services/web/interface.ts";
 import { configFolder, contains, realPath } from "../places.ts";
+import { asked, askedOfShell } from "../settings/ask.ts";
 import { writableBy } from "../settings/paths.ts";
 import type { Reach } from "../settings/reach.ts";
+import { toolPart } from "../tools/part.ts";
 import { fileGrantsFor } from "./file-grants.ts";
 import { mcpPart } from "./mcp.ts";
 import type { Part, PartContext } from "./part.ts";
 import type { Surroundings } from "./plan.ts";
 import type { AgentOptions } from "./types.ts";
 import { hostOps, webGrants, webServices } from "./web.ts";
-
-export function asked({ ops }: ServiceInterface, written: string[] = []): string[] {
-  const wants = (op: string) =>
-    written.includes(op) || written.includes("all") || (written.includes("changes") && !ops[op]?.readOnly);
-  return Object.keys(ops).filter(wants);
-}
-
-/** Each of these runs a command, so asking for one alone would leave the others as a way around. */
-function askedOfShell(written?: string[]): string[] {
-  const [ops, running] = [asked(shell, written), ["run", "open", "send", "start"]];
-  const others = ops.filter(
-    (op) => !running.includes(op) && written?.some((entry) => entry === op || entry === "all"),
-  );
-  return ops.some((op) => running.includes(op)) ? [...running, ...others] : others;
-}
 
 const whole = (service: string, shape: ServiceInterface, ask?: string[]) => ({
   service,
@@ -83,9 +70,13 @@ export function planAuthority(
       ...(hosts.length > 0 && { web: { service: "web", ops: hostOps(), scope: hosts } }),
     }),
   };
-  const parts: Part[] = Object.entries(settings.mcpServers ?? {}).map(([name, server]) =>
-    mcpPart(name, server, context),
-  );
+  for (const { name, entry } of around.tools)
+    for (const { path, write } of Object.values(entry.folders ?? {}))
+      fileGrants.requireWhole(name, path, write);
+  const parts: Part[] = [
+    ...around.tools.map((tool) => toolPart(tool, context)),
+    ...Object.entries(settings.mcpServers ?? {}).map(([name, server]) => mcpPart(name, server, context)),
+  ];
   const joined = <Key extends keyof Part>(key: Key): NonNullable<Part[Key]> =>
     Object.assign({}, ...parts.map((part) => part[key]));
 
@@ -139,6 +130,7 @@ export function planAuthority(
     ...{ grants, compose, fileGrants, askOfFiles, askOfWeb, asksToSpawn, skillFolders },
     preview: askOfFiles.length > 0 ? read : undefined,
     variables: joined("variables"),
+    modules: new Map(around.tools.map((tool) => [tool.module, tool])),
     programs: { [programs.code]: { use: "code", limits: { timeMs: 1_800_000 } } },
     commands: { toolchains: settings.toolchains, env: settings.env, limits: settings.commandLimits },
   };

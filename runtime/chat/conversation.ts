@@ -8,7 +8,7 @@ import { lock } from "../lock.ts";
 import { shown } from "../places.ts";
 import { projectFolder } from "../settings/load.ts";
 import { askPerson } from "./approvals.ts";
-import { type Attended, startAttended } from "./attended.ts";
+import { type Attended, movedAside, startAttended } from "./attended.ts";
 import { frontName } from "./front.ts";
 import { createGrants, watchCapabilities } from "./grants.ts";
 import { type History, openHistory, type Stored } from "./history.ts";
@@ -46,10 +46,10 @@ function findEarlier(history: History, { resume, project }: ChatOptions): Stored
 }
 
 /** A resumed conversation keeps its project and its role. Its authority comes from today's settings alone. */
-function prepare(history: History, given: ChatOptions, extras: Extras & { around?: Surroundings }) {
+async function prepare(history: History, given: ChatOptions, extras: Extras & { around?: Surroundings }) {
   const earlier = findEarlier(history, given);
   const options = { ...given, project: earlier?.project ?? given.project, role: given.role ?? earlier?.role };
-  const around = extras.around ?? surroundingsOf(options);
+  const around = extras.around ?? (await surroundingsOf(options));
   const id = earlier?.id ?? randomBytes(6).toString("hex");
   const person = options.person ?? "the library's caller";
   const about = { conversation: id, resumes: history.runs(id).at(-1)?.run, person, ...extras.about };
@@ -63,9 +63,9 @@ function prepare(history: History, given: ChatOptions, extras: Extras & { around
   };
 }
 
-export function chatComposition(options: ChatOptions, prompt?: string): object {
+export async function chatComposition(options: ChatOptions, prompt?: string): Promise<object> {
   using history = openHistory(stateFolderOf(options), false);
-  return prepare(history, options, { about: { prompt } }).plan.config;
+  return (await prepare(history, options, { about: { prompt } })).plan.config;
 }
 
 /** Throws a `SetupError` for bad options or settings, or an unfit host. */
@@ -75,7 +75,7 @@ export async function startConversation(
 ) {
   await using undo = new AsyncDisposableStack();
   const history = undo.use(openHistory(stateFolderOf(options), true));
-  const { earlier, around, id, person, plan } = prepare(history, options, extras);
+  const { earlier, around, id, person, plan } = await prepare(history, options, extras);
   const { project, stateFolder } = around;
   const { role, model } = plan.brief;
   const [{ out }, track] = [plan.config, trackOf(stateFolder, id)];
@@ -99,10 +99,8 @@ export async function startConversation(
       onRecord(record) {
         capabilities.onRecord(record);
         journal.onRecord(record);
-        if (record.type === "mask" && record.movedTo) {
-          const text = `${record.path} appeared while a command ran that may not create it. It is now ${record.movedTo}`;
-          journal.emit({ agent: frontName, type: "notice", text });
-        }
+        if (record.type === "mask" && record.movedTo)
+          journal.emit({ agent: frontName, type: "notice", text: movedAside(record) });
       },
       onApproval: onApproval && ((request) => void askPerson(attended, request, onApproval, person)),
     },

@@ -1,5 +1,5 @@
 /** The file capabilities of a conversation. Every path here is absolute. */
-import { type Dirent, readdirSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { readOps } from "../../agents/loop/interface.ts";
 import type { RootGrant } from "../../kernel/core/policy.ts";
@@ -73,6 +73,17 @@ export function fileGrantsFor(project: string, { settings, files: settingsFiles,
 
   return {
     inProject: (write: boolean): RootGrant => ({ service: "files", ...on(project, project, write) }),
+    /** For a folder that is mounted in a tool's sandbox, where nothing can be left out. */
+    requireWhole(tool: string, written: string, write = false): void {
+      const path = throughOwnLinks(written, writableBy(project, settings));
+      const inside = on("/", path, write).except?.map((entry) => `/${entry}`);
+      const git = write && existsSync(join(path, ".git")) ? [join(path, ".git")] : [];
+      const [clash] = [...(inside ?? []), ...hidden.filter((entry) => contains(entry, path)), ...git];
+      if (clash)
+        throw new SetupError(
+          `the tool ${tool} would see all of ${shown(path)}, so ${shown(clash)} could not be kept from it. Use "read" or "write" in place of "folders".`,
+        );
+    },
     /** For a path that the person has named, wherever it is. */
     named(written: string, write: boolean): RootGrant {
       const path = throughOwnLinks(absolute(written), writableBy(project, settings));

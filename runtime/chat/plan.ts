@@ -5,6 +5,7 @@ import {
   type AgentSettings,
   type Brief,
   briefFor,
+  everyToolset,
   programs,
   toolNames,
 } from "../../agents/loop/interface.ts";
@@ -14,12 +15,14 @@ import { suggest } from "../config/document.ts";
 import { SetupError } from "../errors.ts";
 import { contains, defaultStateFolder, realPath, shown } from "../places.ts";
 import { newRunId } from "../run.ts";
+import { asked } from "../settings/ask.ts";
 import { keyVariablesOf } from "../settings/file.ts";
 import { type LoadedSettings, loadSettings, projectFolder } from "../settings/load.ts";
 import { chooseModels, keyVariable } from "../settings/models.ts";
 import { builtinRoles } from "../settings/roles.ts";
 import type { Settings } from "../settings/schema.ts";
-import { asked, planAuthority, spawning } from "./authority.ts";
+import { type LoadedTool, loadTools } from "../tools/load.ts";
+import { planAuthority, spawning } from "./authority.ts";
 import { everyFileOp } from "./file-grants.ts";
 import { type FrontArgs, frontName, frontOnly } from "./front.ts";
 import type { AgentOptions } from "./types.ts";
@@ -37,29 +40,49 @@ const numbers = z.object({
 export interface Surroundings extends LoadedSettings {
   project: string;
   stateFolder: string;
+  tools: LoadedTool[];
 }
 
 export const stateFolderOf = ({ stateDir }: Pick<AgentOptions, "stateDir">): string =>
   realPath(resolve(stateDir ?? defaultStateFolder()));
 
-export function surroundingsOf(options: AgentOptions): Surroundings {
+export async function surroundingsOf(options: AgentOptions): Promise<Surroundings> {
   const [project, stateFolder] = [projectFolder(options.project), stateFolderOf(options)];
-  return {
-    project,
-    stateFolder,
-    ...loadSettings(project, stateFolder, options.settings, options.onWarning ?? (() => {})),
-  };
+  const { onWarning = () => {} } = options;
+  const around = { project, stateFolder, ...loadSettings(project, stateFolder, options.settings, onWarning) };
+  return { ...around, tools: await loadTools(around, onWarning) };
 }
 
-function mainBrief(settings: Settings, options: AgentOptions) {
+/** A misspelt name would take a tool from a role in silence. */
+function requireKnownTools({ tools = {}, mcpServers = {}, roles = {} }: Settings): void {
+  const sets = [...Object.keys(tools), ...Object.keys(mcpServers)];
+  for (const [name, role] of Object.entries(roles)) {
+    const known = [...toolNames, ...sets, everyToolset];
+    const unknown = role.tools?.find(
+      (tool) => !known.includes(tool) && !sets.some((set) => tool.startsWith(`${set}.`)),
+    );
+    if (unknown)
+      throw new SetupError(`the role ${name} names no tool with "${unknown}". ${suggest(unknown, known)}`);
+  }
+}
+
+/** The main agent's role, and the built-in tools that the settings leave on. */
+export function mainRole({ settings }: Surroundings, options: Pick<AgentOptions, "role">) {
+  requireKnownTools(settings);
   const roles = { ...builtinRoles, ...settings.roles };
   const name = options.role ?? settings.role ?? "coder";
   const role = Object.hasOwn(roles, name) ? roles[name] : undefined;
   if (!role) throw new SetupError(`there is no role "${name}". ${suggest(name, Object.keys(roles))}`);
-  const named = Object.values(roles).flatMap((other) => (other === role ? [] : (other.model ?? [])));
   const tools = toolNames.filter(
     (tool) => settings.tools?.[tool] !== false && (tool !== "job" || settings.tools?.exec !== false),
   );
+  return { name, role, roles, tools };
+}
+
+function mainBrief(around: Surroundings, options: AgentOptions) {
+  const { settings } = around;
+  const { name, role, roles, tools } = mainRole(around, options);
+  const named = Object.values(roles).flatMap((other) => (other === role ? [] : (other.model ?? [])));
   const base = briefFor(name, role, { model: "", tools });
   const others = base.tools.includes("spawn") ? named : [];
   const { main, endpoints } = chooseModels(
@@ -78,7 +101,7 @@ function mainBrief(settings: Settings, options: AgentOptions) {
   return { brief, endpoints, roles: { ...roles, [name]: { ...role, model: role.model && main } } };
 }
 
-function requireSound({ project, stateFolder, settings }: Surroundings, options: AgentOptions): void {
+export function requireSound({ project, stateFolder, settings }: Surroundings, options: AgentOptions): void {
   const fault = numbers.safeParse(options).error?.issues[0];
   if (fault) throw new SetupError(`${fault.path.join()}: ${fault.message}.`);
   if (project === "/")
@@ -112,7 +135,7 @@ export function planChat(
   requireSound(around, options);
   const { project, stateFolder, settings } = around;
   const { ask = {}, grants: given = {} } = settings;
-  const { brief, endpoints, roles } = mainBrief(settings, options);
+  const { brief, endpoints, roles } = mainBrief(around, options);
   const authority = planAuthority(around, options, brief.tools.includes("skill"));
   const ceiling = options.maxTokens ?? given.tokens;
   const forAgent: Record<string, RootGrant> = {
@@ -125,6 +148,10 @@ export function planChat(
       budget: ceiling === undefined ? undefined : { tokens: Math.max(0, ceiling - spent) },
     },
     spawn: spawning(programs.agent, authority.asksToSpawn),
+    ...(given.plugins && {
+      plugins: spawning(programs.plugin, authority.asksToSpawn || given.plugins === "ask"),
+      "plugin-names": { service: "kernel", ops: ["serve"] },
+    }),
   };
 
   const grants: Record<string, RootGrant> = {
@@ -173,10 +200,20 @@ export function planChat(
       [frontName]: { use: "conversation", ...places },
       [programs.agent]: { use: "chat", ...agent },
       ...authority.programs,
+      ...(given.plugins && { [programs.plugin]: { use: "plugin" } }),
     },
     start: [{ program: frontName, args, grants }],
     commands: authority.commands,
   };
   const modelName = endpoints[brief.model]?.name ?? brief.model;
-  return { config, variables: authority.variables, brief, agent, authority, ceiling, modelName };
+  return {
+    config,
+    variables: authority.variables,
+    modules: authority.modules,
+    brief,
+    agent,
+    authority,
+    ceiling,
+    modelName,
+  };
 }

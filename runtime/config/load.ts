@@ -5,6 +5,7 @@ import { defaultLimits, kernelInterface, type Policy, type StartEntry } from "..
 import type { GuestSpec } from "../../kernel/sandbox/launcher.ts";
 import { interfaceOf } from "../../sdk/guest/definition.ts";
 import type { ServiceInterface } from "../../sdk/protocol.ts";
+import { catalog } from "../../sdk/toolsets.ts";
 import { describeService } from "../describe.ts";
 import { ModuleError } from "../errors.ts";
 import { type Launchable, launcherFor } from "../host.ts";
@@ -26,7 +27,15 @@ export interface Composition extends Launchable {
   guests: { program: Map<string, Declared & GuestSpec>; service: Map<string, DeclaredService & GuestSpec> };
 }
 
+/** A module that has been bundled already, and perhaps described. */
+export interface LoadedModule {
+  code: string;
+  shape?: ServiceInterface;
+}
+
 export interface LoadOptions {
+  /** By their real paths. They are not read again, so what was checked is what runs. */
+  modules?: ReadonlyMap<string, LoadedModule>;
   stateDir?: string;
   /** The composition itself, when a command has made it. `file` then only says what its paths are relative to. */
   text?: string;
@@ -81,11 +90,20 @@ async function blaming<Result>(
   }
 }
 
+/** Joins two bundles: `services/tool` takes the module's export, and gives the service. */
+function wrapped(code: string, as: "tool" | "catalog"): string {
+  const wrapper = readFileSync(inPackage("dist/services/tool.js"), "utf8");
+  return `(async (require, give) => { let wrap;
+    await ${wrapper}(require, (value) => { wrap = value.${as}; });
+    await ${code}(require, (value) => give(wrap(value))); })`;
+}
+
 async function withCode<Entry extends Declared>(
   document: Document,
   entries: Map<string, Entry>,
   builtinFolder: string,
   offLimits: string[],
+  { modules }: LoadOptions,
 ): Promise<Map<string, Entry & GuestSpec>> {
   const loaded = new Map<string, Entry & GuestSpec>();
   for (const [name, entry] of entries) {
@@ -94,7 +112,9 @@ async function withCode<Entry extends Declared>(
       if (entry.isolation === "front") return "";
       if (!module) return readFileSync(inPackage(`dist/${builtinFolder}/${use}.js`), "utf8");
       const { bundleUserModule } = await import("../modules.ts");
-      return bundleUserModule(module, realPath(dirname(document.file)), offLimits);
+      const bundled =
+        modules?.get(module) ?? (await bundleUserModule(module, realPath(dirname(document.file)), offLimits));
+      return entry.as ? wrapped(bundled.code, entry.as) : bundled.code;
     });
     loaded.set(name, { ...entry, code });
   }
@@ -174,8 +194,8 @@ export async function loadComposition(file: string, options: LoadOptions = {}): 
   keepFromCommands(document, keys, commandPolicy);
   document.throwFaults();
   const guests = {
-    program: await withCode(document, declaredPrograms, "agents", offLimits),
-    service: await withCode(document, declaredServices, "services", offLimits),
+    program: await withCode(document, declaredPrograms, "agents", offLimits, options),
+    service: await withCode(document, declaredServices, "services", offLimits, options),
   };
   if (declared.some(({ isolation }) => isolation === "isolate")) await options.prepareIsolates?.();
 
@@ -188,8 +208,10 @@ export async function loadComposition(file: string, options: LoadOptions = {}): 
   const interfaces = new Map<string, ServiceInterface>([["kernel", kernelInterface]]);
   for (const [name, service] of guests.service) {
     const { builtin, isolation, grants, timeoutMs, root } = service;
-    const shape = builtin
-      ? interfaceOf(builtin)
+    const known =
+      builtin ?? (service.as === "catalog" ? catalog : options.modules?.get(service.module ?? "")?.shape);
+    const shape = known
+      ? interfaceOf(known)
       : await blaming(document, service, () =>
           describeService(service, (only) => launcherFor({ ...composition, guests: only }, "")),
         );

@@ -46,7 +46,9 @@ export function checkProgram(document: Document, name: string, entry: Record<str
   const builtin = builtinPrograms.get(use);
   if (builtin) {
     const settings = document.check(builtin.schema, entry, at);
-    const { isolation = builtin.isolation, limits = {}, script } = settings ?? {};
+    const { isolation = builtin.isolation, limits = {}, script, steps } = settings ?? {};
+    if (settings && use === "script" && (script === undefined) === (steps === undefined))
+      document.fault([...at, "script"], 'give a file as "script", or its "steps" here, and not both');
     return settings && { at, use, settings, isolation, limits, script };
   }
   if (!isModulePath(use)) return void faultUse(document, at, entry, [...builtinPrograms.keys()]);
@@ -64,8 +66,13 @@ export function readProgram(
   if (!program) return undefined;
   const file = (key: string, written: string) =>
     existing(document, [...program.at, key], base, written, "file");
+  const inline = program.use === "script" && (entry.steps as Record<string, unknown>[] | undefined);
+  const steps = (inline || []).flatMap(
+    (step, index) => readStep(document, step, [...program.at, "steps", index]) ?? [],
+  );
   return {
     ...program,
+    ...(inline && { settings: { steps } }),
     mounts: [],
     folders: {},
     script: program.script && file("script", program.script),

@@ -14,6 +14,7 @@ export interface Declared extends Omit<GuestSpec, "code"> {
   isolation: Isolation;
   /** The real path of the user's module. A built-in has none. */
   module?: string;
+  as?: "tool" | "catalog";
 }
 
 /** The real path of a file or folder that `written` names, relative to `base`. If there is none, a fault. */

@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { agentFields, placesSchema } from "../../agents/loop/interface.ts";
 import { stepSchemas } from "../../agents/script/interface.ts";
+import { toolboxFields } from "../../agents/toolbox/interface.ts";
 import { defaultLimits, type Isolation, type Limits } from "../../kernel/core/policy.ts";
 import type { BuiltinService } from "../../sdk/builtin.ts";
 import { argumentSchema, commandFields, commandLimitsSchema, variableSchema } from "../../sdk/command.ts";
@@ -44,7 +45,8 @@ const settings = z.unknown().optional().describe("Any JSON. The module gets it a
 
 const scriptProgram = z.strictObject({
   use: z.literal("script"),
-  script: path,
+  script: path.optional(),
+  steps: z.array(z.record(z.string(), z.unknown())).optional().describe("In place of a script's file."),
   isolation,
   limits: guestLimits,
 });
@@ -63,6 +65,7 @@ export interface BuiltinProgram {
     isolation?: Isolation;
     limits?: z.infer<typeof guestLimits>;
     script?: string;
+    steps?: Record<string, unknown>[];
   }>;
   /** Where it runs, unless its entry says. */
   isolation: Isolation;
@@ -78,6 +81,14 @@ export const builtinPrograms: ReadonlyMap<string, BuiltinProgram> = new Map(
     },
     chat: {
       schema: z.strictObject({ use: z.literal("chat"), ...agentFields, limits: guestLimits }),
+      isolation: "process",
+    },
+    toolbox: {
+      schema: z.strictObject({ use: z.literal("toolbox"), ...toolboxFields, limits: guestLimits }),
+      isolation: "process",
+    },
+    plugin: {
+      schema: z.strictObject({ use: z.literal("plugin"), limits: guestLimits }),
       isolation: "process",
     },
     code: { schema: z.strictObject({ use: z.literal("code"), limits: guestLimits }), isolation: "isolate" },
@@ -99,6 +110,12 @@ export const builtinService = (use: string, { options, holdsGrants }: BuiltinSer
 
 export const moduleService = z.strictObject({
   use: modulePath,
+  as: z
+    .enum(["tool", "catalog"])
+    .optional()
+    .describe(
+      'A tool gets a fetch that uses its handle "web". A catalog only lists the module\'s ops as tools.',
+    ),
   settings,
   isolation,
   ...everyService,

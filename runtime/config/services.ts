@@ -90,13 +90,17 @@ function readModule(
   const mounts = Object.entries(parsed.folders).map(([name, { path, write }]) => ({
     source: existing(document, [...at, "folders", name, "path"], base, path, "folder"),
     at: mountPoint(name),
-    write,
+    write: write && parsed.as !== "catalog",
   }));
   if (parsed.isolation === "isolate" && (mounts.length > 0 || parsed.env.length > 0 || parsed.network)) {
     document.fault([...at, "isolation"], 'an isolate can have no folders, network or env. Use "process"');
   }
+  if (parsed.isolation === "isolate" && parsed.as)
+    document.fault([...at, "as"], 'this needs "isolation": "process"');
   return {
     ...parsed,
+    // It sees the arguments of calls that the kernel may yet refuse, so it has no way out.
+    ...(parsed.as === "catalog" && { grants: {}, network: false }),
     at,
     mounts,
     module: existing(document, [...at, "use"], base, parsed.use, "file"),

@@ -8,6 +8,7 @@ import { existing } from "../config/reading.ts";
 import { configFolder } from "../places.ts";
 import { keyFilesOfMcp, keyVariablesOfMcp, placeMcpServer } from "./mcp.ts";
 import { type Settings, settingsSchema } from "./schema.ts";
+import { ownToolSchema } from "./tools.ts";
 
 export const userSettingsFile = (): string => join(configFolder(), "settings.json");
 export const projectSettingsFile = (project: string): string => join(project, ".nucleus/settings.json");
@@ -17,6 +18,10 @@ export const fromHome = (path: string): string => path.replace(/^~(?=\/|$)/, hom
 /** Throws a `SetupError` that gives the line and key of each fault. */
 export function readSettings(file: string, base: string, text?: string): Settings {
   const document = openDocument(file, text);
+  // A union would only say that neither form fits.
+  for (const [name, tool] of Object.entries(Object(Object(document.value).tools)))
+    if (typeof tool !== "boolean") document.check(ownToolSchema, tool, ["tools", name]);
+  document.throwFaults();
   const settings = document.check(settingsSchema, document.value, []) ?? {};
   for (const key of ["skills", "toolchains"] as const) {
     settings[key] &&= settings[key].map((path, index) => {
@@ -25,6 +30,12 @@ export function readSettings(file: string, base: string, text?: string): Setting
     });
   }
   for (const holder of keyHoldersOf(settings)) holder.keyFile &&= resolve(base, fromHome(holder.keyFile));
+  for (const tool of Object.values(settings.tools ?? {})) {
+    if (typeof tool === "boolean") continue;
+    tool.from = resolve(base, fromHome(tool.from ?? "."));
+    for (const folder of Object.values(tool.folders ?? {}))
+      folder.path = resolve(base, fromHome(folder.path));
+  }
   const { mcpServers = {} } = settings;
   for (const [name, server] of Object.entries(mcpServers)) mcpServers[name] = placeMcpServer(server, base);
   document.throwFaults();

@@ -16,7 +16,7 @@ function targetOf(path: string): string | undefined {
 }
 
 /** Where each link lies that is followed on the way to `path`. */
-function linksOnTheWay(path: string): string[] {
+export function linksOnTheWay(path: string): string[] {
   const links: string[] = [];
   const names = path.split("/");
   let reached = "/";

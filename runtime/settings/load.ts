@@ -1,6 +1,8 @@
 /** The user's file, then the project's, then what the caller names. */
 import { existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { toolNames } from "../../agents/loop/interface.ts";
+import { suggest } from "../config/document.ts";
 import { SetupError } from "../errors.ts";
 import { realPath } from "../places.ts";
 import { keyFilesOf, projectSettingsFile, readSettings, userSettingsFile } from "./file.ts";
@@ -34,6 +36,17 @@ function merged<Value>(earlier: Value, later: Value, depth = 0): Value {
   ) as Value;
 }
 
+/** A misspelt name would leave a tool on in silence. */
+function requireKnownSwitches(layers: Settings[]): void {
+  const entries = layers.flatMap(({ tools = {} }) => Object.entries(tools));
+  const known = [...toolNames, ...entries.flatMap(([name, tool]) => (typeof tool === "object" ? name : []))];
+  const [unknown] = entries.find(([name]) => !known.includes(name)) ?? [];
+  if (unknown)
+    throw new SetupError(
+      `"tools" in the settings has no tool "${unknown}" to switch. ${suggest(unknown, known)}`,
+    );
+}
+
 export function loadSettings(
   project: string,
   stateFolder: string,
@@ -48,6 +61,7 @@ export function loadSettings(
     ...named.map((file) => readSettings(file, dirname(file))),
     typeof given === "object" ? readSettings("settings", process.cwd(), JSON.stringify(given, null, 2)) : {},
   ];
+  requireKnownSwitches(layers);
   const keyFiles = layers.flatMap(keyFilesOf);
   const settings = withSoundPaths(
     layers.reduce((earlier, later) => merged(earlier, later)),

@@ -17,6 +17,9 @@ export const writableBy = (project: string, { grants, tools = {}, mcpServers = {
   ...[grants, ...Object.values(tools), ...Object.values(mcpServers)]
     .flatMap((holder) => (typeof holder === "object" && holder.write) || [])
     .map((path) => realPath(resolve(project, fromHome(path)))),
+  ...Object.values(tools)
+    .flatMap((tool) => Object.values((typeof tool === "object" && tool.folders) || {}))
+    .flatMap(({ path, write }) => (write ? realPath(path) : [])),
 ];
 
 /** Gives toolchains and skills by their real paths, and leaves out a grant that would lift an `except`. */

@@ -6,6 +6,7 @@ import { budgetField, reachFields } from "./reach.ts";
 
 export const ownToolSchema = z.strictObject({
   use: pathSchema.describe('A module, such as "./oeis.ts", or an installed package.'),
+  from: pathSchema.optional().describe("The folder that it is looked for from. The default is this file's."),
   ops: grantFields.ops.optional().describe("The ops that agents get. The default is all."),
   scope: grantFields.scope,
   except: grantFields.except,

@@ -22,13 +22,26 @@ const trustSchema = z.strictObject({
 const recordOf = (stateFolder: string, project: string) =>
   join(stateFolder, "trust", `${sha256(project)}.json`);
 
+export function readRecord<Shape>(file: string, schema: z.ZodType<Shape>): Shape | undefined {
+  const document = openDocument(file);
+  const record = document.check(schema, document.value, []);
+  document.throwFaults();
+  return record;
+}
+
+export function writeRecord(file: string, record: object): void {
+  try {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    writeFileSync(`${file}.${process.pid}`, `${JSON.stringify(record)}\n`, { mode: 0o600 });
+    renameSync(`${file}.${process.pid}`, file);
+  } catch (error) {
+    throw new SetupError(`the state folder cannot be written: ${messageOf(error)}`);
+  }
+}
+
 function readTrust(stateFolder: string, project: string) {
   const file = recordOf(stateFolder, project);
-  if (!existsSync(file)) return undefined;
-  const document = openDocument(file);
-  const trust = document.check(trustSchema, document.value, []);
-  document.throwFaults();
-  return trust;
+  return existsSync(file) ? readRecord(file, trustSchema) : undefined;
 }
 
 export const isTrusted = (stateFolder: string, project: string, text: string): boolean =>
@@ -69,14 +82,7 @@ export function offerTrust(
   function accept(): void {
     const except = [...(settings.grants?.except ?? []), ...keyFilesOf(settings)];
     const trust: z.infer<typeof trustSchema> = { v: 1, project, digest, except, ask: settings.ask ?? {} };
-    const record = recordOf(stateFolder, project);
-    try {
-      mkdirSync(dirname(record), { recursive: true, mode: 0o700 });
-      writeFileSync(`${record}.${process.pid}`, `${JSON.stringify(trust)}\n`, { mode: 0o600 });
-      renameSync(`${record}.${process.pid}`, record);
-    } catch (error) {
-      throw new SetupError(`the state folder cannot be written: ${messageOf(error)}`);
-    }
+    writeRecord(recordOf(stateFolder, project), trust);
   }
   return { settings, digest, accept };
 }

@@ -2,7 +2,7 @@
 import { NucleusError } from "../errors.ts";
 import type { ServiceInterface } from "../protocol.ts";
 import { normaliseTarget, targetKinds } from "../targets/index.ts";
-import type { CallContext, ServiceDefinition } from "../types.ts";
+import type { CallContext, OpDefinition, ServiceDefinition } from "../types.ts";
 
 export function asService(value: unknown): ServiceDefinition {
   const { targets, ops } = Object(value) as Partial<ServiceDefinition>;
@@ -29,22 +29,20 @@ export function interfaceOf({ targets, ops }: ServiceInterface): ServiceInterfac
   return { targets, ops: Object.fromEntries(described) };
 }
 
+export function parseInput(name: string, { input }: OpDefinition<unknown>, args: unknown): unknown {
+  const parsed = input?.safeParse(args ?? {});
+  if (!parsed?.error) return parsed ? parsed.data : (args ?? {});
+  const faults = parsed.error.issues.map(({ path, message }) => [...path, message].join(": "));
+  throw new NucleusError("invalid", `bad arguments for ${name}: ${faults.slice(0, 5).join("; ")}`);
+}
+
 export function runOp(service: ServiceDefinition, args: unknown, context: CallContext): unknown {
   const op = Object.hasOwn(service.ops, context.op)
     ? service.ops[context.op]
     : Object.values(service.ops).find(({ wildcard }) => wildcard);
   if (!op) throw new NucleusError("invalid", `this service has no op "${context.op}"`);
 
-  let input: unknown = args ?? {};
-  if (op.input) {
-    const parsed = op.input.safeParse(input);
-    if (!parsed.success) {
-      const faults = parsed.error.issues.map(({ path, message }) => [...path, message].join(": "));
-      throw new NucleusError("invalid", `bad arguments for ${context.op}: ${faults.slice(0, 5).join("; ")}`);
-    }
-    input = parsed.data;
-  }
-
+  const input = parseInput(context.op, op, args);
   if (op.target) {
     const touched = normaliseTarget(service.targets, op.target(input));
     if (touched !== context.target) {

@@ -62,6 +62,8 @@ export function createGuest(port: Port, bundle: Bundle, require: (id: string) =>
     await bundle(require, (value) => {
       main = value;
     });
+    // The built-in that runs plugins is told its service by its spawn.
+    main = Object(main).serviceFor?.(message.args) ?? main;
     if (message.role === "program" && typeof main === "function") {
       exit({ ok: true, value: await main({ ...surroundings(handles.named), args: message.args ?? {} }) });
     } else if (message.role === "program" && !(message.process.includes("/") && "ops" in Object(main))) {

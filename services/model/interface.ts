@@ -40,13 +40,17 @@ export const messageSchema = z.discriminatedUnion("role", [
 ]);
 
 const jsonSchema = z.record(z.string(), z.unknown());
-const toolSchema = z.strictObject({ name: z.string(), description: z.string(), parameters: jsonSchema });
+export const toolSpecSchema = z.strictObject({
+  name: z.string(),
+  description: z.string(),
+  parameters: jsonSchema,
+});
 
 const conversation = {
   /** The `context` of this caller's latest result. Its system prompt, tools and messages then come first. */
   after: z.string().optional(),
   system: z.string().optional(),
-  tools: z.array(toolSchema).optional(),
+  tools: z.array(toolSpecSchema).optional(),
   messages: z.array(messageSchema),
 };
 
@@ -116,7 +120,7 @@ const options = {
 
 export type Image = z.infer<typeof imageSchema>;
 export type ToolCall = z.infer<typeof toolCallSchema>;
-export type ToolSpec = z.infer<typeof toolSchema>;
+export type ToolSpec = z.infer<typeof toolSpecSchema>;
 export type Message = z.infer<typeof messageSchema>;
 export type AssistantMessage = Extract<Message, { role: "assistant" }>;
 export type ToolMessage = Extract<Message, { role: "tool" }>;

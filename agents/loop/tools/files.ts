@@ -145,7 +145,8 @@ export const fileTools = (access: Access): Tools => ({
     input: z.strictObject({ path, content: z.string() }),
     output: sized,
     async run({ path, content }, { signal }) {
-      const isNew = access.locate(path, "create").allowed && (await isMissing(access, path));
+      const [canCreate, canWrite] = ["create", "write"].map((op) => access.locate(path, op).allowed);
+      const isNew = canCreate && (!canWrite || (await isMissing(access, path)));
       if (isNew) await makeFoldersFor(access, path, signal);
       return access.file<{ size: number }>(isNew ? "create" : "write", path, { text: content }, signal);
     },

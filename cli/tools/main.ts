@@ -1,0 +1,89 @@
+/** `nucleus new tool` and `nucleus tools`. */
+import { loadStartable } from "../../runtime/chat/attended.ts";
+import { stateFolderOf } from "../../runtime/chat/plan.ts";
+import type { Approval } from "../../runtime/chat/types.ts";
+import { SetupError } from "../../runtime/errors.ts";
+import { shown } from "../../runtime/places.ts";
+import { userSettingsFile } from "../../runtime/settings/file.ts";
+import { type OfferOptions, offerOfSettings } from "../../runtime/tools/offer.ts";
+import { writeTool } from "../../runtime/tools/scaffold.ts";
+import { openTools } from "../../runtime/tools/session.ts";
+import { quoted } from "../../sdk/quote.ts";
+import { createTerminalApprover, person } from "../approve.ts";
+import { runLoaded } from "../run.ts";
+import { onEndingSignals } from "../signals.ts";
+import { clipped, inert, paint, print, printJson, readable, say } from "../text.ts";
+
+type Flags = OfferOptions & { json?: boolean };
+
+export function newToolCommand(name: string, { dir }: { dir: string }): number {
+  const { module, test } = writeTool(name, dir);
+  const word = (path: string) => (/^[\w./][\w./-]*$/.test(path) ? path : quoted(path));
+  const lines = [
+    `Wrote ${shown(module)} and ${shown(test)}. Run the policy test with:`,
+    `  nucleus run ${word(shown(test))}`,
+    `To give it to agents, add this to ${userSettingsFile()}:`,
+    `  "tools": { "${name}": { "use": ${JSON.stringify(module)} } }`,
+    "If it lies in the project, run nucleus trust after each change. Then try it:",
+    `  nucleus tools call ${name} '{"name": "world"}'`,
+  ];
+  print(...lines.map(inert));
+  return 0;
+}
+
+export async function listCommand({ json, ...flags }: Flags): Promise<number> {
+  const options = { ...flags, onWarning: say };
+  await using session = await openTools(await offerOfSettings(options), options);
+  const tools = await session.list();
+  const width = Math.max(...tools.map(({ name }) => name.length));
+  const lines = tools.map(
+    ({ name, description }) =>
+      `${paint("bold", name.padEnd(width), process.stdout)}  ${inert(clipped(description.split(/(?<=\.)\s|\n/)[0] ?? "", 100))}`,
+  );
+  if (json) printJson({ tools });
+  else print(...lines);
+  return 0;
+}
+
+function argumentsIn(text: string): object {
+  try {
+    const args: unknown = JSON.parse(text);
+    if (typeof args === "object" && args !== null && !Array.isArray(args)) return args;
+  } catch {
+    // Reported below.
+  }
+  throw new SetupError(`the arguments must be one JSON object, in single quotes: '{"path": "README.md"}'`);
+}
+
+export async function callCommand(name: string, written: string, { json, ...flags }: Flags): Promise<number> {
+  const [args, options] = [argumentsIn(written), { ...flags, onWarning: say }];
+  const approver = createTerminalApprover<Approval & { answer(approved: boolean): void }>(
+    ({ answer }, { approved }) => answer(approved),
+    () => () => {},
+  );
+  const ask = (approval: Approval) => new Promise<boolean>((answer) => approver.ask({ ...approval, answer }));
+  const canAsk = process.stdin.isTTY && process.stderr.isTTY;
+  const stop = new AbortController();
+  onEndingSignals(() => stop.abort());
+  await using session = await openTools(
+    await offerOfSettings(options),
+    options,
+    canAsk ? { ask, person } : undefined,
+  );
+  const {
+    text,
+    images,
+    failed = false,
+  } = await session.call(name, args, stop.signal).finally(approver.close);
+  if (json) printJson({ ok: !failed, text, images, out: session.out });
+  else {
+    print(readable(text.trimEnd()));
+    say(`recorded in ${shown(session.out)}`);
+  }
+  return failed ? 1 : 0;
+}
+
+export async function scriptCommand(file: string, flags: Flags): Promise<number> {
+  const plan = await offerOfSettings({ ...flags, onWarning: say }, file);
+  return runLoaded(await loadStartable(plan, stateFolderOf(flags), say), flags);
+}
