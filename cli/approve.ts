@@ -20,9 +20,14 @@ export function questionLines(request: Approval, terminal?: NodeJS.WriteStream):
   const mounts = command?.mounts.map(
     ({ path, access }) => `  ${`${accessWords[access]}:`.padEnd(10)} ${JSON.stringify(path)}`,
   );
+  const hosts = (command?.network ?? []).map(
+    ({ scope, except }) =>
+      `  reaches:   ${scope.includes(".") ? "every public host" : JSON.stringify(scope)}${except.length > 0 ? `, but for ${JSON.stringify(except)}` : ""}`,
+  );
   const details = [
     `${who} asks to ${call}`,
     ...(mounts ?? lent.map((loan) => `  lending:   ${JSON.stringify(loan)}`)),
+    ...hosts,
     ...(command?.cwd ? [`  folder:    ${JSON.stringify(command.cwd)}`] : []),
     ...(args === undefined || diff ? [] : [`  arguments: ${JSON.stringify(args)}`]),
     `  digest:    ${digest}`,

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { resolve } from "node:path";
-import type { AuditRecord } from "../kernel/audit/records.ts";
+import type { AuditRecord, CallBody } from "../kernel/audit/records.ts";
 import { loadComposition } from "../runtime/config/load.ts";
 import { SetupError } from "../runtime/errors.ts";
 import { type ExecOptions, execComposition } from "../runtime/exec.ts";
@@ -21,6 +21,45 @@ const stops = {
 };
 const notFoundStatus = 127;
 
+const mostRefusalsShown = 20;
+
+/** Programs seldom show what a proxy told them, so each connection that was refused, or failed, is told once. */
+function watchNetwork(): (record: AuditRecord) => void {
+  const open = new Map<string, CallBody>();
+  const told = new Set<string>();
+  function tell(message: string): void {
+    if (told.size > mostRefusalsShown || told.has(message)) return;
+    told.add(message);
+    say(
+      told.size > mostRefusalsShown
+        ? "more connections were refused or failed. The records have them all"
+        : message,
+    );
+  }
+  function refused({ op, target }: CallBody, why?: string): void {
+    const host = URL.parse(target)?.host;
+    const flag = host?.startsWith("[") ? `'${host}'` : host;
+    const what = op === "connect" ? `open a tunnel to ${host}` : `reach ${host}`;
+    tell(`the command may not ${what}${why ? `: ${why}` : ""} (--net ${flag} allows it)`);
+  }
+
+  return (record) => {
+    if (record.type === "call" && record.service === "web") {
+      if (record.decision !== "deny") open.set(record.id, record);
+      else if (record.code === "denied") refused(record);
+      else tell(record.reason);
+    } else if (record.type === "result") {
+      const call = open.get(record.id);
+      open.delete(record.id);
+      if (!call || record.ok || record.code === "cancelled") return;
+      if (record.code === "denied") refused(call, record.reason);
+      // What goes wrong once the server has answered is between it and the command.
+      else if (!record.streams?.output) tell(`a connection failed: ${record.reason}`);
+    } else if (record.type === "exit" && !record.ok && record.process.includes("/_proxy-"))
+      tell(`the command has lost its network, as its proxy failed: ${record.reason}`);
+  };
+}
+
 export async function execCommand(
   argv: string[],
   flags: ExecOptions & { printConfig?: boolean },
@@ -36,8 +75,10 @@ export async function execCommand(
   }
 
   let endedBy = "";
+  const onNetwork = watchNetwork();
   function onRecord(record: AuditRecord): void {
-    if (record.type === "exit") endedBy = record.by;
+    onNetwork(record);
+    if (record.type === "exit" && record.process === "exec") endedBy = record.by;
     if (record.type !== "mask") return;
     const advice = record.path.endsWith("/.git") ? " (--write-git allows it)" : "";
     if (record.movedTo)

@@ -26,7 +26,7 @@ program
 
 program
   .command("exec")
-  .description("run one command that sees only the folders named, and record it")
+  .description("run one command that sees only the folders and hosts named, and record it")
   .usage("[options] -- command...")
   .argument("<command...>", "the command and its arguments")
   .passThroughOptions()
@@ -34,6 +34,11 @@ program
   .option("--write <dir>", "show it writable, but for .git (repeatable)", collect)
   .option("--except <path>", "hide a path inside those (repeatable)", collect)
   .option("--write-git", "let it change .git, which your own git may later execute")
+  .option(
+    "--net <host[:port]>",
+    "let it reach a host, through HTTP_PROXY and HTTPS_PROXY (repeatable)",
+    collect,
+  )
   .option("--toolchain <dir>", "show a toolchain read-only, and put it on the PATH (repeatable)", collect)
   .option("--env <name>", "pass an environment variable (repeatable)", collect)
   .option("--timeout <seconds>", "end it after this long, with status 124")

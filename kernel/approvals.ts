@@ -15,8 +15,8 @@ export interface ApprovalRequest {
   args: unknown;
   /** For each loan, the capability that it comes from and what it allows. */
   lent: unknown[];
-  /** For a command: its folder, mounts and limits. */
-  command?: Pick<CommandPlan, "cwd" | "mounts" | "limits">;
+  /** For a command: its folder, mounts, network and limits. */
+  command?: Pick<CommandPlan, "cwd" | "mounts" | "network" | "limits">;
   /** The processes whose handles a service is using, if the caller is one. */
   onBehalfOf: string[];
   /** Aborts when the call ends without a decision. */
@@ -58,6 +58,7 @@ export function createApprovals(shell: Shell, run: string, onApproval?: (request
         const command = call.command && {
           cwd: call.command.cwd,
           mounts: call.command.mounts,
+          network: call.command.network,
           limits: call.command.limits,
         };
         const used = [capability, ...loans.map(({ parent }) => parent)];

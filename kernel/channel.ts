@@ -30,6 +30,8 @@ export interface Launch {
   isolation: Isolation;
   /** Isolates share a host only if this is the same. */
   family: string;
+  /** The call that started it. */
+  call?: string;
   /** There may be something to take. */
   onReadable(): void;
 }

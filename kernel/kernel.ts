@@ -167,7 +167,7 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
     }
   }
 
-  function started({ process, grants, args }: Extract<Fact, { type: "start" }>): void {
+  function started({ process, grants, args, call }: Extract<Fact, { type: "start" }>): void {
     const { path, program: name, isolation, parent, service } = process;
     const peer: Peer = { process, outbox: [], offered: false, neverRests: service !== undefined };
     peers.set(process, peer);
@@ -181,7 +181,8 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
       const role = service ? "service" : "program";
       const family = parent ? `children of ${parent.path}` : path;
       const onReadable = () => scheduler.wake(peer);
-      const { channel, settings, folders } = launcher.launch({ role, name, isolation, family, onReadable });
+      const launch = { role, name, isolation, family, call: call?.id, onReadable } as const;
+      const { channel, settings, folders } = launcher.launch(launch);
       peer.channel = channel;
       const early = peer.outbox.splice(0);
       recorder.send(peer, {
@@ -211,7 +212,7 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
   function exited(process: Process, outcome: Outcome): void {
     const peer = peers.get(process);
     if (peer) drop(peer);
-    const parent = process.parent && peers.get(process.parent);
+    const parent = process.isolation !== "command" && process.parent && peers.get(process.parent);
     if (parent) recorder.send(parent, { t: "childEnded", child: process.name, outcome });
     if (process.parent || process.service) return;
     result.programs[process.name] = outcome;

@@ -90,7 +90,7 @@ function ruleOf(fact: Extract<Fact, { type: "call" }>, links: Link[], now: numbe
   if (fact.decision === "ask") {
     const service = call.capability?.terms.service;
     const hop = first(({ hop }) => service !== undefined && hasOp(service, hop.ask, op));
-    const what = hop === undefined ? "a handle that the command mounts" : `"${links[hop]?.hop.name}"`;
+    const what = hop === undefined ? "a handle that the command is lent" : `"${links[hop]?.hop.name}"`;
     return { by: "nobody", rule: `${what} wants a person's approval for this`, hop };
   }
   const terms = call.capability?.terms;

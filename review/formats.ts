@@ -13,7 +13,7 @@ const texts = z.array(text);
 const count = z.int().min(0);
 const amounts = z.record(text, z.number());
 const time = text.regex(/^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])T([01]\d|2[0-3])(:[0-5]\d){2}\.\d{3}Z$/);
-const isolation = z.enum(["process", "isolate", "front"]);
+const isolation = z.enum(["process", "isolate", "front", "command"]);
 const rootGrants = z.record(nameSchema, z.object({ service: text, ...grantFields }));
 
 const policy = z.object({

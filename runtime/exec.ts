@@ -3,6 +3,8 @@ import { existsSync, statSync } from "node:fs";
 import { isAbsolute, join, relative, resolve } from "node:path";
 import type { RootGrant } from "../kernel/core/policy.ts";
 import { isSystemPath } from "../kernel/sandbox/view.ts";
+import { messageOf } from "../sdk/errors.ts";
+import { normaliseUrlPattern } from "../sdk/targets/url.ts";
 import { files } from "../services/files/interface.ts";
 import { SetupError } from "./errors.ts";
 import { cacheFolder, contains, defaultStateFolder, namesOf, realPath, shown } from "./places.ts";
@@ -13,6 +15,7 @@ export interface ExecOptions {
   write?: string[];
   except?: string[];
   writeGit?: boolean;
+  net?: string[];
   toolchain?: string[];
   env?: string[];
   timeout?: string;
@@ -37,6 +40,16 @@ function existingPaths(flag: string, written: string[] = []): string[] {
     if (!existsSync(path)) throw new SetupError(`${flag} names "${path}", which does not exist.`);
     return realPath(resolve(path));
   });
+}
+
+function hostPattern(written: string): string {
+  try {
+    return normaliseUrlPattern(written);
+  } catch (error) {
+    throw new SetupError(
+      `--net takes HOST, HOST:PORT, *.HOST or http://HOST/PATH, and got "${written}": ${messageOf(error)}.`,
+    );
+  }
 }
 
 const asTarget = (path: string) => relative("/", path) || ".";
@@ -113,6 +126,8 @@ export function execComposition(argv: string[], options: ExecOptions, warn: (mes
     [...except, ...tools],
   );
   grant("write-git", "git", everyOp, write.filter(namesGit), [...except, ...tools]);
+  const hosts = [...new Set(options.net?.map(hostPattern))];
+  if (hosts.length > 0) grants.net = { service: "web", ops: ["request", "connect"], scope: hosts };
 
   // A folder above a granted one is kept too. It shows nothing else, and relative paths go on working.
   const here = process.cwd();
@@ -126,6 +141,7 @@ export function execComposition(argv: string[], options: ExecOptions, warn: (mes
     services: {
       fs: { use: "files", root: "/" },
       git: grants["write-git"] && { use: "files", root: "/", writeGit: true },
+      web: grants.net && { use: "web" },
     },
     programs: { exec: { use: "command", argv, cwd } },
     start: [{ program: "exec", grants }],

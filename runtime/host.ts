@@ -1,7 +1,8 @@
 /** Finds the programs and files that sandboxes are made of. */
-import { accessSync, constants, existsSync, readdirSync, statSync } from "node:fs";
+import { accessSync, constants, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import type { ProxySettings } from "../agents/proxy/interface.ts";
 import type { Launcher } from "../kernel/channel.ts";
 import type { Policy } from "../kernel/core/policy.ts";
 import { createLauncher, type LauncherOptions } from "../kernel/sandbox/launcher.ts";
@@ -84,6 +85,21 @@ export function findIsolateAddon(): string | undefined {
 
 export const usesCgroups = (): boolean => process.env.NUCLEUS_CGROUPS !== "off";
 
+/** Only its certificates, since such a file may hold a key too. Like Node, it passes over one that cannot be read. */
+function extraAuthorities(): string[] {
+  try {
+    const text = readFileSync(process.env.NODE_EXTRA_CA_CERTS ?? "", "latin1");
+    return text.match(/-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----/g) ?? [];
+  } catch {
+    return [];
+  }
+}
+
+const proxyModule = () => ({
+  code: readFileSync(inPackage("dist/agents/proxy.js"), "utf8"),
+  settings: { authorities: extraAuthorities() } satisfies ProxySettings,
+});
+
 export interface Launchable extends Pick<LauncherOptions, "hidden" | "guests"> {
   policy: Policy;
   commands: Pick<LauncherOptions["commands"], "toolchains" | "env">;
@@ -115,6 +131,7 @@ export async function launcherFor(
       guests,
       cgroups: usesCgroups(),
       stub: realPath(inPackage("dist/inside/process-main.cjs")),
+      proxy: proxyModule,
       isolates: addon ? { addon, host: realPath(inPackage("dist/inside/isolate-host.cjs")) } : undefined,
       unreadBytes: policy.limits.unreadBytes,
     });

@@ -42,7 +42,7 @@ function describe(config: string, { allowed, refused, asked, changed, loosened, 
     `${config} would have refused ${calls || "none"} of the ${counted(allowed, "call")} that the run allowed${grants}.`,
     ...section("Refused", refused),
     ...section("Would have waited for approval", asked),
-    ...section("Would have run with other mounts or limits", changed),
+    ...section("Would have run with other mounts, hosts or limits", changed),
     ...section("Refused in the run, and now allowed", loosened),
     ...notes.flatMap((note) => ["", `Note: ${note}.`]),
   ];

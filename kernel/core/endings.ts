@@ -26,6 +26,7 @@ export function finish(state: State, call: Call, outcome: Outcome, answered = fa
     delivered: dispatched && (answerer?.ready ?? true),
   });
   for (const loan of call.loans) fell(state, loan, "revoked", "was a loan for a call that has ended");
+  if (call.proxy) endProcess(state, call.proxy, { ok: true }, "kernel");
 }
 
 /** Kills a capability and all that was derived from it, then ends their calls. */
@@ -86,7 +87,7 @@ function spareDetached({ children, parent, holder, name }: Capability): void {
 export function endProcess(state: State, process: Process, outcome: Outcome, by: string): void {
   if (process.ended) return;
   process.ended = true;
-  const { path, parent, service, tree } = process;
+  const { path, parent, service, tree, isolation } = process;
   const why = outcome.ok ? "it returned" : outcome.message;
 
   const lost = process.ready
@@ -111,7 +112,8 @@ export function endProcess(state: State, process: Process, outcome: Outcome, by:
   if (parent) parent.children.delete(process.name);
   else state.roots.delete(path);
   tree.processes--;
-  tree.sandboxes -= Number(process.isolation !== "isolate" || !parent) + Number(process.hostsIsolates);
+  const hadSandbox = isolation !== "command" && (isolation !== "isolate" || !parent);
+  tree.sandboxes -= Number(hadSandbox) + Number(process.hostsIsolates);
   if (service) {
     service.answerer = undefined;
     service.crashedAt = [...service.crashedAt, state.now].slice(-fixedLimits.crashes);

@@ -5,6 +5,7 @@ import { chargeCall, requireBudget } from "./budget.ts";
 import { derive, loanId } from "./handles.ts";
 import type { KernelOp } from "./kernel-ops.ts";
 import { planMounts } from "./mounts.ts";
+import { isNetworkLoan, planNetwork, startProxy } from "./network.ts";
 import type { CommandCeilings } from "./policy.ts";
 import { parse } from "./requests.ts";
 import type { Draft } from "./state.ts";
@@ -19,7 +20,7 @@ function lowered(ceilings: CommandCeilings, wanted: CommandLimits = {}): Command
   return limits;
 }
 
-/** A relative folder is a target of the first handle lent. */
+/** A relative folder is a target of the first file handle lent. */
 function workingFolder(cwd: string | undefined, [first]: Draft[]): string | undefined {
   if (cwd === undefined || cwd.startsWith("/")) return cwd;
   const root = first?.terms.service.policy?.mount?.root;
@@ -32,29 +33,34 @@ export const exec: KernelOp = (state, call) => {
   if (call.target.startsWith("-")) throw new NucleusError("invalid", 'a command cannot begin with "-"');
   return (loans) => {
     const { caller } = call;
-    const { mounts, asks } = planMounts(loans);
-    const cwd = workingFolder(rest.cwd, loans);
-    for (const loan of loans) requireBudget(loan);
+    // A handle on URLs is charged for each connection, and not for the command.
+    const mounted = loans.filter((loan) => !isNetworkLoan(loan));
+    const { mounts, asks } = planMounts(mounted);
+    const cwd = workingFolder(rest.cwd, mounted);
+    for (const loan of mounted) requireBudget(loan);
     const { limits, commands } = state.policy;
     if (caller.tree.sandboxes >= limits.sandboxes) {
       throw new NucleusError("limit", `a process tree has at most ${limits.sandboxes} sandboxes`);
     }
+    const { network, asks: networkAsks } = planNetwork(state, call, loans);
     call.command = {
       ...rest,
       argv: [call.target, ...args],
       cwd,
       mounts,
       limits: lowered(commands.limits, rest.limits),
+      network,
     };
 
     function invoke(): void {
       caller.tree.sandboxes++;
       call.loans = loans.map((loan) => derive(state, caller, loan, loanId(call.id, loan.name)));
-      // The command is a call in flight on each handle that it has mounted, so it falls with any of them.
+      // The command is a call in flight on each handle that it is lent, so it falls with any of them.
       for (const loan of call.loans) loan.calls.add(call);
-      chargeCall(loans);
+      chargeCall(mounted);
       state.facts.push({ type: "dispatch", call });
+      if (network) startProxy(state, call);
     }
-    return Object.assign(invoke, { asks });
+    return Object.assign(invoke, { asks: asks || networkAsks });
   };
 };

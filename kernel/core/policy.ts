@@ -2,8 +2,11 @@
 import type { CommandLimits } from "../../sdk/command.ts";
 import type { Amounts, ServiceInterface } from "../../sdk/protocol.ts";
 
-/** `front` is the front's own end of a channel, as in `nucleus exec`. No module can run there. */
-export type Isolation = "process" | "isolate" | "front";
+/**
+ * `front` is the front's own end of a channel, as in `nucleus exec`. `command` is a command's own sandbox,
+ * where its proxy runs. No module can run in either.
+ */
+export type Isolation = "process" | "isolate" | "front" | "command";
 
 /** A capability that the composition gives, which has no parent. */
 export interface RootGrant {
@@ -94,7 +97,7 @@ export const kernelInterface: ServiceInterface = {
   targets: "name",
   ops: {
     spawn: { description: "Starts the target program as a child." },
-    exec: { description: "Runs the target executable, seeing only the file handles lent." },
+    exec: { description: "Runs the target executable, with only the files and hosts of the handles lent." },
     detach: { description: "Moves one of the caller's calls on the target service to the root of its tree." },
     serve: { description: "Makes a service of the target name, answered by the caller or its child." },
     records: { description: "Reads the transcript of the target descendant.", readOnly: true },

@@ -21,7 +21,7 @@ const pathOf = (parent: Process | undefined, name: string) => (parent ? `${paren
 
 /** Isolates share one host for each parent. A root has no siblings to share with. */
 const sandboxesNeeded = (parent: Process | undefined, isolation: Isolation) =>
-  Number(isolation !== "isolate" || !parent?.hostsIsolates);
+  Number(isolation !== "command" && (isolation !== "isolate" || !parent?.hostsIsolates));
 
 /** A name is never used twice under one parent, even after its process has ended. */
 export function chooseName(
@@ -79,7 +79,7 @@ export function startProcess(state: State, birth: Birth): Process {
   if (parent) process.tree.spawns++;
   process.tree.sandboxes += sandboxesNeeded(parent, isolation);
   if (parent && isolation === "isolate") parent.hostsIsolates = true;
-  (parent?.children ?? state.roots).set(name, process);
+  if (isolation !== "command") (parent?.children ?? state.roots).set(name, process);
   state.paths.set(process.path, 2);
 
   const grants = birth.grants.map((granted) => installNamed(state, process, granted));

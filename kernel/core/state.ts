@@ -4,6 +4,7 @@ import type { Failure, Outcome } from "../../sdk/errors.ts";
 import type { Amounts, OpInterface } from "../../sdk/protocol.ts";
 import type { TargetKind } from "../../sdk/targets/index.ts";
 import type { PlannedMount } from "./mounts.ts";
+import type { PlannedRoute } from "./network.ts";
 import type { CommandCeilings, Isolation, Policy, ServicePolicy } from "./policy.ts";
 
 export interface Service {
@@ -125,12 +126,15 @@ export interface Call {
   reserved?: Map<string, number>;
   spent?: Map<string, number>;
   command?: CommandPlan;
+  /** A command's proxy, which ends with the call. */
+  proxy?: Process;
 }
 
 export interface CommandPlan extends Omit<ExecArgs, "args"> {
   argv: string[];
   mounts: PlannedMount[];
   limits: CommandCeilings;
+  network?: PlannedRoute[];
 }
 
 export interface Verdict {

@@ -3,6 +3,7 @@
 import { messageOf } from "../../sdk/errors.ts";
 import type { Channel, Launch, Launcher } from "../channel.ts";
 import { createBubblewrap } from "./bubblewrap.ts";
+import { type CommandProxy, openProxy, proxyFolder } from "./command/proxy.ts";
 import { type CommandOptions, createCommandRunner } from "./command/run.ts";
 import { diagnose } from "./diagnose.ts";
 import { type IsolateFiles, type IsolateHost, openIsolateHost } from "./isolate-channel.ts";
@@ -32,6 +33,8 @@ export interface LauncherOptions {
   openFront(onReadable: () => void): Channel;
   /** The stub that a sandboxed process starts with. */
   stub: string;
+  /** Gives the module that a command's proxy runs. It is read only when a command needs it. */
+  proxy(): Pick<GuestSpec, "code" | "settings">;
   isolates?: IsolateFiles;
   unreadBytes: number;
   guests: Record<Launch["role"], ReadonlyMap<string, GuestSpec>>;
@@ -71,7 +74,9 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
     return anyStarted ? undefined : diagnose(output, bwrap);
   };
   const openSession = createSessions(bubblewrap, system, blame);
-  const commands = createCommandRunner({ ...options.commands, bubblewrap, system, blame });
+  const proxies = new Map<string, CommandProxy>();
+  const proxyOf = (call: string) => proxies.get(call);
+  const commands = createCommandRunner({ ...options.commands, bubblewrap, system, blame, proxyOf });
   const hosts = new Map<string, IsolateHost>();
 
   function hostOf(family: string): IsolateHost {
@@ -93,8 +98,20 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
     return hostOf(family).add({ ...guest, limits }, options.unreadBytes, onReadable);
   }
 
+  function launchProxy({ call = "", onReadable }: Launch): ReturnType<Launcher["launch"]> {
+    const { code, settings } = options.proxy();
+    const proxy = openProxy(options.stub, code, onReadable);
+    proxies.set(call, proxy);
+    function close(): void {
+      proxies.delete(call);
+      proxy.channel.close();
+    }
+    return { channel: { ...proxy.channel, close }, settings, folders: { own: proxyFolder } };
+  }
+
   return {
     launch(launch) {
+      if (launch.isolation === "command") return launchProxy(launch);
       const guest = options.guests[launch.role].get(launch.name);
       if (!guest) throw new Error(`there is no ${launch.role} named ${launch.name}`);
       const { settings, folders, limits } = guest;

@@ -4,7 +4,7 @@ import type { Channel } from "../channel.ts";
 import { createInbox } from "./inbox.ts";
 import { sendWindow } from "./isolate-wire.ts";
 import type { GuestSpec } from "./launcher.ts";
-import type { OpenSession } from "./session.ts";
+import type { OpenSession, Session, SessionHooks } from "./session.ts";
 
 const stubAt = "/nucleus/guest.cjs";
 
@@ -15,33 +15,35 @@ export function openProcess(
   onReadable: () => void,
 ): Channel {
   const { memoryMb = 512, tasks = 64, cpuMs } = guest.limits;
-  const inbox = createInbox(onReadable);
+  const spec = {
+    nodeArguments: ["--max-semi-space-size=8", `--max-old-space-size=${Math.floor(memoryMb * 0.75)}`, stubAt],
+    mounts: [{ source: stub, at: stubAt }, ...guest.mounts],
+    network: guest.network,
+    memoryMb,
+    tasks,
+    cpuMs,
+    limitData: true,
+  };
+  return channelOver((hooks) => open(spec, hooks), guest, onReadable);
+}
 
+/** Sends the stub its module, and holds the guest back while its frames are not taken. */
+export function channelOver(
+  open: (hooks: SessionHooks) => Omit<Session, "raiseMemory">,
+  guest: Pick<GuestSpec, "code" | "env">,
+  onReadable: () => void,
+): Channel {
+  const inbox = createInbox(onReadable);
   let paused = false;
-  const session = open(
-    {
-      nodeArguments: [
-        "--max-semi-space-size=8",
-        `--max-old-space-size=${Math.floor(memoryMb * 0.75)}`,
-        stubAt,
-      ],
-      mounts: [{ source: stub, at: stubAt }, ...guest.mounts],
-      network: guest.network,
-      memoryMb,
-      tasks,
-      cpuMs,
-      limitData: true,
+  const session = open({
+    maxLineBytes: wireLimits.frameBytes,
+    onEnd: inbox.close,
+    onLine(line) {
+      inbox.push(line);
+      paused ||= inbox.backlog() > sendWindow;
+      if (paused) session.pause();
     },
-    {
-      maxLineBytes: wireLimits.frameBytes,
-      onEnd: inbox.close,
-      onLine(line) {
-        inbox.push(line);
-        paused ||= inbox.backlog() > sendWindow;
-        if (paused) session.pause();
-      },
-    },
-  );
+  });
   // Secrets travel here, and so are in no process's initial environment or command line.
   session.write(`${JSON.stringify({ code: guest.code, env: guest.env })}\n`);
 

@@ -17,12 +17,11 @@ export const firstViewDescriptor = 7;
 
 const systemFolders = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"];
 const systemFiles = ["/etc/ld.so.cache", "/etc/alternatives"];
-const networkFiles = [
-  "/etc/resolv.conf",
-  "/etc/hosts",
-  "/etc/nsswitch.conf",
-  "/etc/ssl/certs",
-  "/etc/pki/tls/certs",
+const networkFiles = ["/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf"];
+/** Public certificates, with the folders that their links lead to on Fedora and Arch. */
+const authorityFiles = [
+  ...["/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem"],
+  ...["/etc/pki/ca-trust/extracted", "/etc/ca-certificates/extracted"],
 ];
 /** A project may be anywhere under /usr, but hiding one of these would break every program. */
 const neverHidden = /^\/usr(\/local)?(\/(s?bin|share|include|lib(32|64|exec)?(\/[^/]+-linux-[^/]+)?))?$/;
@@ -106,7 +105,7 @@ export function examineSystem(hidden: readonly string[]) {
     "/usr",
     hidden.filter((path) => !neverHidden.test(path) && !contains(path, process.execPath)),
   );
-  const node = readOnly(nodeFiles());
+  const node = nodeFiles();
 
   return {
     addFolders(view: View): void {
@@ -118,7 +117,9 @@ export function examineSystem(hidden: readonly string[]) {
       view.add("--proc", "/proc", "--dev", "/dev");
       for (const path of folders) view.add("--size", String(megabytes * 2 ** 20), "--tmpfs", path);
     },
-    addNode: (view: View) => view.add(...node),
-    addNetwork: (view: View) => view.add("--share-net", ...readOnly(networkFiles)),
+    node,
+    addNode: (view: View) => view.add(...readOnly(node)),
+    addAuthorities: (view: View) => view.add(...readOnly(authorityFiles)),
+    addNetwork: (view: View) => view.add("--share-net", ...readOnly([...networkFiles, ...authorityFiles])),
   };
 }

@@ -46,7 +46,8 @@ export function createNeeds() {
     if (!key) return;
     ofRoot.set(capability, key);
     const need = parent && needOf(capability);
-    if (!need) return;
+    // A proxy is handed what the loan confers, and asks for none of it by name.
+    if (!need || holder.isolation === "command") return;
     // An inherited list is the parent's own array. One that was asked for by name must still be held.
     use(
       capability,
@@ -59,7 +60,8 @@ export function createNeeds() {
   /** What a command did with a mount is not on record, so all that makes the mount is kept. */
   function mounted(loan: Capability): void {
     const { service, scope } = loan.terms;
-    const readOps = service.policy?.mount?.readOps ?? [];
+    const readOps = service.policy?.mount?.readOps;
+    if (!readOps) return;
     const { changing, canRead, canWrite } = mountAccess(loan.terms, readOps);
     if (canRead) use(loan, canWrite ? [...readOps, ...changing] : readOps, scope);
   }

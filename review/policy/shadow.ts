@@ -24,13 +24,19 @@ export function createShadow(policy: Policy, observer: ShadowObserver) {
   const capabilities = new WeakMap<Capability, Capability>();
   const calls = new WeakMap<Call, Call>();
   const inFlight = new Map<string, Call>();
+  /** A proxy is named after its call, whose number may differ here. It goes by the path that the run gave it. */
+  const proxyPaths = new WeakMap<Process, string>();
   let now = 0;
 
   function step(event: Event) {
     const stepped = advance(state, event, now);
     for (const fact of stepped.facts) {
-      if (fact.type === "start") processes.set(fact.process.path, fact.process);
-      else if (fact.type === "exit") processes.delete(fact.process.path);
+      if (fact.type !== "start" && fact.type !== "exit") continue;
+      const { process } = fact;
+      const path = process.isolation === "command" ? proxyPaths.get(process) : process.path;
+      if (path === undefined) continue;
+      if (fact.type === "start") processes.set(path, process);
+      else processes.delete(path);
     }
     return stepped;
   }
@@ -92,6 +98,10 @@ export function createShadow(policy: Policy, observer: ShadowObserver) {
     calls.set(call, first.call);
     if (call.phase !== "finished") inFlight.set(call.id, call);
     pair(call.loans, first.call.loans);
+    if (call.proxy && first.call.proxy) {
+      proxyPaths.set(first.call.proxy, call.proxy.path);
+      processes.set(call.proxy.path, first.call.proxy);
+    }
     observer.onAllowed(call, { twin: first.call, asks });
   }
 

@@ -1,5 +1,6 @@
 /** Which recorded calls another policy would have decided otherwise. Nothing is executed. */
 import type { Call } from "../../kernel/core/state.ts";
+import { listed } from "../../kernel/core/terms.ts";
 import type { Document } from "../../runtime/config/document.ts";
 import type { ErrorCode, Failure } from "../../sdk/errors.ts";
 import { findCover } from "../../sdk/targets/index.ts";
@@ -27,7 +28,7 @@ export interface WhatIf {
   refused: Difference[];
   /** It would have waited for a person, who is taken to approve. */
   asked: Difference[];
-  /** Commands that would have run with other mounts or limits. */
+  /** Commands that would have run with other mounts, hosts or limits. */
   changed: Difference[];
   /** Refused in the run, and allowed by the other policy. */
   loosened: Difference[];
@@ -43,6 +44,15 @@ const viewOf = ({ command }: Call) =>
   command?.mounts
     .map(({ path, access, protect }) => `${path} (${access}${protect ? `, but for ${protect}` : ""})`)
     .join(", ");
+
+const hostsOf = ({ command }: Call) =>
+  command?.network
+    ?.filter(({ scope }) => scope.length > 0)
+    .map(({ scope, except }) => listed(scope) + (except.length > 0 ? ` (but for ${listed(except)})` : ""))
+    .join(", ") || "no hosts";
+
+const routesOf = ({ command }: Call) =>
+  JSON.stringify(command?.network?.map(({ scope, except }) => [scope, except]));
 
 /** What it gives is not masked yet. */
 export function whatIf(folder: string, other: Document, onProgress?: OnProgress): WhatIf {
@@ -78,6 +88,8 @@ export function whatIf(folder: string, other: Document, onProgress?: OnProgress)
     );
     if (viewOf(call) !== viewOf(twin))
       found.changed.push({ ...differenceOf(call), reason: `it would see ${viewOf(twin) || "no files"}` });
+    else if (routesOf(call) !== routesOf(twin))
+      found.changed.push({ ...differenceOf(call), reason: `it would reach ${hostsOf(twin)}` });
     else if (before !== after)
       found.changed.push({
         ...differenceOf(call),

@@ -43,7 +43,8 @@ export function createAuthority() {
       used(call.capability, [call.request.op]);
       for (const loan of call.loans) born(loan, call);
       // What a command did with a mount is not on record, so it counts as having used all of it.
-      if (call.command) for (const loan of call.loans) used(loan, loan.terms.ops);
+      for (const loan of call.command ? call.loans : [])
+        if (loan.terms.service.policy?.mount) used(loan, loan.terms.ops);
     } else if (fact.type === "result" && fact.delivered && !dispatched.has(fact.call))
       used(fact.call.capability, [fact.call.request.op]);
     else if (fact.type === "revoke" && fact.by) {

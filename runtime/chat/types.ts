@@ -51,7 +51,12 @@ export interface Approval {
   target: string;
   args: unknown;
   lent: unknown[];
-  command?: { cwd?: string; mounts: { path: string; access: "none" | "read" | "write" }[] };
+  command?: {
+    cwd?: string;
+    mounts: { path: string; access: "none" | "read" | "write" }[];
+    /** The hosts that it may reach, for each handle on the web. */
+    network?: { scope: readonly string[]; except: readonly string[] }[];
+  };
   /** For a change to a text file. */
   diff?: string;
   /** Aborts if the call ends first. */

@@ -2,7 +2,7 @@ import type { CommandChunk, CommandResult, ExecArgs } from "../../sdk/command.ts
 import type { CallContext, CallOptions, Stream } from "../../sdk/index.ts";
 import { bashPath } from "./interface.ts";
 
-/** Runs bash with the caller's loans and nothing else: this service holds no files of its own. */
+/** Runs bash with the caller's loans and nothing else: this service holds no files or hosts of its own. */
 export const bash = (
   context: CallContext,
   args: ExecArgs,

@@ -21,7 +21,7 @@ const timeMs = delaySchema.min(1).optional();
 const ops = {
   run: {
     description:
-      "Runs a command line in bash, seeing only the file handles lent, and gives its status and output.",
+      "Runs a command line in bash, with only the files and hosts of the handles lent, and gives its status and output.",
     input: line,
     wholeArgs: true,
   },

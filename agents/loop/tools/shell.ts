@@ -32,7 +32,7 @@ const hints: [RegExp, string][] = [
   [/: command not found/, 'A program outside /usr needs "toolchains" in the settings.'],
   [/Read-only file system|EROFS/, 'A path is read-only here: the missing grant is "write" on it.'],
   [
-    /Network is unreachable|not resolve host|failure in name resolution|EAI_AGAIN|tunnel failed, response 403|code 403 from proxy/,
+    /Network is unreachable|not resolve host|failure in name resolution|EAI_AGAIN|tunnel failed, response 403|code 403 from proxy|Proxy response \(403\)|Missing grant: host/,
     'Commands reach only granted hosts, through HTTP_PROXY: the missing grant is "host" on it.',
   ],
 ];
@@ -95,7 +95,7 @@ export function shellTools(access: Access): Tools {
   }
 
   async function send(shell: Handle, command: string, timeMs: number, signal?: AbortSignal): Promise<Ran> {
-    // Its mounts are fixed when it starts, so a new grant needs a new shell.
+    // Its mounts and hosts are fixed when it starts, so a new grant needs a new shell.
     const mounted = [shell, ...lent()].map(({ handle }) => handle).join();
     const lost = lasting?.mounted === mounted ? undefined : counted;
     if (lasting?.mounted !== mounted) {
@@ -131,7 +131,7 @@ export function shellTools(access: Access): Tools {
 
   function execute(shell: Handle, command: string, timeMs: number, signal?: AbortSignal): Promise<Ran> {
     // An approval covers one whole command, which a lasting shell cannot give.
-    if ([shell, ...access.files()].some(({ ask }) => ask.length > 0))
+    if ([shell, ...lent()].some(({ ask }) => ask.length > 0))
       return shell.call(
         "run",
         "line",

@@ -5,6 +5,7 @@ import { NucleusError } from "../../../sdk/errors.ts";
 import { contains } from "../../../sdk/targets/path.ts";
 import type { PlannedMount } from "../../core/mounts.ts";
 import { createView, type Mount, type System, type View } from "../view.ts";
+import type { CommandProxy } from "./proxy.ts";
 import { walk } from "./walk.ts";
 
 /** A path that has less access than the mount around it, and so must be watched. */
@@ -112,6 +113,7 @@ export function layOut(
   cwd: string | undefined,
   scratchMb: number,
   surroundings: Surroundings,
+  proxy?: CommandProxy,
 ) {
   const { system, etc } = surroundings;
   const own = plan.find(({ path, access }) => access !== "none" && ownPaths.test(path));
@@ -120,18 +122,24 @@ export function layOut(
 
   const granted = (path: string) =>
     (plan.findLast((mount) => contains(mount.path, path))?.access ?? "none") !== "none";
+  const node = proxy ? system.node.map((path) => ({ source: path, at: path })) : [];
   // Where a handle shows a toolchain already, a mount would only uncover what the plan masks there.
-  const toolchains = surroundings.toolchains.filter(({ at }) => !granted(at));
+  const toolchains = [
+    ...surroundings.toolchains,
+    ...node.filter(({ at }) => !surroundings.toolchains.some((tools) => contains(tools.at, at))),
+  ].filter(({ at }) => !granted(at));
   const view = createView();
 
   function addSystem(): void {
     if (!granted("/")) {
       system.addFolders(view);
+      if (proxy) system.addAuthorities(view);
       for (const name of ["passwd", "group", "hosts"]) {
         view.add("--file", view.pass(openSync(join(etc, name), "r")), `/etc/${name}`);
       }
     }
     system.addScratch(view, scratchMb, granted("/tmp") ? ["/dev/shm"] : undefined);
+    proxy?.addTo(view);
     // The folders that lead to a mount under /tmp must not take writes that would then be lost.
     const underTmp = [...plan, ...toolchains.map(({ at }) => ({ path: at }))].flatMap(
       ({ path }) => /^\/tmp\/[^/]+(?=\/)/.exec(path) ?? [],

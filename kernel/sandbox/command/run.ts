@@ -12,6 +12,7 @@ import { keepGuard } from "./guards.ts";
 import { layOut, type Surroundings } from "./layout.ts";
 import { readOutput } from "./output.ts";
 import { createPipeMaker } from "./pipes.ts";
+import type { CommandProxy } from "./proxy.ts";
 
 export interface CommandOptions extends Surroundings {
   bubblewrap: Bubblewrap;
@@ -20,6 +21,8 @@ export interface CommandOptions extends Surroundings {
   /** What commands create where they may not is moved below here. */
   asideFolder: string;
   blame: Blame;
+  /** The proxy that was launched for a call, if it is still running. */
+  proxyOf(call: string): CommandProxy | undefined;
 }
 
 /**
@@ -27,7 +30,10 @@ export interface CommandOptions extends Surroundings {
  * only then is sent the command: so no command starts unless it is bound to die with the kernel, and the
  * command's environment cannot affect the shell that sets the limits.
  */
-const script = "echo >&3; exec 3>&2 2>/dev/null; (exec 2>&3 3>&-; . /dev/fd/4); exit";
+const runCommand = "exec 3>&2 2>/dev/null; (exec 2>&3 3>&-; . /dev/fd/4); exit";
+const script = `echo >&3; ${runCommand}`;
+/** The proxy announces itself in the shell's place, and alone keeps the socket to the kernel. */
+const scriptWithProxy = `"$@" </dev/null >/dev/null 4<&- & ${runCommand}`;
 
 const commandText = ({ argv, mergeStderr }: CommandRun["plan"], env: Record<string, string>) =>
   `{ exec 4<&-${mergeStderr ? " 2>&1" : ""}; export ${Object.entries(env)
@@ -67,7 +73,9 @@ export function createCommandRunner(options: CommandOptions) {
       const stdio: [number, number, number, number] = [stdin.read, stdout.write, stderr.write, text.read];
       for (const descriptor of stdio) handedOver.adopt(descriptor, closeSync);
 
-      const { view, guards, env } = layOut(plan.mounts, plan.cwd, Math.ceil(memoryMb / 2), options);
+      const proxy = options.proxyOf(call);
+      if (plan.network && !proxy) throw new Error("its proxy has ended");
+      const { view, guards, env } = layOut(plan.mounts, plan.cwd, Math.ceil(memoryMb / 2), options, proxy);
       handedOver.defer(view.close);
       view.add("--as-pid-1");
       const guard = keepGuard(guards, {
@@ -90,7 +98,8 @@ export function createCommandRunner(options: CommandOptions) {
 
       const sandbox = options.bubblewrap.launch({
         view,
-        script,
+        script: proxy ? scriptWithProxy : script,
+        words: proxy?.words,
         stdio,
         memoryMb,
         tasks,
@@ -100,14 +109,17 @@ export function createCommandRunner(options: CommandOptions) {
       handedOver.dispose();
       kill = sandbox.kill;
       let started = false;
-      sandbox.socket.once("data", () => {
+      function begin(proxyEnv?: Record<string, string>): void {
         started = true;
         // A mask may have been replaced before it could be watched.
         guard.check();
         if (stopped) return;
         output.start();
-        commandInput.end(commandText(plan, { ...options.env, ...env, ...plan.env }));
-      });
+        commandInput.end(commandText(plan, { ...options.env, ...env, ...proxyEnv, ...plan.env }));
+      }
+      if (!proxy) sandbox.socket.once("data", () => begin());
+      // Without its text, the shell ends by itself, and what the proxy printed is still read.
+      else void proxy.join(sandbox).then((given) => (given && running ? begin(given) : commandInput.end()));
       const timer = timeMs === undefined ? undefined : setTimeout(stop, timeMs, "time");
       const { status, exceeded } = await sandbox.exit;
       clearTimeout(timer);
@@ -117,12 +129,15 @@ export function createCommandRunner(options: CommandOptions) {
       stopped ??= exceeded;
       const printed = output.read();
       const { stderr: complaint } = printed;
-      const hostFault = options.blame(started, complaint);
+      const hostFault = options.blame(started || sandbox.socket.bytesRead > 0, complaint);
       if (!started && !stopped) {
         if (/Can't chdir/.test(complaint))
           return failure("not_found", `its handles show no folder ${plan.cwd}`);
         if (hostFault) run.onHostFault(hostFault);
-        return failure("unavailable", `its sandbox did not start: ${complaint.trim()}`);
+        return failure(
+          "unavailable",
+          `its ${proxy ? "sandbox or its proxy" : "sandbox"} did not start: ${complaint.trim() || "it may need higher limits on memory and tasks"}`,
+        );
       }
       const value: CommandResult = {
         status: stopped === "time" ? 124 : stopped ? 137 : status,
