@@ -36,7 +36,11 @@ export function createListings(
       lists.set(service, named);
     } catch (error) {
       if (signal?.aborted) stale.add(service);
-      else warnOnce(`the tools of ${toolset.name} cannot be listed: ${messageOf(error)}`, service);
+      else
+        warnOnce(
+          `the tools of ${toolset.name} cannot be listed: ${messageOf(error).replace(/\s*\n\s*/g, " ")}`,
+          service,
+        );
     }
   }
 

@@ -15,7 +15,7 @@ export interface Program {
   path: string[];
   /** Interpreters, and the server's own code. */
   shown: string[];
-  /** Whether the arguments name a script. If not, the working folder may decide what runs. */
+  /** Whether it is an interpreter and its script. If not, the working folder may decide what runs. */
   hasScript: boolean;
 }
 
@@ -96,12 +96,8 @@ export function findProgram(written: string, args: McpValue[], folder: string, w
   );
   const script = at < 0 ? undefined : real(resolve(folder, fromHome(String(args[at]))));
   const [first] = args;
-  if (
-    !script &&
-    /^(node|python[\d.]*)$/.test(basename(written)) &&
-    typeof first === "string" &&
-    isScript.test(first)
-  )
+  const isInterpreter = /^(node|python[\d.]*)$/.test(basename(written));
+  if (!script && isInterpreter && typeof first === "string" && isScript.test(first))
     throw new SetupError(`there is no file ${resolve(folder, first)}. Write its full path, or give a "cwd".`);
 
   // Any server may be, or may start, a script for `env node`. The host's own Node may be old or absent.
@@ -111,6 +107,6 @@ export function findProgram(written: string, args: McpValue[], folder: string, w
     args: script ? args.with(at, script) : args,
     path: [dirname(process.execPath)].filter((path) => !isSystemPath(path)),
     shown: [...new Set(needed)].filter((path) => !isSystemPath(path)),
-    hasScript: script !== undefined,
+    hasScript: isInterpreter && at === 0,
   };
 }

@@ -27,9 +27,12 @@ function requireRegistry(command: string, args: McpValue[], { hosts = [], cwd }:
   );
 }
 
-/** The folders in which uv, npm and the like are told to look for what to run. */
-const foldersIn = (args: McpValue[]) =>
-  args.filter((_, at) => /^--(directory|project|prefix|from)$/.test(String(args[at - 1]))).map(String);
+/** The folders in which an interpreter, uv or npm is told to look for what to run. */
+const searched = (args: McpValue[], { PATH, PYTHONPATH, NODE_PATH }: Record<string, McpValue>) =>
+  [
+    ...args.filter((_, at) => /^--(directory|project|prefix|from)$/.test(String(args[at - 1]))),
+    ...[PATH, PYTHONPATH, NODE_PATH].flatMap((list) => (typeof list === "string" ? list.split(":") : [])),
+  ].map(String);
 
 export function stdioOptions(server: McpServer, values: ReturnType<typeof valuesOf>, context: PartContext) {
   const { project, writable } = context;
@@ -55,7 +58,9 @@ export function stdioOptions(server: McpServer, values: ReturnType<typeof values
   const deciding = [
     ...code.filter((path) => !nodeFiles().includes(path)),
     ...(given && !hasScript ? [given] : []),
-    ...foldersIn(args).flatMap((path) => [resolve(cwd ?? "/", path)].filter(existsSync).map(realPath)),
+    ...searched(args, env)
+      .map((path) => realPath(resolve(cwd ?? "/", path)))
+      .filter(isGranted),
   ];
   const changeable = server.allowWritableCode ? undefined : deciding.find(isChangeable);
   if (changeable) {

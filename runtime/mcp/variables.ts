@@ -9,9 +9,13 @@ const reference = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
 const plainNames =
   /^(PATH|HOME|USER|LANG|LC_\w+|TZ|TERM|DEBUG|NO_COLOR|\w*LOG_LEVEL|NODE_ENV|PYTHON(PATH|UNBUFFERED|IOENCODING)|Accept|Content-Type|User-Agent)$/i;
 
+/** Hiding one of these would spoil ordinary results, and the server's schemas. */
+const plainValues =
+  /^(|[01]|true|false|none|auto|text|json|string|object|default|required|optional|enabled|disabled|localhost|127\.0\.0\.1|production|development)$/i;
+
 /** A value is a secret unless there is a reason to think not. Hiding a folder's name would spoil every path in a result. */
 export const isSecret = (name: string, value: string, notSecret: string[]): boolean =>
-  value !== "" &&
+  !plainValues.test(value) &&
   !plainNames.test(name) &&
   !notSecret.includes(name) &&
   !(isAbsolute(value) && existsSync(value));

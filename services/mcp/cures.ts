@@ -6,7 +6,7 @@ const cures: [sign: RegExp, cure: string][] = [
     'Its program, or that program\'s interpreter, is not in its sandbox. Write the full path in "command", and add the folder that it is installed in to "read".',
   ],
   [
-    /EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|name resolution|dns error|\b(E403|403 Forbidden)\b/i,
+    /\b(EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|E403|403 Forbidden|name resolution|dns error|tunnel error)\b/,
     'It reaches no host but those in its "hosts", through HTTP_PROXY and HTTPS_PROXY. Add the one that it needs.',
   ],
   [/EROFS|Read-only file system/i, 'It may change only /tmp and what is in its "write". Add that folder.'],

@@ -27,7 +27,8 @@ function toolOf(given: unknown, { hide, hideIn }: Secrets): ToolListing["tools"]
   const { name, description, inputSchema } = data;
   if (reservedOps.includes(name) || name === everything)
     return "that name has a meaning of its own in a grant";
-  if (hide(name) !== name) return "its name holds a secret";
+  if (hide(name) !== name)
+    return 'its name holds a secret. If that value is none, list its variable in "notSecret"';
   const { $schema: _, ...schema } = inputSchema ?? {};
   if (nestsDeeperThan(schema, most.levels) || sizeOf(schema) > most.toolBytes)
     return "its schema is too large";
