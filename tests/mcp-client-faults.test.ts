@@ -103,7 +103,9 @@ test("servers that die, hang or never list are reported once and waited for once
   );
   for (const prompt of ["1", "2", "3"]) await conversation.send(prompt);
   expect(said().echo).toBe("hi");
-  expect(events.flatMap(({ type, text }) => (type === "notice" ? text : [])).sort()).toEqual([
+  expect(
+    events.flatMap(({ type, text }) => (type === "notice" && !text.startsWith("waiting") ? text : [])).sort(),
+  ).toEqual([
     expect.stringMatching(/dies cannot be listed: the server ended with status 3.*on fire/s),
     having("listless cannot be listed: the server did not answer in time"),
     expect.stringMatching(/silent cannot be listed: .*within 2000 ms.*startTimeoutMs/),

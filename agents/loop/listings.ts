@@ -7,6 +7,8 @@ import { startOf } from "./text.ts";
 import { catalogOf, type Listed, toolNameOf } from "./toolsets.ts";
 
 const descriptionLength = 4000;
+/** After this long, the person is told what the silence is. */
+const slowMs = 10_000;
 
 export type Listings = ReturnType<typeof createListings>;
 
@@ -24,6 +26,7 @@ export function createListings(
   async function list(service: string, toolset: Toolset, signal?: AbortSignal): Promise<void> {
     const catalog = catalogOf(access, toolset, toolsetOps.list);
     if (!catalog) return void stale.add(service);
+    const slow = setTimeout(() => warnOnce(`waiting for ${toolset.name} to start`), slowMs);
     try {
       const { tools, warnings = [] } = toolListingSchema.parse(
         await catalog.call(toolsetOps.list, ".", {}, { signal }),
@@ -41,6 +44,8 @@ export function createListings(
           `the tools of ${toolset.name} cannot be listed: ${messageOf(error).replace(/\s*\n\s*/g, " ")}`,
           service,
         );
+    } finally {
+      clearTimeout(slow);
     }
   }
 
