@@ -149,7 +149,7 @@ export function planChat(
     },
     spawn: spawning(programs.agent, authority.asksToSpawn),
     ...(given.plugins && {
-      plugins: spawning(programs.plugin, authority.asksToSpawn || given.plugins === "ask"),
+      plugins: spawning(programs.plugin, authority.asksToSpawn || given.plugins !== "allow"),
       "plugin-names": { service: "kernel", ops: ["serve"] },
     }),
   };

@@ -47,9 +47,11 @@ export const settingsSchema = z.strictObject({
         'Hosts that only web_fetch and read_pdf may read. "." is every public one.',
       ),
       plugins: z
-        .enum(["ask", "allow"])
+        .union([z.boolean(), z.literal("allow")])
         .optional()
-        .describe("Lets the agent start plugins that it has written."),
+        .describe(
+          'Lets the agent start plugins that it has written. Each start asks, unless this is "allow".',
+        ),
       writeGit: z.boolean().optional().describe("Lets it change .git, which your own git may later execute."),
       tokens: z.int().min(0).optional().describe("The budget of a conversation, with its subagents."),
     })

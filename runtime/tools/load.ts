@@ -2,6 +2,8 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { toolNames } from "../../agents/loop/interface.ts";
+import { messageOf } from "../../sdk/errors.ts";
+import { normalisePattern } from "../../sdk/targets/index.ts";
 import { suggest } from "../config/document.ts";
 import { type LoadedModule, loadComposition } from "../config/load.ts";
 import { isModulePath } from "../config/schema.ts";
@@ -108,6 +110,13 @@ async function described(tool: BundledTool, { stateFolder }: Around): Promise<Lo
     ...(entry.ask ?? []).filter((op) => op !== "all" && op !== "changes"),
   ].find((op) => !known.includes(op));
   if (unknown) throw new ModuleError(`it has no op "${unknown}". ${suggest(unknown, known)}`);
+  for (const [list, entries = []] of Object.entries({ scope: entry.scope, except: entry.except })) {
+    try {
+      for (const pattern of entries) normalisePattern(targets, pattern);
+    } catch (error) {
+      throw new ModuleError(`${list} takes ${targets}s, and ${messageOf(error)}.`);
+    }
+  }
   return { ...tool, shape: { targets, ops } };
 }
 
