@@ -1,8 +1,10 @@
 /** These install from the npm registry, with the Node and npm that the host itself has. */
 import { execFileSync } from "node:child_process";
+import { once } from "node:events";
 import { appendFileSync, chmodSync, cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { createServer } from "node:http";
 import { dirname, join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { findTool, requireBubblewrap } from "../runtime/host.ts";
 import { call, resultsIn } from "./support/chat.ts";
 import { scripted } from "./support/model.ts";
@@ -86,6 +88,33 @@ async function expectInstalls(source) {
   await sh(folder, '"$TSC" --noEmit --strict --skipLibCheck --module nodenext typed.ts', {
     TSC: join(repository, "node_modules/.bin/tsc"),
   });
+  return folder;
+}
+
+/** The commands are the manual's own. Only GitHub is scripted, on loopback. */
+async function expectToolGuideWorks(folder) {
+  const guide = readFileSync(join(folder, "node_modules/nucleus-runtime/docs/tools.md"), "utf8");
+  const [first, example] = [...guide.matchAll(/^```sh\n(.*?)^```/gms)].map(([, lines]) => lines);
+  const token = "token-7c1e9b2a5d40";
+  const seen = [];
+  const github = createServer(({ url, headers }, response) => {
+    seen.push([url, headers.authorization]);
+    response.writeHead(200, { "content-type": "application/json" }).end('{"title":"The first issue"}');
+  });
+  await once(github.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void github.close().closeAllConnections());
+  const env = {
+    GITHUB_TOKEN: token,
+    XDG_CONFIG_HOME: folder,
+    URL: `http://127.0.0.1:${github.address().port}`,
+  };
+  const [copy, ...steps] = example.split("\n");
+  const redirect = `sed -i "s|https://api.github.com|$URL|" github/github.ts github/settings.json
+    ! grep -q api.github.com github/github.ts github/settings.json || exit 1`;
+  const script = [first.replace(/^nucleus/gm, "npx nucleus"), copy, redirect, ...steps].join("\n");
+  expect((await sh(folder, script, env)).stdout).toContain('{"title":"The first issue"}');
+  expect(seen).toEqual(Array(2).fill(["/repos/nodejs/node/issues/1", `Bearer ${token}`]));
+  await sh(folder, '! grep -r "$GITHUB_TOKEN" state || exit 1; npx nucleus mcp </dev/null', env);
 }
 
 test("a fresh clone runs the slice, is prepared again only when it is stale, and packs", slow, async () => {
@@ -97,7 +126,7 @@ test("a fresh clone runs the slice, is prepared again only when it is stale, and
   expect((await sh(clone, "./nucleus --version")).stderr).toBe("nucleus: building\n");
 
   await sh(clone, "npm ci; npm pack");
-  await expectInstalls(join(clone, "nucleus-runtime-0.1.0.tgz"));
+  await expectToolGuideWorks(await expectInstalls(join(clone, "nucleus-runtime-0.1.0.tgz")));
 });
 
 test("the package installs from a git URL", slow, async () => {

@@ -82,7 +82,8 @@ export function listedTool(access: Access, listed: Listed, onCalled = () => {}):
       const { target, args } = await callOf(access, listed, given, signal);
       const handle = handleFor(access, listed, target);
       const call = handle.call<unknown>(op, target, args, { signal }).finally(onCalled);
-      return refusing(`${op} ${target} of ${toolset.name}`, call);
+      // Only a revoked handle can be granted again. A scope is widened in the settings.
+      return access.live().includes(handle) ? call : refusing(handle.name, call);
     },
     render: renderContent,
   });
