@@ -66,6 +66,9 @@ function describe(explanation: Explanation): string[] {
     `  at ${call.at}, in ${file}:${line}`,
     ...(payload === "{}" ? [] : [`  with ${payload}`]),
     ...(call.mounts ?? []).map(({ path, access }) => `  mounting ${path}: ${access}`),
+    ...(call.mounts ? call.lent : [])
+      .filter(({ ops }) => ops.includes("request") || ops.includes("connect"))
+      .map(({ name, scope }) => `  reaching ${listed(scope)}, through "${name}"`),
     "",
     ...(chain.length > 0 ? ["Its authority", ...describeChain(chain)] : [`It held no handle ${call.handle}`]),
     ...passed.flatMap(({ name, chain }) => [

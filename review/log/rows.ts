@@ -8,7 +8,7 @@ export interface Row {
   record: AuditRecord;
   /** The call that it is, or belongs to. */
   call?: RecordOf<"call">;
-  /** For a service's call that uses a loan: the process that first lent it. */
+  /** For a service's or a proxy's call that uses a loan: the process that first lent it. */
   for?: string;
   /** Set by a filter on a target that a command or a service had mounted. */
   could?: Exposure;
@@ -16,15 +16,19 @@ export interface Row {
 
 export function createRowMaker(run: string) {
   const open = new Map<string, Pick<Row, "call" | "for">>();
+  /** For each live proxy, the call of its command. */
+  const commands = new Map<string, string | undefined>();
 
   /** A loan's id begins with that of the call that it was lent for. */
-  function lenderOf({ capability, lent }: RecordOf<"call">): string | undefined {
-    const ids = [capability, ...lent.map(({ parent }) => parent)];
+  function lenderOf({ process, capability, lent }: RecordOf<"call">): string | undefined {
+    const ids = [commands.get(process), capability, ...lent.map(({ parent }) => parent)];
     const lending = ids.map((id) => open.get(id?.split(".")[0] ?? "")).find(Boolean);
     return lending?.for ?? lending?.call?.process;
   }
 
   return function rowOf(record: AuditRecord): Row {
+    if (record.type === "start" && record.isolation === "command") commands.set(record.process, record.call);
+    else if (record.type === "exit") commands.delete(record.process);
     if (record.type !== "call") {
       const about = "id" in record ? open.get(record.id) : undefined;
       if (record.type === "result") open.delete(record.id);
