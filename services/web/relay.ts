@@ -20,12 +20,22 @@ async function* inputOf(visit: Visit): AsyncGenerator<Buffer> {
   }
 }
 
+/** Each stream may have 16 chunks waiting for the kernel, so the more streams there are, the smaller their chunks. */
+let streams = 0;
+const chunkBytes = () => Math.min(Math.max(Math.floor(2 ** 20 / streams), 2 << 10), 128 << 10);
+
 export async function emitBytes(body: AsyncIterable<Buffer>, visit: Visit, onChunk = () => {}) {
   let bytes = 0;
-  for await (const chunk of body) {
-    bytes += chunk.length;
-    onChunk();
-    await unlessAborted(visit.emit({ base64: chunk.toString("base64") }), visit.signal);
+  streams++;
+  try {
+    for await (const chunk of body) {
+      bytes += chunk.length;
+      onChunk();
+      for (let at = 0, size = chunkBytes(); at < chunk.length; at += size)
+        await unlessAborted(visit.emit({ base64: chunk.toString("base64", at, at + size) }), visit.signal);
+    }
+  } finally {
+    streams--;
   }
   return bytes;
 }
