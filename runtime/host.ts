@@ -124,7 +124,12 @@ export async function launcherFor(
   const bwrap = requireBubblewrap();
   try {
     return await createLauncher({
-      commands: { ...commands, etc: inPackage("dist/etc"), asideFolder: join(stateFolder, "aside", run) },
+      commands: {
+        ...commands,
+        etc: inPackage("dist/etc"),
+        parsers: realPath(inPackage("dist/parsers")),
+        asideFolder: join(stateFolder, "aside", run),
+      },
       openFront: (onReadable) => openFront(onReadable, conversation),
       bwrap,
       hidden,

@@ -46,6 +46,9 @@ export const execSchema = z.strictObject({
   capture: z.boolean().optional(),
 });
 
+/** The target that runs `services/NAME/parser/main.ts`, if no handle is mounted. */
+export const parserPath = (name: string): string => `/nucleus/parsers/${name}.cjs`;
+
 export const inputChunkSchema = z.union([z.string(), z.strictObject({ base64: z.base64() })]);
 
 export type CommandLimits = z.infer<typeof commandLimitsSchema>;

@@ -28,7 +28,7 @@ export interface LauncherOptions {
   cgroups: boolean;
   /** The user's folders, which no sandbox sees unless it is given them. */
   hidden: readonly string[];
-  commands: Pick<CommandOptions, "toolchains" | "env" | "etc" | "asideFolder">;
+  commands: Pick<CommandOptions, "toolchains" | "env" | "etc" | "parsers" | "asideFolder">;
   /** Opens the channel of a program that is the front itself. */
   openFront(onReadable: () => void): Channel;
   /** The stub that a sandboxed process starts with. */

@@ -1,13 +1,14 @@
 /** Runs one command in a sandbox of its own. */
 import { closeSync } from "node:fs";
 import { Socket } from "node:net";
-import { join } from "node:path";
-import type { CommandResult } from "../../../sdk/command.ts";
+import { basename, join } from "node:path";
+import { type CommandResult, parserPath } from "../../../sdk/command.ts";
 import { failure, failureOf, messageOf, NucleusError, type Outcome } from "../../../sdk/errors.ts";
 import { quoted } from "../../../sdk/quote.ts";
 import type { CommandRun, RunningCommand } from "../../channel.ts";
 import type { Bubblewrap } from "../bubblewrap.ts";
 import type { Blame } from "../session.ts";
+import type { View } from "../view.ts";
 import { keepGuard } from "./guards.ts";
 import { layOut, type Surroundings } from "./layout.ts";
 import { readOutput } from "./output.ts";
@@ -20,6 +21,8 @@ export interface CommandOptions extends Surroundings {
   env: Record<string, string>;
   /** What commands create where they may not is moved below here. */
   asideFolder: string;
+  /** The folder of the scripts that `parserPath` names. */
+  parsers: string;
   blame: Blame;
   /** The proxy that was launched for a call, if it is still running. */
   proxyOf(call: string): CommandProxy | undefined;
@@ -41,6 +44,15 @@ const commandText = ({ argv, mergeStderr }: CommandRun["plan"], env: Record<stri
     .join(" ")}; exec ${argv.map(quoted).join(" ")}; }\n`;
 
 const writerTo = (fd: number) => new Socket({ fd, readable: false, writable: true }).on("error", () => {});
+
+/** A parser that comes with Nucleus is a script. So it needs Node, which commands do not otherwise see. */
+function withParser(argv: string[], view: View, { system, parsers }: CommandOptions): string[] {
+  const name = basename(argv[0] ?? "", ".cjs");
+  if (argv[0] !== parserPath(name)) return argv;
+  system.addNode(view);
+  view.mount({ source: join(parsers, `${name}.cjs`), at: argv[0] });
+  return [process.execPath, ...argv];
+}
 
 export function createCommandRunner(options: CommandOptions) {
   const pipes = createPipeMaker();
@@ -78,6 +90,7 @@ export function createCommandRunner(options: CommandOptions) {
       const { view, guards, env } = layOut(plan.mounts, plan.cwd, Math.ceil(memoryMb / 2), options, proxy);
       handedOver.defer(view.close);
       view.add("--as-pid-1");
+      const argv = plan.mounts.length === 0 ? withParser(plan.argv, view, options) : plan.argv;
       const guard = keepGuard(guards, {
         asideFolder: join(options.asideFolder, call),
         sleep: () => sandbox.sleep(),
@@ -115,7 +128,7 @@ export function createCommandRunner(options: CommandOptions) {
         guard.check();
         if (stopped) return;
         output.start();
-        commandInput.end(commandText(plan, { ...options.env, ...env, ...proxyEnv, ...plan.env }));
+        commandInput.end(commandText({ ...plan, argv }, { ...options.env, ...env, ...proxyEnv, ...plan.env }));
       }
       if (!proxy) sandbox.socket.once("data", () => begin());
       // Without its text, the shell ends by itself, and what the proxy printed is still read.
