@@ -72,6 +72,13 @@ await Promise.all([
     banner: { js: `/*! Includes Preact. ${readFileSync("node_modules/preact/LICENSE", "utf8")}*/` },
     ...{ platform: "browser", target: "es2023" },
   }),
+  // Apart from their services, which every chat reads and hashes.
+  emit({
+    entryPoints: { web: "services/web/parser/main.ts", pdf: "services/pdf/parser/main.ts" },
+    outdir: join(dist, "parsers"),
+    outExtension: { ".js": ".cjs" },
+    ...{ format: "cjs", minify: true, external: ["canvas"], define: { "import.meta": "{}" } },
+  }),
   emitInside(),
   emitBuiltins("services"),
   emitBuiltins("agents"),

@@ -1,13 +1,10 @@
 import { createServer } from "node:net";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { succeed } from "./support/project.ts";
 import { having } from "./support/tools.ts";
-import { listen, makeCalls, redirect, site, typed, webOps } from "./support/web.ts";
+import { callWeb, grant, listen, redirect, site, typed } from "./support/web.ts";
 
-const grant = (scope, more) => ({ service: "web", ops: webOps, scope, ...more });
-const run = async (grants, args, settings) =>
-  (await succeed({ main: makeCalls, services: { web: { use: "web", ...settings } }, grants, args })).value;
+const run = async (...what) => (await callWeb(...what)).value;
 
 test("a request is passed on as it is, but for the headers that could lead it elsewhere", async () => {
   const zipped = gzipSync("squeezed");

@@ -120,7 +120,7 @@ export function planAuthority(
     };
     const services = {
       ...Object.fromEntries([...fileServices, ...inUse(webServices(settings))]),
-      ...{ shell: { use: "shell" }, search: { use: "search" }, pdf: { use: "pdf" } },
+      ...{ shell: { use: "shell" }, search: { use: "search" }, pdf: { use: "pdf", ...settings.pdf } },
       ...added,
     };
     return { places, services };

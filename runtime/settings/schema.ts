@@ -5,7 +5,7 @@ import { commandLimitsSchema, variableSchema } from "../../sdk/command.ts";
 import { nameSchema, pathSchema } from "../../sdk/grants.ts";
 import { files } from "../../services/files/interface.ts";
 import { endpointSchema, model } from "../../services/model/interface.ts";
-import { pdf } from "../../services/pdf/interface.ts";
+import { pdf, pdfFields } from "../../services/pdf/interface.ts";
 import { search } from "../../services/search/interface.ts";
 import { shell } from "../../services/shell/interface.ts";
 import { web, webFields } from "../../services/web/interface.ts";
@@ -62,6 +62,7 @@ export const settingsSchema = z.strictObject({
     .optional()
     .describe("Tools of your own, by name. false takes a tool away, a built-in too."),
   web: z.strictObject(webFields).optional(),
+  pdf: z.strictObject(pdfFields).optional(),
   skills: paths.describe("More folders of skills."),
   prompt: sectionsSchema.optional().describe('Replaces sections of the system prompt. "" drops one.'),
   mcpServers: z.record(z.string().min(1), mcpServerSchema).optional(),

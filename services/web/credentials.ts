@@ -30,7 +30,14 @@ export type Striker = ReturnType<typeof createStriker>;
 export function createStriker(keys: Iterable<string>) {
   const spellings = (key: string) => {
     const inJson = JSON.stringify(key).slice(1, -1);
-    return [key, encodeURIComponent(key), inJson, inJson.replaceAll("/", "\\/")];
+    const inHtml = key.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+    return [
+      key,
+      encodeURIComponent(key),
+      inHtml.replaceAll('"', "&quot;"),
+      inJson,
+      inJson.replaceAll("/", "\\/"),
+    ];
   };
   const secrets = [...new Set([...keys].flatMap(spellings))].sort((a, b) => b.length - a.length);
   const text = (whole: string) =>

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { BuiltinService, KeySource } from "../../sdk/builtin.ts";
+import { parserPath } from "../../sdk/command.ts";
 import { everything, normalisePattern, normaliseTarget } from "../../sdk/targets/index.ts";
 
 const token = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not an HTTP token");
@@ -90,16 +91,18 @@ export interface SearchResult {
   snippet: string;
 }
 
-/** A URL as a call's target and arguments. Throws `invalid`. It needs `URL`, which an isolate lacks. */
-export function callFor(url: string): { target: string; query?: string; path?: string } {
-  const [, address = "", query] = /^([^?#]*)(?:\?([^#]*))?/.exec(url) ?? [];
-  try {
-    return { target: normaliseTarget("url", address), query };
-  } catch (error) {
-    const parsed = URL.parse(address);
-    if (!parsed || !/^https?:$/.test(parsed.protocol)) throw error;
-    return { target: normaliseTarget("url", new URL("/", parsed).href), query, path: parsed.pathname };
-  }
+const unspellable = /%(?![0-9a-f]{2})|%2f|%5c|%00|\/\/|\/(\.|%2e){1,2}(;|%3b)/i;
+
+/** A URL as a call's target and arguments. It checks nothing, and works in an isolate. */
+export function splitUrl(url: string): { target: string; query?: string; path?: string } {
+  const [, origin = "", path = "", query] = /^((?:\w+:\/\/)?[^/?#]*)([^?#]*)(?:\?([^#]*))?/.exec(url) ?? [];
+  return unspellable.test(path) ? { target: `${origin}/`, query, path } : { target: origin + path, query };
+}
+
+/** The same, with the target normalised. Throws `invalid`. It needs `URL`, which an isolate lacks. */
+export function callFor(url: string): ReturnType<typeof splitUrl> {
+  const parts = splitUrl(url);
+  return { ...parts, target: normaliseTarget("url", parts.target) };
 }
 
 function accepts(read: (text: string) => string) {
@@ -175,7 +178,8 @@ export const webFields = {
     .describe("Once decompressed. The default is 8 MiB."),
   maxDownloadBytes: z.int().min(1).optional().describe("Once decompressed. The default is 64 MiB."),
   maxRedirects: z.int().min(0).max(20).optional().describe("The default is 10."),
-  fetchTimeoutMs: delay.describe("For a whole fetch, download or search. The default is 1 minute."),
+  fetchTimeoutMs: delay.describe("To receive a page, a download or results. The default is 1 minute."),
+  convertTimeoutMs: delay.describe("For making one page Markdown. The default is 20 seconds."),
   idleTimeoutMs: delay.describe("The longest silence of a request or a tunnel. The default is 5 minutes."),
 };
 
@@ -213,5 +217,6 @@ export const web = {
       .describe("Dials a private address for any host that a call may name."),
   },
   network: true,
+  kernelGrant: { ops: ["exec"], scope: [parserPath("web")] },
   keys,
 } as const satisfies BuiltinService;

@@ -1,7 +1,7 @@
 /** What one call works with, and how its failures are told. */
 import { messageOf, NucleusError } from "../../sdk/errors.ts";
 import type { CallContext } from "../../sdk/index.ts";
-import { createStriker, type Striker } from "./credentials.ts";
+import type { Striker } from "./credentials.ts";
 import type { Resolver, Route } from "./dial.ts";
 import type { WebSettings } from "./interface.ts";
 import type { Scope } from "./scope.ts";
@@ -11,8 +11,14 @@ const defaults = {
   maxDownloadBytes: 64 * 2 ** 20,
   maxRedirects: 10,
   fetchTimeoutMs: 60_000,
+  convertTimeoutMs: 20_000,
   idleTimeoutMs: 300_000,
 };
+
+export const settingsOf = ({ settings }: CallContext) => ({
+  ...defaults,
+  ...(settings as WebSettings & { allowPrivate?: boolean }),
+});
 
 export interface Visit extends Route, Scope, Pick<CallContext, "target" | "input" | "emit" | "reach"> {
   settings: WebSettings & typeof defaults;
@@ -48,9 +54,7 @@ export function explained(error: unknown, target: string): NucleusError {
   );
 }
 
-export function createVisitor(resolve: Resolver, keys: ReadonlyMap<string, string>) {
-  const strike = createStriker(keys.values());
-
+export function createVisitor(resolve: Resolver, keys: ReadonlyMap<string, string>, strike: Striker) {
   /** Runs `work` under a time limit. Its sockets close when it ends, however it ends. */
   return async function visiting<Value>(
     call: CallContext,
@@ -58,7 +62,7 @@ export function createVisitor(resolve: Resolver, keys: ReadonlyMap<string, strin
     work: (visit: Visit) => Promise<Value>,
   ): Promise<Value> {
     const { target, scope, except, rootScope, input, emit, reach } = call;
-    const settings = { ...defaults, ...(call.settings as WebSettings & { allowPrivate?: boolean }) };
+    const settings = settingsOf(call);
     const ending = new AbortController();
     const signal = AbortSignal.any([call.signal, ending.signal]);
     const timer = setTimeout(() => {

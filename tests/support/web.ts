@@ -2,6 +2,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { onTestFinished } from "vitest";
+import { succeed } from "./project.ts";
 
 export async function listen(server) {
   const sockets = new Set();
@@ -56,3 +57,12 @@ export async function makeCalls({ handles, args }) {
   }
   return outcomes;
 }
+
+export const grant = (scope, more) => ({ service: "web", ops: webOps, scope, ...more });
+
+/** Makes `calls` on a web service that has these settings. */
+export const callWeb = (grants, calls, settings, { env, files } = {}) =>
+  succeed(
+    { main: makeCalls, services: { web: { use: "web", ...settings } }, grants, args: calls, files },
+    { env },
+  );
