@@ -18,7 +18,7 @@ const png = (bytes) => Buffer.concat([Buffer.from("89504e470d0a1a0a00", "hex")],
 
 describe("a model's tools", () => {
   const searching = ["read_file", "list_dir", "glob", "grep", "git", "ast"];
-  const rest = ["spawn", "run_code", "context_occupancy", "context_compact"];
+  const rest = ["read_pdf", "spawn", "run_code", "context_occupancy", "context_compact"];
 
   test("follow the handles, as a person grants and revokes", async () => {
     const attempt = (name) => [
@@ -42,7 +42,7 @@ describe("a model's tools", () => {
     expect(sdk()).toContain("write_file");
     conversation.revoke(name);
     expect(await offered()).toEqual([...searching, "exec", "job", ...rest]);
-    for (const grant of ["shell", "search", "spawn", "code"]) conversation.revoke(grant);
+    for (const grant of ["shell", "search", "pdf", "spawn", "code"]) conversation.revoke(grant);
     expect(await offered()).toEqual(["read_file", "list_dir", "context_occupancy", "context_compact"]);
 
     expect(chat.said()).toEqual({
