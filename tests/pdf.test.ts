@@ -91,6 +91,19 @@ test("exponents and indices are marked, so that ten squared is not 102", async (
   expect(value.a.pages[0].text).toBe("10^2 + x_{ij} = 0\nSmall print");
 });
 
+test("TeX's large symbols are named though their font has no map, and other unknown glyphs are warned of", async () => {
+  const font = `<< /Type /Font /Subtype /Type1 /BaseFont /CMEX10 /FontDescriptor << /FontName /CMEX10 /Flags 4 /Ascent 40 /Descent -600 >>
+    /FirstChar 88 /LastChar 90 /Widths [999 999 999] /Encoding << /Differences [88 /summationdisplay /productdisplay /integraldisplay] >> >>`;
+  const files = {
+    large: pdfOf([lines("XYZ")], { font }),
+    plain: pdfOf([lines("XYZ")]),
+    unknown: pdfOf([lines("a\x14b")]),
+  };
+  const { value } = await read(files, each(files));
+  expect([value.large.pages[0].text, value.plain.pages[0].text]).toEqual(["∑∏∫", "XYZ"]);
+  expect(value.unknown).toMatchObject({ pages: [{ text: "a\ufffdb" }], warning: having("may be wrong") });
+});
+
 test("a scanned, encrypted or broken file gets a message that names the cause", async () => {
   const image =
     "/Type /XObject /Subtype /Image /Width 1 /Height 1 /ColorSpace /DeviceGray /BitsPerComponent 8";

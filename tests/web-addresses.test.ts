@@ -135,3 +135,19 @@ test("a key is struck out wherever the chunks are cut, and nothing else changes"
     expect(String(Buffer.concat(parts))).toBe("é ******* ********* ******** se/cre");
   }
 });
+
+test("what a stream holds back does not tell whether it begins a key, and a whole line is not held", async () => {
+  const first = async (text) =>
+    String(
+      (
+        await createStriker(["secret"])
+          .bytes([Buffer.from(text), Buffer.from("!")])
+          .next()
+      ).value,
+    );
+  expect([await first("a sec"), await first("a xyz"), await first("a sec\n")]).toEqual([
+    "a ",
+    "a ",
+    "a sec\n",
+  ]);
+});

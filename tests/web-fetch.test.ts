@@ -212,21 +212,24 @@ test("a reply that drips, never comes or breaks off is a failure, and not a shor
   expect(short).toMatchObject(fault("failed", "closed the connection early"));
 });
 
-test("a page that is costly to convert is ended at its limit, and delays no other", async () => {
-  const costly = `${"<div>a".repeat(1500)}${"<p>Some words, here. ".repeat(20_000)}`;
-  const server = await site({ "/costly": costly, "/plain": typed("text/plain", "Plain.") });
+test("a page that is costly to convert delays no other, and is ended at its limit", async () => {
+  // Left alone, it ends within a minute.
+  const costly = `${"<div>a".repeat(200)}${"<p>Some words, here. ".repeat(10_000)}`;
+  const server = await site({ "/costly": costly, "/plain": "<p>Plain." });
   const { value } = await succeed({
     main: async ({ handles, args }) => {
-      let ending = "";
-      const costly = handles.web.call("fetch", `${args}/costly`).catch((error) => (ending = error.message));
-      let others = 0;
-      for (; !ending && others < 10; others++) await handles.web.call("fetch", `${args}/plain`);
-      await costly;
-      return { others, ending, after: (await handles.web.call("fetch", `${args}/plain`)).text };
+      const leaving = new AbortController();
+      const costly = codeOf(handles.web.call("fetch", `${args}/costly`, {}, { signal: leaving.signal }));
+      const fetchPlain = async () => (await handles.web.call("fetch", `${args}/plain`)).text;
+      const others = [await fetchPlain(), await fetchPlain()];
+      leaving.abort();
+      return [...others, await costly];
     },
-    services: { web: { use: "web", convertTimeoutMs: 3000 } },
+    services: { web: { use: "web", convertTimeoutMs: 60_000 } },
     grants: { web: grant([server.host]) },
     args: server.url,
   });
-  expect(value).toEqual({ others: 10, ending: having("Fetch it with raw"), after: "Plain." });
+  expect(value).toEqual(["Plain.", "Plain.", "cancelled"]);
+  const hurried = await fetchAll({ costly }, { settings: { convertTimeoutMs: 200 } });
+  expect(hurried.costly).toMatchObject(fault("limit", "200 ms. Fetch it with raw"));
 });

@@ -43,13 +43,13 @@ export function createStriker(keys: Iterable<string>) {
   const text = (whole: string) =>
     secrets.reduce((struck, secret) => struck.replaceAll(secret, "*".repeat(secret.length)), whole);
 
-  /** How much of the end of `part` could be the start of a key. Only that waits, so a live stream flows. */
+  /**
+   * A key is one word, so only the last word waits, and a live stream of lines flows. What waits must not
+   * depend on whether it begins a key: a caller could then guess one, a character at a time.
+   */
   function unfinished(part: string): number {
-    for (let length = Math.min(part.length, (secrets[0]?.length ?? 1) - 1); length > 0; length--) {
-      const end = part.slice(-length);
-      if (secrets.some((secret) => secret.startsWith(end))) return length;
-    }
-    return 0;
+    const end = part.slice(-(secrets[0]?.length ?? 1));
+    return end.length - end.search(/[!-~]*$/);
   }
 
   async function* bytes(body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {

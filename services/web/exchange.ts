@@ -1,8 +1,9 @@
 /** One HTTP request, on a connection of its own. */
+import { readFileSync } from "node:fs";
 import { type IncomingMessage, request } from "node:http";
 import { isIP, type Socket } from "node:net";
 import { pipeline, type Readable, type Transform } from "node:stream";
-import { connect as secure } from "node:tls";
+import { createSecureContext, getCACertificates, type SecureContext, connect as secure } from "node:tls";
 import { createBrotliDecompress, createUnzip, createZstdDecompress } from "node:zlib";
 import { NucleusError } from "../../sdk/errors.ts";
 import { credentialFor, type Header } from "./credentials.ts";
@@ -52,10 +53,19 @@ async function* decoded(body: Readable, encoding: string): AsyncGenerator<Buffer
   yield* pipeline(body, decoder(), () => {});
 }
 
+let trusted: SecureContext | undefined;
+
+/** A sandbox gets its variables after Node has started, which is too late for Node to read this one. */
+function authorities(): SecureContext {
+  const file = process.env.NODE_EXTRA_CA_CERTS;
+  trusted ??= createSecureContext(file ? { ca: [...getCACertificates(), readFileSync(file, "utf8")] } : {});
+  return trusted;
+}
+
 function withTls(socket: Socket, url: URL): Socket {
   if (url.protocol !== "https:") return socket;
   const host = hostOf(url);
-  return secure({ socket, host, servername: isIP(host) ? undefined : host });
+  return secure({ socket, host, servername: isIP(host) ? undefined : host, secureContext: authorities() });
 }
 
 export async function exchange(place: Place, outgoing: Outgoing, visit: Visit): Promise<Reply> {
@@ -95,7 +105,7 @@ export async function exchange(place: Place, outgoing: Outgoing, visit: Visit): 
   return {
     status,
     headers: without(received, ...hopByHop, ...(decodes ? ["content-encoding", "content-length"] : [])),
-    body: visit.keys.size > 0 ? visit.strike.bytes(body) : body,
+    body: credential ? visit.strike.bytes(body) : body,
     close: () => void response.destroy(),
   };
 }

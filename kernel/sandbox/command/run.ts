@@ -128,7 +128,9 @@ export function createCommandRunner(options: CommandOptions) {
         guard.check();
         if (stopped) return;
         output.start();
-        commandInput.end(commandText({ ...plan, argv }, { ...options.env, ...env, ...proxyEnv, ...plan.env }));
+        commandInput.end(
+          commandText({ ...plan, argv }, { ...options.env, ...env, ...proxyEnv, ...plan.env }),
+        );
       }
       if (!proxy) sandbox.socket.once("data", () => begin());
       // Without its text, the shell ends by itself, and what the proxy printed is still read.

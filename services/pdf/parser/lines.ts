@@ -36,7 +36,7 @@ export function linesOf(pieces: Piece[]): string {
   }
 
   for (const piece of pieces) {
-    const text = piece.str.replace(/\p{Cc}/gu, "\ufffd");
+    const text = piece.str;
     if (text.trim()) {
       const place = placeOf(piece);
       const mark = markOf(place, line);

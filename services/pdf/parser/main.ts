@@ -4,6 +4,7 @@ import { messageOf } from "../../../sdk/errors.ts";
 import { parserMain } from "../../../sdk/parser-main.ts";
 import type { PdfRequest, PdfText } from "../interface.ts";
 import { examine, Fault, whyBlank, whyTextIsLost, whyUnopened } from "./faults.ts";
+import { legible } from "./glyphs.ts";
 import { linesOf } from "./lines.ts";
 
 type Document = Awaited<ReturnType<typeof getDocument>["promise"]>;
@@ -90,7 +91,11 @@ async function read(bytes: Buffer, request: PdfRequest): Promise<PdfText> {
   async function textOf(number: number): Promise<string> {
     try {
       const page = await document.getPage(number);
-      const text = linesOf((await page.getTextContent()).items.filter((item) => "str" in item));
+      const { items, styles } = await page.getTextContent();
+      const pieces = items.filter((item) => "str" in item);
+      const text = linesOf(
+        pieces.map((piece) => ({ ...piece, str: legible(piece.str, styles[piece.fontName]) })),
+      );
       page.cleanup();
       hasText ||= text !== "";
       return text;
@@ -107,12 +112,13 @@ async function read(bytes: Buffer, request: PdfRequest): Promise<PdfText> {
     whyTextIsLost(warnings) ?? (signs.isCutShort ? "is damaged: it is cut short. Get it again." : undefined);
   if (!hasText) throw new Fault(lost ?? whyBlank(signs));
   const metadata = await metadataOf(document).catch(() => ({}));
-  return {
-    pageCount: document.numPages,
-    metadata,
-    ...found,
-    warning: lost && `Text may be missing. The file ${lost}`,
-  };
+  const isGarbled = found.pages.some(({ text }) => text.includes("\ufffd"));
+  const warning = lost
+    ? `Text may be missing. The file ${lost}`
+    : isGarbled
+      ? "A font does not say what its glyphs mean. Some show as \ufffd, and other symbols may be wrong or missing."
+      : undefined;
+  return { pageCount: document.numPages, metadata, ...found, warning };
 }
 
 parserMain<PdfRequest>((bytes, request) =>

@@ -14,7 +14,7 @@ const layouts = new WeakMap<Element, boolean>();
 function isLayout(part: Element): boolean {
   const table = tableOf(part);
   if (!table) return true;
-  if (!layouts.has(table)) layouts.set(table, Boolean(table.querySelector("table, pre, h1, h2, h3")));
+  if (!layouts.has(table)) layouts.set(table, Boolean(table.querySelector("table, pre, h1, h2, h3, li li")));
   return layouts.get(table) ?? true;
 }
 
