@@ -94,10 +94,12 @@ test("exponents and indices are marked, so that ten squared is not 102", async (
 test("TeX's large symbols are named though their font has no map, and other unknown glyphs are warned of", async () => {
   const font = `<< /Type /Font /Subtype /Type1 /BaseFont /CMEX10 /FontDescriptor << /FontName /CMEX10 /Flags 4 /Ascent 40 /Descent -600 >>
     /FirstChar 88 /LastChar 90 /Widths [999 999 999] /Encoding << /Differences [88 /summationdisplay /productdisplay /integraldisplay] >> >>`;
+  const unnamed =
+    "<< /Type /Font /Subtype /Type1 /BaseFont /Own /Encoding << /Differences [20 /unnamed] >> >>";
   const files = {
     large: pdfOf([lines("XYZ")], { font }),
     plain: pdfOf([lines("XYZ")]),
-    unknown: pdfOf([lines("a\x14b")]),
+    unknown: pdfOf([lines("a\x14b")], { font: unnamed }),
   };
   const { value } = await read(files, each(files));
   expect([value.large.pages[0].text, value.plain.pages[0].text]).toEqual(["∑∏∫", "XYZ"]);

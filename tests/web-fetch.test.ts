@@ -214,7 +214,7 @@ test("a reply that drips, never comes or breaks off is a failure, and not a shor
 
 test("a page that is costly to convert delays no other, and is ended at its limit", async () => {
   // Left alone, it ends within a minute.
-  const costly = `${"<div>a".repeat(200)}${"<p>Some words, here. ".repeat(10_000)}`;
+  const costly = `${"<div>a".repeat(600)}${"<p>Some words, here. ".repeat(10_000)}`;
   const server = await site({ "/costly": costly, "/plain": "<p>Plain." });
   const { value } = await succeed({
     main: async ({ handles, args }) => {

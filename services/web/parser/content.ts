@@ -54,8 +54,8 @@ export function contentOf(html: string, url: string): { title: string; html: str
   if (main) return { title, html: main.innerHTML };
 
   const [rest, length] = [document.body.innerHTML, lengthOf(document.body)];
-  if (length === 0) return { title, html: everything };
+  if (length < 2000) return { title, html: length > 0 ? rest : everything };
   const article = new Readability(Object(document), { keepClasses: true }).parse();
-  const isMost = length > 2000 && oneLine(article?.textContent).length > length * 0.6;
+  const isMost = oneLine(article?.textContent).length > length * 0.6;
   return { title, html: (isMost && article?.content) || rest };
 }
