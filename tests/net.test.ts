@@ -260,7 +260,7 @@ describe("traffic", () => {
     expect(stdout).toBe("ALL OF IT");
   });
 
-  test("128 connections run at once, more wait their turn, and uploads that stall break no limit", async () => {
+  test("128 connections run at once, and more wait their turn", async () => {
     const held = [];
     let released = false;
     const count = (socket) => {
