@@ -129,7 +129,7 @@ export interface Conversation {
   send(prompt: string, options?: { signal?: AbortSignal }): Promise<TurnResult>;
   compact(options?: { signal?: AbortSignal }): Promise<TurnResult>;
   status(): Status;
-  /** `read PATH`, `write PATH`, or the name of a revoked grant. Gives the grant's name. */
+  /** `read PATH`, `write PATH`, `fetch HOST`, `host HOST`, or the name of a revoked grant. Gives the grant's name. */
   grant(what: string): Promise<string>;
   revoke(name: string): void;
   /** What the last turn changed in the project, as a git patch. `omitted` were too large for it. */

@@ -54,7 +54,7 @@ const commandProgram = z.strictObject({
   use: z.literal("command"),
   argv: z
     .tuple([argumentSchema.min(1)], argumentSchema)
-    .describe("Runs with every file handle that the program holds."),
+    .describe("Runs with every file and web handle that the program holds."),
   cwd: commandFields.cwd,
 });
 export const moduleProgram = z.strictObject({ use: modulePath, settings, isolation, limits: guestLimits });

@@ -2,7 +2,7 @@
 import { Buffer } from "node:buffer";
 import { NucleusError } from "../../sdk/errors.ts";
 import type { CallContext, Handle } from "../../sdk/types.ts";
-import type { ResponseHead } from "../web/interface.ts";
+import { type ResponseHead, splitUrl } from "../web/interface.ts";
 import type { Secrets } from "./secrets.ts";
 
 const mostRedirects = 10;
@@ -24,15 +24,17 @@ async function exchange(
   signal: AbortSignal,
   secrets: Secrets,
 ) {
-  const head = { query: url.search.slice(1) || undefined, headers };
+  const { target, path, query } = splitUrl(url.href);
+  const length = body.length > 0 ? [["content-length", String(body.length)]] : [];
+  const head = { query, headers: [...headers.filter(([name]) => name !== "content-length"), ...length] };
   // Arguments are recorded and a stream is not, so the true head goes in that.
   function* input() {
     yield head;
     for (let at = 0; at < body.length; at += pieceBytes)
       yield { base64: body.subarray(at, at + pieceBytes).toString("base64") };
   }
-  const args = { method, query: secrets.struckOut(head.query), headInInput: true };
-  const call = web.stream<ResponseHead & { base64: string }>("request", url.origin + url.pathname, args, {
+  const args = { method, path, query: secrets.struckOut(head.query), headInInput: true };
+  const call = web.stream<ResponseHead & { base64: string }>("request", target, args, {
     input: input(),
     signal,
   });

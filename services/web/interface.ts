@@ -43,6 +43,8 @@ const ops = {
       headers: z.array(z.tuple([token, z.string().regex(/^[\t -~\x80-\xff]*$/)])).default([]),
       /** For a call that takes no input stream, as one behind `ask`. */
       base64: z.base64().optional(),
+      /** Arguments are recorded, and these may hold a key: the input begins with `{ query, headers }`. */
+      headInInput: z.boolean().optional(),
     }),
   },
   /** The target is an origin. Streams `{ connected: true }`, and then bytes. The end of the input half-closes it. */

@@ -5,14 +5,16 @@ import { NucleusError } from "../../sdk/errors.ts";
 import type { Header } from "./credentials.ts";
 import { dial, unlessAborted } from "./dial.ts";
 import { exchange, headerOf, hopByHop, without } from "./exchange.ts";
-import type { web } from "./interface.ts";
+import { web } from "./interface.ts";
 import { requireCovered, requireWholeOrigin } from "./scope.ts";
 import type { Visit } from "./visit.ts";
 
 const chunkSchema = z.object({ base64: z.base64() });
 
-async function* inputOf(visit: Visit): AsyncGenerator<Buffer> {
-  for await (const chunk of visit.input) {
+const headSchema = web.ops.request.input.pick({ query: true, headers: true });
+
+async function* inputOf(visit: Visit, chunks = visit.input): AsyncGenerator<Buffer> {
+  for await (const chunk of chunks) {
     const parsed = chunkSchema.safeParse(chunk);
     if (!parsed.success) throw new NucleusError("invalid", "each chunk of the input must be { base64 }");
     visit.stir();
@@ -57,7 +59,15 @@ async function* framed(first: Buffer, rest: AsyncIterable<Buffer>, length?: numb
   if (length !== undefined && sent < length) throw mismatch;
 }
 
-export async function relayRequest(input: z.infer<typeof web.ops.request.input>, visit: Visit) {
+async function headIn(chunks: AsyncIterator<unknown>, { signal }: Visit) {
+  const { data } = headSchema.safeParse((await unlessAborted(chunks.next(), signal)).value);
+  if (!data) throw new NucleusError("invalid", "the input must begin with a valid { query, headers }");
+  return data;
+}
+
+export async function relayRequest(args: z.infer<typeof web.ops.request.input>, visit: Visit) {
+  const chunks = visit.input[Symbol.asyncIterator]();
+  const input = args.headInInput ? { ...args, ...(await headIn(chunks, visit)) } : args;
   const place = { target: visit.target, query: input.query, path: input.path };
   requireCovered(place, visit);
   const method = input.method.toUpperCase();
@@ -66,7 +76,7 @@ export async function relayRequest(input: z.infer<typeof web.ops.request.input>,
 
   const given = input.headers.map(([name, value]): Header => [name.toLowerCase(), value]);
   const headers = without(given, ...hopByHop, "host", "expect", "content-length");
-  const stream = inputOf(visit);
+  const stream = inputOf(visit, { [Symbol.asyncIterator]: () => chunks });
   const whole = input.base64 === undefined ? undefined : Buffer.from(input.base64, "base64");
   const first = whole ?? (await unlessAborted(stream.next(), visit.signal)).value;
   const stated = headerOf({ headers: given }, "content-length");

@@ -51,7 +51,10 @@ async function readImage(access: Access, file: string, signal?: AbortSignal) {
 }
 
 const notText = (file: string) =>
-  new NucleusError("invalid", `${file} is not UTF-8 text. Look at it with exec`);
+  new NucleusError(
+    "invalid",
+    `${file} is not UTF-8 text. ${/\.pdf$/i.test(file) ? "Use read_pdf" : "Look at it with exec"}`,
+  );
 
 /** Each with its line ending. A line that is longer than `room` comes cut, so that memory stays bounded. */
 async function* linesOf(access: Access, file: string, { signal, room }: ToolCallContext) {
