@@ -15,6 +15,8 @@ interface Carried {
   op: "request" | "connect";
   route: Route;
   args: object;
+  /** The first chunk of input. Unlike `args` it is not recorded, so it may hold a key. */
+  head?: object;
   from?: Readable;
   /** The call is cancelled when this closes. */
   to: Writable;
@@ -23,7 +25,10 @@ interface Carried {
 }
 
 /** Settles when all of the answer has been written to `to`, which it leaves open. */
-export async function carry({ router, traffic }: Network, { op, route, args, from, to, onHead }: Carried) {
+export async function carry(
+  { router, traffic }: Network,
+  { op, route, args, head, from, to, onHead }: Carried,
+) {
   const gone = new AbortController();
   const { signal } = gone;
   if (to.destroyed) gone.abort();
@@ -32,7 +37,10 @@ export async function carry({ router, traffic }: Network, { op, route, args, fro
 
   let answered = false;
   try {
-    const input = from && turn.upload(from);
+    const input = (async function* () {
+      if (head) yield head;
+      if (from) yield* turn.upload(from);
+    })();
     for await (const chunk of route.handle.stream(op, route.target, args, { input, signal })) {
       if (!answered) onHead(chunk);
       // The next chunk is taken only once this one is written, which holds the server back.

@@ -49,17 +49,14 @@ export async function answerRequest(network: Network, request: IncomingMessage, 
 
     const { path, ...route } = network.router.request(url);
     target = route.target;
-    const args = {
-      method: request.method,
-      query: url.search.slice(1) || undefined,
-      path,
-      headers: headersOf(request),
-    };
+    const args = { method: request.method, path, headInInput: true };
+    const head = { query: url.search.slice(1) || undefined, headers: headersOf(request) };
     const hasBody = "content-length" in request.headers || "transfer-encoding" in request.headers;
     await carry(network, {
       op: "request",
       route,
       args,
+      head,
       from: hasBody ? request : undefined,
       to: response,
       onHead,
