@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call, chatProject } from "./support/chat.ts";
-import { everythingOf, odd, oddServer, offered, official, tryServers } from "./support/mcp.ts";
+import { everythingOf, listen, odd, oddServer, offered, official, tryServers } from "./support/mcp.ts";
 import { nucleus, temporaryFolder, writeFiles } from "./support/project.ts";
 import { expectSealed } from "./support/records.ts";
 import { byTask, calling, converse, failure, having, resultsOf, taskOf } from "./support/tools.ts";
@@ -240,6 +240,20 @@ test("secrets reach the server whole, and no record, message or model, even if i
   expect(
     (everythingOf(run) + printed.stdout).match(/.{0,80}(s3cret|line-of-pem|word-of-the-db)/g),
   ).toBeNull();
+});
+
+test("a secret that a server sends to one of its hosts over plain HTTP is in no record", async () => {
+  const { host, url, requests } = await listen((_, response) => response.end());
+  const run = await tryServers(
+    { s: odd("plain", { env: { TOKEN: "sent-s3cret" }, hosts: [host] }) },
+    { signIn: ["mcp__s__signIn", { url }] },
+  );
+  expect(run.said.signIn).toBe("200");
+  expect(requests.map((sent) => [sent.url, sent.headers.authorization])).toEqual([
+    ["/?key=sent-s3cret", "sent-s3cret"],
+  ]);
+  expect(run.find("call", { op: "request" })).toHaveLength(1);
+  expect(everythingOf(run).match(/.{0,80}s3cret/g)).toBeNull();
 });
 
 test("in a composition, a script can test a policy on a server's tools", async () => {
