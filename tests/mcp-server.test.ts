@@ -6,7 +6,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { chatProject, toolsIn } from "./support/chat.ts";
 import { probeModule, withProbe } from "./support/own-tools.ts";
-import { cli, eventually, repository } from "./support/project.ts";
+import { cli, eventually, repository, writeFiles } from "./support/project.ts";
 import { expectSealed } from "./support/records.ts";
 import { failure, having } from "./support/tools.ts";
 
@@ -41,7 +41,9 @@ async function connect(chat, { args = [], era = "older", elicit } = {}) {
     async records(out) {
       await client.close();
       const runs = join(chat.state, "runs");
-      return eventually(() => expectSealed(out ?? join(runs, readdirSync(runs).sort().at(-1))));
+      // A newer client first starts a server only to ask for its version.
+      const used = () => readdirSync(runs).find((run) => existsSync(join(runs, run, "tools/toolbox")));
+      return eventually(() => expectSealed(out ?? join(runs, used())));
     },
   };
 }
@@ -114,6 +116,23 @@ describe.each(Object.keys(eras))("with the %s protocol", (era) => {
     expect(readdirSync(chat.project)).toEqual(["yes1", "yes2"]);
   });
 
+  test("a question does not hold up a call that needs none", async () => {
+    const chat = await chatProject([], withProbe({ ask: ["put"] }));
+    const [asked, answer] = [Promise.withResolvers(), Promise.withResolvers()];
+    const elicit = () => {
+      asked.resolve();
+      return answer.promise;
+    };
+    const { call } = await connect(chat, { era, elicit });
+    const free = call("exec", { command: "for i in $(seq 600); do [ -e go ] || sleep 0.1; done" });
+    const waiting = call("probe_put", { key: "a", text: "b" });
+    await asked.promise;
+    writeFiles(chat.project, { go: "" });
+    expect(await free).toBe("[Exit status 0.]");
+    answer.resolve({ action: "decline" });
+    expect(await waiting).toEqual(failure("rejected"));
+  });
+
   test("a client with no elicitation is told why the call was rejected", async () => {
     const { call } = await connect(await chatProject([], { settings }), { era });
     expect(await call(...write("a"))).toEqual(failure("rejected", "no elicitation"));
@@ -138,7 +157,7 @@ test("with a composition it offers that file's handles, such as the slice's", as
     recursive: true,
     filter: (path) => !/\/(out|log)[^/]*$/.test(path),
   });
-  const { names, call, records } = await connect(chat, { args: ["config.json"] });
+  const { names, call, records } = await connect(chat, { args: ["config.json"], era: "newer" });
   expect(await names()).toEqual(["read_file", "write_file", "list_dir", "run_code"]);
   expect(await call("write_file", { path: "work/new.txt", content: "new" })).toMatch(/^Wrote/);
   expect(await call("read_file", { path: "work/new.txt" })).toBe("new");

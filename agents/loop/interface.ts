@@ -67,6 +67,8 @@ export const toolsetSchema = z.strictObject({
   catalog: nameSchema,
   /** The ops that the user, and not a server, says change nothing. */
   readOnly: z.array(z.string()),
+  /** The ops that the settings have rules for, so that a misspelt one is noticed. */
+  expected: z.array(z.string()).optional(),
 });
 
 /** What a handle's service is. With the root of each files service, a path can be matched to a handle. */

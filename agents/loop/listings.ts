@@ -32,6 +32,8 @@ export function createListings(
         await catalog.call(toolsetOps.list, ".", {}, { signal }),
       );
       for (const warning of warnings) warnOnce(`${toolset.name}: ${warning}`);
+      for (const op of toolset.expected?.filter((op) => !tools.some((one) => one.op === op)) ?? [])
+        warnOnce(`the settings have a rule for "${op}", and ${toolset.name} lists no such tool`);
       const named = tools.map((one) => ({
         ...{ ...one, service, toolset, name: toolNameOf(toolset, one.op) },
         description: startOf(one.description, descriptionLength).toWellFormed(),

@@ -24,7 +24,8 @@ function digestOf(text: string): string {
 /** Legal for every model's API. It depends on no other tool, so it stays the same as a list changes. */
 export function toolNameOf({ name, kind }: Pick<Toolset, "name" | "kind">, op: string): string {
   const whole = kind !== "own" ? `${kind}__${name}__${op}` : op === name ? name : `${name}_${op}`;
-  const isPlain = /^[\w-]+$/.test(whole) && whole.length <= longestName && !/__|_$/.test(name);
+  const isPlain =
+    /^[\w-]+$/.test(whole) && whole.length <= longestName && (kind === "own" || !/__|_$/.test(name));
   if (isPlain) return whole;
   return `${whole.replace(/[^\w-]/g, "_").slice(0, longestName - 9)}_${digestOf(`${name}\0${op}`)}`;
 }

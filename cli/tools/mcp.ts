@@ -79,6 +79,7 @@ function createServer(
     const token = mcpReq.requestState<string>();
     const step = await (token === undefined
       ? elicitations.begin(
+          params,
           (signal) => session.call(params.name, params.arguments ?? {}, signal),
           mcpReq.signal,
         )

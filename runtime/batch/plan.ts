@@ -8,6 +8,7 @@ import { type Plan, planChat, type Surroundings, surroundingsOf } from "../chat/
 import { SetupError } from "../errors.ts";
 import { contains, namesOf, realPath, shown } from "../places.ts";
 import { fromHome } from "../settings/file.ts";
+import { reachesOf, writableBy } from "../settings/paths.ts";
 import { requireGit } from "./git.ts";
 import { readOptions } from "./options.ts";
 import { readTasks, type Source, type Task } from "./tasks.ts";
@@ -46,7 +47,7 @@ function requireSound(
     const open = writable.find((path) => contains(path, from) || contains(from, path));
     if (open)
       throw new SetupError(
-        `grants.write has ${shown(open)}, so an agent could change the workspace ${shown(from)} itself. Remove it.`,
+        `the settings let agents or tools write ${shown(open)}, so one could change the workspace ${shown(from)} itself. Remove it.`,
       );
   }
   for (const from of new Set(local.flatMap(({ from, commit }) => (commit === undefined ? from : []))))
@@ -103,12 +104,15 @@ export async function planBatch(given: string | readonly BatchTask[], batchOptio
     .filter((path) => !isAbsolute(path) && !/^\.\.(\/|$)/.test(path));
   // Resolved against a copy, these would lead to its neighbours, or through its links.
   const grants = { ...settings.grants, read: read.map(absolute), write: write.map(absolute) };
-  const inOut = [...grants.read, ...grants.write].find((path) => contains(out, realPath(path)));
+  const [, ...writable] = writableBy(project, settings);
+  const inOut = [...reachesOf(settings).flatMap(({ read = [] }) => read.map(absolute)), ...writable].find(
+    (path) => contains(out, realPath(path)),
+  );
   if (inOut) throw new SetupError(`the settings grant ${shown(inOut)}, where samples would see each other.`);
   requireSound(
     tasks.map(({ source }) => source),
     hidden,
-    grants.write.map(realPath),
+    writable,
     options.onWarning,
   );
 
@@ -122,6 +126,7 @@ export async function planBatch(given: string | readonly BatchTask[], batchOptio
   const surroundings = (copy: string, source?: Source): Surroundings => ({
     ...loaded,
     project: copy,
+    origin: project,
     settings: {
       ...settings,
       grants: { ...grants, except: [...(source ? hiddenIn(source) : inEveryCopy), ...unseen] },

@@ -8,9 +8,8 @@ import { files } from "../../services/files/interface.ts";
 import { pdf } from "../../services/pdf/interface.ts";
 import { search } from "../../services/search/interface.ts";
 import { shell } from "../../services/shell/interface.ts";
-import { web } from "../../services/web/interface.ts";
 import { configFolder, contains, realPath } from "../places.ts";
-import { asked, askedOfShell } from "../settings/ask.ts";
+import { asked, askedOfShell, askedOfWeb } from "../settings/ask.ts";
 import { writableBy } from "../settings/paths.ts";
 import type { Reach } from "../settings/reach.ts";
 import { toolPart } from "../tools/part.ts";
@@ -44,10 +43,10 @@ export function planAuthority(
   { readOnly = false, onWarning: warn = () => {} }: Pick<AgentOptions, "readOnly" | "onWarning">,
   usesSkills: boolean,
 ) {
-  const { project, settings } = around;
+  const { project, origin = project, settings } = around;
   const { ask = {}, grants: given = {} } = settings;
   const fileGrants = fileGrantsFor(project, around);
-  const [askOfFiles, askOfWeb] = [asked(files, ask.files), asked(web, ask.web)];
+  const [askOfFiles, askOfWeb] = [asked(files, ask.files), askedOfWeb(ask.web)];
   const own = join(configFolder(), "skills");
   const ofProject = [join(project, ".agents/skills"), join(project, ".nucleus/skills")];
   const skillFolders = usesSkills
@@ -63,7 +62,7 @@ export function planAuthority(
   }
 
   const context: PartContext = {
-    ...{ project, readOnly, warn, writable: writableBy(project, settings) },
+    ...{ project: origin, readOnly, warn, writable: [project, ...writableBy(origin, settings)] },
     grantsFor: ({ hosts = [], ...paths }) => ({
       ...onPaths("files", paths),
       // A read-only op may well need a POST, so this is not narrowed.

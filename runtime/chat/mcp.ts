@@ -8,7 +8,7 @@ import { toolGrants } from "../mcp/grants.ts";
 import { stdioOptions } from "../mcp/stdio.ts";
 import { valuesOf } from "../mcp/values.ts";
 import { expand } from "../mcp/variables.ts";
-import { type McpServer, mcpServerKeys } from "../settings/mcp.ts";
+import { everyTool, type McpServer, mcpServerKeys } from "../settings/mcp.ts";
 import type { Part, PartContext } from "./part.ts";
 
 const nothing: Part = { services: {}, grants: {}, toolsets: {} };
@@ -67,6 +67,9 @@ function partOf(name: string, server: McpServer, context: PartContext): Part {
   const values = valuesOf(service, server, context.project);
   const options = (transportOf(server) === "stdio" ? stdioOptions : httpOptions)(server, values, context);
   const { budget, timeoutMs, startTimeoutMs, readOnly = [] } = server;
+  const { tools = [], disabledTools = [], autoApprove = [], toolBudgets = {} } = server;
+  const ruled = [...tools, ...disabledTools, ...autoApprove, ...readOnly, ...Object.keys(toolBudgets)];
+  const expected = ruled.filter((tool) => tool !== everyTool);
   // Handles have separate accounts, so the service itself must draw on the one that they share.
   const isShared = budget && (handles > 1 || !Object.hasOwn(grants, service));
   return {
@@ -80,7 +83,7 @@ function partOf(name: string, server: McpServer, context: PartContext): Part {
       },
     },
     grants: { ...grants, [`${service}--list`]: { service, ops: [toolsetOps.list] } },
-    toolsets: { [service]: { name, kind: "mcp", targets: "name", catalog: service, readOnly } },
+    toolsets: { [service]: { name, kind: "mcp", targets: "name", catalog: service, readOnly, expected } },
     variables: values.variables,
   };
 }

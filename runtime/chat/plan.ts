@@ -41,6 +41,8 @@ export interface Surroundings extends LoadedSettings {
   project: string;
   stateFolder: string;
   tools: LoadedTool[];
+  /** The project that the settings are of, where `project` is a batch's copy. */
+  origin?: string;
 }
 
 export const stateFolderOf = ({ stateDir }: Pick<AgentOptions, "stateDir">): string =>

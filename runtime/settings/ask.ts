@@ -1,6 +1,7 @@
 /** From the settings' words to the ops that wait for a person. */
 import type { ServiceInterface } from "../../sdk/protocol.ts";
 import { shell } from "../../services/shell/interface.ts";
+import { web } from "../../services/web/interface.ts";
 
 export function asked({ ops }: ServiceInterface, written: string[] = []): string[] {
   const wants = (op: string) =>
@@ -15,4 +16,12 @@ export function askedOfShell(written?: string[]): string[] {
     (op) => !running.includes(op) && written?.some((entry) => entry === op || entry === "all"),
   );
   return ops.some((op) => running.includes(op)) ? [...running, ...others] : others;
+}
+
+/** Likewise, each of these can do what those before it do. */
+export function askedOfWeb(written?: string[]): string[] {
+  const [ops, reading, sending] = [asked(web, written), ["fetch", "download"], ["request", "connect"]];
+  const asksToRead = reading.some((op) => ops.includes(op));
+  const asksToSend = asksToRead || sending.some((op) => ops.includes(op));
+  return [...new Set([...ops, ...(asksToRead ? reading : []), ...(asksToSend ? sending : [])])];
 }

@@ -6,7 +6,7 @@ import { web } from "../../services/web/interface.ts";
 import { openDocument } from "../config/document.ts";
 import { existing } from "../config/reading.ts";
 import { configFolder } from "../places.ts";
-import { keyFilesOfMcp, keyVariablesOfMcp, placeMcpServer } from "./mcp.ts";
+import { keyFilesOfMcp, keyVariablesOfMcp, placeMcpServer, spellsOutSecrets } from "./mcp.ts";
 import { type Settings, settingsSchema } from "./schema.ts";
 import { ownToolSchema } from "./tools.ts";
 
@@ -49,7 +49,9 @@ function keyHoldersOf({ models = {}, web: given = {} }: Settings): { keyEnv?: st
   return [...Object.values(models), ...ofWeb];
 }
 
-export const keyFilesOf = (settings: Settings): string[] => [
+/** `file` is where these settings were read from. */
+export const keyFilesOf = (settings: Settings, file?: string): string[] => [
+  ...(file && Object.values(settings.mcpServers ?? {}).some(spellsOutSecrets) ? [file] : []),
   ...keyHoldersOf(settings).flatMap(({ keyFile }) => keyFile ?? []),
   ...Object.values(settings.mcpServers ?? {}).flatMap(keyFilesOfMcp),
 ];

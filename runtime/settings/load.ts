@@ -62,14 +62,15 @@ export function loadSettings(
     typeof given === "object" ? readSettings("settings", process.cwd(), JSON.stringify(given, null, 2)) : {},
   ];
   requireKnownSwitches(layers);
-  const keyFiles = layers.flatMap(keyFilesOf);
+  const files = [user, projectSettingsFile(project), ...named];
+  const keyFiles = layers.flatMap((layer, index) => keyFilesOf(layer, files[index]));
   const settings = withSoundPaths(
     layers.reduce((earlier, later) => merged(earlier, later)),
     { project, keyFiles, warn },
   );
   return {
     settings,
-    files: [user, projectSettingsFile(project), ...named],
+    files,
     keyFiles,
   };
 }

@@ -117,3 +117,10 @@ export const keyVariablesOfMcp = ({
   [...args.entries(), ...Object.entries(env), ...Object.entries(headers), ["url", url] as const]
     .filter(([name]) => !notSecret.includes(String(name)))
     .flatMap(([, value]) => secretVariablesIn(String(value), notSecret));
+
+/** Whether the file that holds it may hold a key, and not just a variable's name. */
+export const spellsOutSecrets = ({ env = {}, headers = {}, url = "", notSecret = [] }: McpServer): boolean =>
+  [...Object.entries({ ...env, ...headers }), ["url", url.split("?")[1] ?? ""] as const].some(
+    ([name, value]) =>
+      !notSecret.includes(name) && String(value).length >= 4 && !/\$\{[^}]*\}$/.test(String(value)),
+  );

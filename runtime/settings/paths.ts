@@ -1,9 +1,11 @@
 /** The paths that the settings show to agents, checked against those that they hide. */
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { SetupError } from "../errors.ts";
 import { contains, namesOf, realPath, shown } from "../places.ts";
 import { fromHome } from "./file.ts";
 import { throughOwnLinks } from "./links.ts";
+import type { Reach } from "./reach.ts";
 import type { Settings } from "./schema.ts";
 
 interface Around {
@@ -12,12 +14,20 @@ interface Around {
   warn(message: string): void;
 }
 
-export const writableBy = (project: string, { grants, tools = {}, mcpServers = {} }: Settings): string[] => [
+/** The agents' own, and each tool's and server's. */
+export const reachesOf = ({ grants = {}, tools = {}, mcpServers = {} }: Settings): Reach[] => [
+  grants,
+  ...Object.values(tools).filter((tool) => typeof tool === "object"),
+  ...Object.values(mcpServers).filter(({ disabled }) => !disabled),
+];
+
+/** The project comes first. */
+export const writableBy = (project: string, settings: Settings): string[] => [
   project,
-  ...[grants, ...Object.values(tools), ...Object.values(mcpServers)]
-    .flatMap((holder) => (typeof holder === "object" && holder.write) || [])
-    .map((path) => realPath(resolve(project, fromHome(path)))),
-  ...Object.values(tools)
+  ...reachesOf(settings).flatMap(({ write = [] }) =>
+    write.map((path) => realPath(resolve(project, fromHome(path)))),
+  ),
+  ...Object.values(settings.tools ?? {})
     .flatMap((tool) => Object.values((typeof tool === "object" && tool.folders) || {}))
     .flatMap(({ path, write }) => (write ? realPath(path) : [])),
 ];
@@ -31,7 +41,7 @@ export function withSoundPaths(settings: Settings, { project, keyFiles, warn }: 
   const excepted = (grants?.except ?? []).map(absolute).flatMap(namesOf);
 
   function isShown(written: string): boolean {
-    const path = real(written);
+    const path = realPath(absolute(written));
     const except = excepted.find((entry) => contains(entry, path));
     if (except) warn(`${shown(path)} is not granted, since grants.except has ${shown(except)}`);
     return !except;
@@ -47,8 +57,28 @@ export function withSoundPaths(settings: Settings, { project, keyFiles, warn }: 
     );
   }
 
+  /** A tool's paths are made absolute here, so that they stay where they are in a batch. */
+  function placed(name: string, paths?: string[]): string[] | undefined {
+    const whole = paths?.map((path) => absolute(path.replace(/^\$\{workspaceFolder\}/, "."))).filter(isShown);
+    for (const path of whole ?? [])
+      if (!existsSync(path)) warn(`${name} is granted ${shown(path)}, which does not exist`);
+    return whole;
+  }
+  const eachPlaced = <Entry extends Reach | boolean>(entries?: Record<string, Entry>) =>
+    entries &&
+    Object.fromEntries(
+      Object.entries(entries).map(([name, entry]): [string, Entry] => [
+        name,
+        typeof entry === "object"
+          ? { ...entry, read: placed(name, entry.read), write: placed(name, entry.write) }
+          : entry,
+      ]),
+    );
+
   return {
     ...settings,
+    tools: eachPlaced(settings.tools),
+    mcpServers: eachPlaced(settings.mcpServers),
     skills: skills?.filter(isShown).map(real),
     toolchains: toolchains?.map(toolchain),
     grants: grants && { ...grants, read: grants.read?.filter(isShown), write: grants.write?.filter(isShown) },

@@ -80,7 +80,10 @@ export function offerTrust(
   const digest = sha256(text);
 
   function accept(): void {
-    const except = [...(settings.grants?.except ?? []), ...keyFilesOf(settings)];
+    const except = [
+      ...(settings.grants?.except ?? []),
+      ...keyFilesOf(settings, projectSettingsFile(project)),
+    ];
     const trust: z.infer<typeof trustSchema> = { v: 1, project, digest, except, ask: settings.ask ?? {} };
     writeRecord(recordOf(stateFolder, project), trust);
   }

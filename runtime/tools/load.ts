@@ -1,6 +1,6 @@
 /** Loads the tools that the settings name. None of their code runs outside a sandbox. */
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { toolNames } from "../../agents/loop/interface.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import { normalisePattern } from "../../sdk/targets/index.ts";
@@ -125,12 +125,23 @@ export async function loadTools(
   around: Around,
   warn: (message: string) => void = () => {},
 ): Promise<LoadedTool[]> {
-  const bundled = await bundleTools(around);
+  const writable = writableBy(around.project, around.settings);
+  const attempts = ownToolsOf(around.settings).map(([name, entry]) =>
+    bundle(name, entry, around).catch((error) => {
+      const place = resolve(entry.from ?? around.project, fromHome(entry.use));
+      // Or an agent's edit could keep every later run from starting.
+      if (!(error instanceof ModuleError && writable.some((folder) => contains(folder, place))))
+        return blamed(name)(error);
+      warn(`the tool ${name} is left out: ${error.message}`);
+      return [];
+    }),
+  );
+  const bundled = (await Promise.all(attempts)).flat();
   const trusted = bundled.some(({ exposed }) => exposed.length > 0) ? trustedCode(around) : [];
   const usable = bundled.filter(({ name, exposed: [file], digest }) => {
     if (file === undefined || trusted.includes(digest)) return true;
     warn(
-      `the tool ${name} is left out: an agent could have changed its code, such as ${shown(file)}. Read it, and run: nucleus trust`,
+      `the tool ${name} is left out: an agent could have changed its code, such as ${shown(file)}. Read it, and run: nucleus trust (with any --settings)`,
     );
     return false;
   });

@@ -84,6 +84,20 @@ function withoutChanges(grant: RootGrant, { policy, guests }: Composition): Root
   return { ...grant, ops: grant.ops.filter((op) => readOpsOf(service).includes(op)) };
 }
 
+/** A service's own folders and file grants, as the file has them. */
+function withoutWriting(entry: object | undefined, composition: Composition): object {
+  const { folders, grants = {} }: { folders?: Record<string, object>; grants?: Record<string, RootGrant> } =
+    Object(entry);
+  const kept = Object.entries(grants)
+    .map(([name, grant]) => {
+      const isOfFiles = composition.policy.services[grant.service]?.mount;
+      return [name, isOfFiles ? withoutChanges(grant, composition) : grant] as const;
+    })
+    .filter(([, { ops }]) => ops.length > 0);
+  const readable = Object.entries(folders ?? {}).map(([name, folder]) => [name, { ...folder, write: false }]);
+  return { ...entry, grants: Object.fromEntries(kept), folders: folders && Object.fromEntries(readable) };
+}
+
 /** The handles are the grants of the file's `start` entry. Its programs are not run. */
 export async function offerOfComposition(
   file: string,
@@ -100,6 +114,9 @@ export async function offerOfComposition(
     .filter(([, { ops }]) => ops.length > 0);
   const grants: Record<string, RootGrant> = Object.fromEntries(held);
   const services: Record<string, object> = { ...Object(source.written.services) };
+  for (const [name, service] of readOnly ? guests.service : [])
+    if (service.module || service.builtin?.holdsGrants)
+      services[name] = withoutWriting(services[name], composition);
   const places: Required<Places> = { project: "", roots: {}, kinds: {}, toolsets: {} };
 
   for (const [index, name] of [...new Set(held.map(([, { service }]) => service))].entries()) {

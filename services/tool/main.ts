@@ -10,6 +10,10 @@ import { secretsIn } from "./secrets.ts";
 const secrets = secretsIn(process.env);
 const current = new AsyncLocalStorage<CallContext>();
 globalThis.fetch = fetchFor(() => current.getStore(), secrets);
+// An error that ends the process goes on the record too.
+process.prependListener("uncaughtException", (error) => {
+  if (error instanceof Error) error.message = secrets.struckOut(error.message);
+});
 
 const guarded = (op: OpDefinition<unknown>): OpDefinition<unknown> => ({
   ...op,

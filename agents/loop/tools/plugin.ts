@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
-import { NucleusError } from "../../../sdk/errors.ts";
+import { messageOf, NucleusError } from "../../../sdk/errors.ts";
 import { findCover, normalisePattern } from "../../../sdk/targets/index.ts";
 import type { Child, Handle, Narrowing, ProcessContext } from "../../../sdk/types.ts";
 import { type Access, Refusal } from "../access.ts";
@@ -42,7 +42,12 @@ function loansFor(access: Access, { read = [], write = [], hosts = [], shell }: 
     );
   }
   function reached(host: string) {
-    const target = normalisePattern("url", host);
+    let target: string;
+    try {
+      target = normalisePattern("url", host);
+    } catch (error) {
+      throw new NucleusError("invalid", `${host} is no host: ${messageOf(error)}`);
+    }
     const handle = access
       .ofKind("web")
       .find(({ scope, ops }) => !ops.includes("search") && findCover("url", scope, target));
