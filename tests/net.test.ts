@@ -93,7 +93,7 @@ test("--net refuses what is no host, and says what it takes", async () => {
 test("a server that hangs up is a 502, a malformed request is a 400, and the proxy goes on", async () => {
   const [rude, fine] = [await listen(createServer((socket) => socket.destroy())), await site()];
   const raw = (line) =>
-    `(exec 3<>/dev/tcp/127.0.0.1/\${HTTP_PROXY##*:}; printf '${line}\\r\\nhost: a\\r\\n\\r\\n' >&3; head -c 12 <&3; echo)`;
+    `(exec 3<>/dev/tcp/127.0.0.1/\${HTTP_PROXY##*:}; env printf '${line}\\r\\nhost: a\\r\\n\\r\\n' >&3; head -c 12 <&3; echo)`;
   const { lines, stderr } = await workplace().run(
     ["--net", rude.host, "--net", fine.host],
     [
