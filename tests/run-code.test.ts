@@ -58,7 +58,12 @@ test("code has its agent's files and shell, and no more", async () => {
   });
   expect(read("a/b")).toBe("made");
   const [{ grants }] = find("start", { process: "chat/agent/code" });
-  expect([...new Set(grants.map(({ service }) => service))].sort()).toEqual(["files", "search", "shell"]);
+  expect([...new Set(grants.map(({ service }) => service))].sort()).toEqual([
+    "files",
+    "pdf",
+    "search",
+    "shell",
+  ]);
 });
 
 test("code that cannot be read, never ends or fills its memory gives an error, and the agent goes on", async () => {
