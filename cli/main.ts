@@ -6,6 +6,7 @@ import { addAuditCommands } from "./audit/commands.ts";
 import { addBatchCommand } from "./batch/commands.ts";
 import { addAgentCommands } from "./chat/commands.ts";
 import { collect, exiting, json, stateDir } from "./flags.ts";
+import { addLeanCommands } from "./lean/commands.ts";
 import { printJson, say } from "./text.ts";
 import { addToolCommands } from "./tools/commands.ts";
 
@@ -61,6 +62,7 @@ program
 addAgentCommands(program);
 addBatchCommand(program);
 addToolCommands(program);
+addLeanCommands(program);
 addAuditCommands(program.command("audit").description("verify, query and explain the records of a run"));
 
 program

@@ -8,6 +8,7 @@ import { condaPrefix, fetchFromConda, isFetched } from "./conda.ts";
 import { suggest } from "./config/document.ts";
 import { SetupError } from "./errors.ts";
 import { findIsolateAddon, isolatedVmFolder, isolatedVmVersion } from "./host.ts";
+import { hasHelper, leanVersion, ownToolchain } from "./lean/toolchain.ts";
 
 export interface Usage {
   program: string;
@@ -68,6 +69,15 @@ export const parts: ReadonlyMap<string, Part> = new Map(
       description: "isolated-vm, which npm leaves out when it runs on a Node older than 24",
       isInstalled: () => findIsolateAddon() !== undefined,
       install: installIsolates,
+    },
+    lean: {
+      description: `Lean ${leanVersion}, which checks proofs (3.7 GB)`,
+      isInstalled: () => isFetched("lean") && hasHelper(ownToolchain()),
+      async install(say) {
+        fetchFromConda("lean", [`lean4=${leanVersion}`], say);
+        // Loaded late, as it starts a run, which may itself set a part up.
+        await (await import("./lean/build.ts")).buildHelper(ownToolchain(), say);
+      },
     },
     llama: {
       description: "llama.cpp for the CPU, which serves a model on this machine",

@@ -84,9 +84,13 @@ await Promise.all([
   emitBuiltins("agents"),
 ]);
 
-const etc = "kernel/sandbox/command/etc";
-for (const name of readdirSync(etc))
-  outputs.set(join(dist, "etc", name), readFileSync(join(etc, name), "utf8"));
+for (const [to, from] of Object.entries({
+  etc: "kernel/sandbox/command/etc",
+  lean: "services/lean/helper",
+})) {
+  for (const name of readdirSync(from))
+    outputs.set(join(dist, to, name), readFileSync(join(from, name), "utf8"));
+}
 
 // Unchanged files stay untouched and the rest are replaced whole, since a run may be using them.
 for (const [path, text] of outputs) {

@@ -1,5 +1,11 @@
 /** What a composition needs for a service named `lean`. */
-import { SetupError } from "../errors.ts";
+import { dirname } from "node:path";
+import { leanDefaults } from "../../services/lean/interface.ts";
+import type { Settings } from "../settings/schema.ts";
+import { buildHelper } from "./build.ts";
+import { readOnly } from "./composition.ts";
+import { readLakeProject } from "./lake.ts";
+import { ownToolchain } from "./toolchain.ts";
 
 export interface LeanOptions {
   /** A Lake project, with its own toolchain. */
@@ -11,14 +17,26 @@ export interface LeanOptions {
 export interface LeanPlan {
   services: Record<string, object>;
   /** What `commands.limits` must allow. */
-  commandLimits: { memoryMb: number };
+  commandLimits: { memoryMb: number; outputBytes: number };
 }
 
 /** Builds the helper if need be. Throws a `SetupError` that gives the cure. */
 export async function planLean(
-  _options: LeanOptions,
-  _settings: unknown,
-  _say: (progress: string) => void,
+  { leanProject, workers = leanDefaults.workers }: LeanOptions,
+  settings: Settings,
+  say: (progress: string) => void,
 ): Promise<LeanPlan> {
-  throw new SetupError("Lean is not installed. Run: nucleus setup lean");
+  const { toolchain, libraries } =
+    leanProject === undefined ? { toolchain: ownToolchain(), libraries: [] } : readLakeProject(leanProject);
+  const helper = await buildHelper(toolchain, say);
+  const limits = { ...leanDefaults, ...settings.lean, workers: Math.min(workers, 32) };
+  const grants = { toolchain: readOnly("lean-files", [toolchain, dirname(helper), ...libraries]) };
+  return {
+    services: {
+      "lean-files": { use: "files", root: "/" },
+      lean: { use: "lean", toolchain, helper, libraries, ...limits, grants, limits: { memoryMb: 1024 } },
+    },
+    // The service bounds each answer, and a warm process gives any number of them.
+    commandLimits: { memoryMb: limits.memoryMb, outputBytes: Number.MAX_SAFE_INTEGER },
+  };
 }

@@ -4,6 +4,7 @@ import { roleSchema, sectionsSchema } from "../../agents/loop/interface.ts";
 import { commandLimitsSchema, variableSchema } from "../../sdk/command.ts";
 import { nameSchema, pathSchema } from "../../sdk/grants.ts";
 import { files } from "../../services/files/interface.ts";
+import { leanLimits } from "../../services/lean/interface.ts";
 import { endpointSchema, model } from "../../services/model/interface.ts";
 import { pdf, pdfFields } from "../../services/pdf/interface.ts";
 import { search } from "../../services/search/interface.ts";
@@ -63,6 +64,7 @@ export const settingsSchema = z.strictObject({
     .describe("Tools of your own, by name. false takes a tool away, a built-in too."),
   web: z.strictObject(webFields).optional(),
   pdf: z.strictObject(pdfFields).optional(),
+  lean: z.strictObject(leanLimits).optional(),
   skills: paths.describe("More folders of skills."),
   prompt: sectionsSchema.optional().describe('Replaces sections of the system prompt. "" drops one.'),
   mcpServers: z.record(z.string().min(1), mcpServerSchema).optional(),

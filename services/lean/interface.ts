@@ -1,7 +1,9 @@
 import * as z from "zod";
 import type { BuiltinService } from "../../sdk/builtin.ts";
+import { delaySchema, pathSchema } from "../../sdk/grants.ts";
 
-const source = z.string().max(1 << 20);
+export const longestSource = 1 << 20;
+const source = z.string().max(longestSource);
 
 /** The target of each op is the name under which a problem was posed. */
 const ops = {
@@ -120,4 +122,45 @@ export interface Verdict {
   fresh: boolean;
 }
 
-export const lean = { targets: "name", ops, options: {} } as const satisfies BuiltinService;
+const time = delaySchema.min(1).max(86_400_000);
+
+export const leanLimits = {
+  memoryMb: z
+    .int()
+    .min(256)
+    .max(1 << 20)
+    .optional()
+    .describe("For each Lean process. The default is 4096."),
+  importTimeMs: time.optional().describe("For loading a file's imports. The default is 120000."),
+  checkTimeMs: time
+    .optional()
+    .describe("For elaborating one file, and again for judging it. The default is 30000."),
+};
+
+export const leanDefaults = { memoryMb: 4096, importTimeMs: 120_000, checkTimeMs: 30_000, workers: 1 };
+
+const options = {
+  toolchain: pathSchema.describe("The absolute path of the folder that holds bin/lean."),
+  helper: pathSchema.describe("The absolute path of the helper that was built with that toolchain."),
+  libraries: z.array(pathSchema).optional().describe("Absolute paths of more folders of compiled modules."),
+  workers: z.int().min(1).max(32).optional().describe("How many candidates are elaborated at once."),
+  ...leanLimits,
+};
+
+export type LeanSettings = z.infer<z.ZodObject<typeof options>> & typeof leanDefaults;
+
+/** Lean 4.33.1 mended faults through which its kernel could accept a false theorem. */
+export function kernelWarning(version: string): string | undefined {
+  const [major = 0, minor = 0, patch = 0] = version.split(/\D+/).map(Number);
+  if ((major - 4 || minor - 33 || patch - 1) >= 0) return undefined;
+  return `Lean ${version} has soundness bugs in its kernel that 4.33.1 mends. For a proof from someone you distrust, use --lean-project with 4.33.1 or later.`;
+}
+
+export const lean = {
+  targets: "name",
+  ops,
+  options,
+  // The helper's path differs between hosts. A command gets only the handles that this service holds.
+  kernelGrant: { ops: ["exec"], scope: ["env"] },
+  holdsGrants: true,
+} as const satisfies BuiltinService;

@@ -1,0 +1,79 @@
+/** The composition behind `nucleus lean check`. */
+import { isUtf8 } from "node:buffer";
+import { readFileSync, statSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { errnoOf, failureOf, messageOf } from "../../sdk/errors.ts";
+import { longestSource, type Problem, type Verdict } from "../../services/lean/interface.ts";
+import { startAttended } from "../chat/attended.ts";
+import { Refused, SetupError } from "../errors.ts";
+import { defaultStateFolder, realPath } from "../places.ts";
+import { newRunId } from "../run.ts";
+import { loadSettings, projectFolder } from "../settings/load.ts";
+import { attendedBy } from "./composition.ts";
+import { planLean } from "./plan.ts";
+
+export interface CheckOptions {
+  theorem?: string;
+  leanProject?: string;
+  project?: string;
+  settings?: string;
+  stateDir?: string;
+}
+
+type Say = (progress: string) => void;
+
+const stateFolderOf = ({ stateDir }: CheckOptions) => realPath(resolve(stateDir ?? defaultStateFolder()));
+
+/** The BOM is kept, so that a verdict's digest is that of the file. */
+function readSource(file: string, Unusable: new (message: string) => Error): string {
+  let bytes: Buffer | undefined;
+  try {
+    if (statSync(file).size <= longestSource) bytes = readFileSync(file);
+  } catch (error) {
+    if (!errnoOf(error)) throw error;
+    throw new SetupError(`cannot read "${file}": ${messageOf(error)}. Name a Lean file.`);
+  }
+  if (!bytes || bytes.length > longestSource)
+    throw new Unusable(`"${file}" is over 1 MiB. Move part of it to a Lake project.`);
+  if (!isUtf8(bytes)) throw new Unusable(`"${file}" is not UTF-8. Save it in that encoding.`);
+  return bytes.toString();
+}
+
+export async function checkComposition(options: CheckOptions, say: Say) {
+  const stateFolder = stateFolderOf(options);
+  const { settings } = loadSettings(projectFolder(options.project), stateFolder, options.settings, say);
+  const { services, commandLimits } = await planLean(options, settings, say);
+  return {
+    version: 1,
+    out: join(stateFolder, "runs", newRunId()),
+    services,
+    ...attendedBy("check", { lean: { service: "lean", ops: ["pose", "confirm"], scope: ["problem"] } }),
+    commands: { limits: commandLimits },
+  };
+}
+
+/** One candidate has nothing to gain from a warm worker, so its only check is the fresh one. */
+export async function checkProof(
+  files: { problem: string; candidate: string },
+  options: CheckOptions,
+  say: Say,
+  signal?: AbortSignal,
+): Promise<Verdict & { theorem: string; out: string }> {
+  const text = readSource(files.problem, SetupError);
+  const candidate = readSource(files.candidate, Refused);
+  const config = await checkComposition(options, say);
+  const { context, lost, close, out } = await startAttended({ config }, stateFolderOf(options), {}, say);
+  const ask = <Value>(op: string, args: object) =>
+    Promise.race([lost, context.handle("lean").call<Value>(op, "problem", args, { signal })]);
+  try {
+    const { theorem } = await ask<Problem>("pose", { text, theorem: options.theorem });
+    say(`checking ${files.candidate} against the theorem ${theorem}`);
+    return { ...(await ask<Verdict>("confirm", { candidate })), theorem, out };
+  } catch (error) {
+    if (signal?.aborted) throw new Refused("the check was stopped, so there is no verdict.");
+    const { code, message } = failureOf(error);
+    throw new SetupError(code === "invalid" ? `${files.problem}: ${message}` : message);
+  } finally {
+    await close();
+  }
+}

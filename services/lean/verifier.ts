@@ -1,0 +1,142 @@
+/** A verdict: a worker turns the candidate into data, and a judge in another sandbox decides on that. */
+import { createHash } from "node:crypto";
+import { NucleusError } from "../../sdk/errors.ts";
+import { acceptedSchema, problemSchema, reportSchema } from "./answers.ts";
+import { kernelWarning, type Problem, type Verdict } from "./interface.ts";
+import type { Lease, Pool } from "./pool.ts";
+import { Fault } from "./process.ts";
+
+export interface Lean {
+  workers: Pool;
+  judges: Pool;
+  checkTimeMs: number;
+}
+
+export interface Posed {
+  /** The judge's request that reads it. */
+  request: { op: "pose"; key: string; text: string; theorem?: string };
+  imports: string[];
+  problem: Problem;
+}
+
+export interface Submission {
+  candidate: string;
+  /** A helper theorem to check, in place of the problem's. */
+  lemma?: string;
+  /** Whose warm worker to use. Without one, both sandboxes are fresh. */
+  caller?: string;
+  signal: AbortSignal;
+}
+
+/** How long a worker has to notice that its time is up, before it is killed. */
+export const graceMs = 2000;
+
+export const sha256 = (text: string): string => createHash("sha256").update(text).digest("hex");
+export const plain = (text: string): string => text.replace(/^\ufeff/, "").replaceAll("\r\n", "\n");
+
+function reasonOf(error: unknown, { checkTimeMs }: Lean): string {
+  if (!(error instanceof Fault)) throw error;
+  return error.kind === "time"
+    ? `${error.message} after ${checkTimeMs / 1000} s (the setting lean.checkTimeMs)`
+    : error.message;
+}
+
+export async function pose(
+  lean: Lean,
+  written: string,
+  theorem: string | undefined,
+  signal: AbortSignal,
+): Promise<Posed> {
+  const text = plain(written);
+  const request = { op: "pose", key: sha256(JSON.stringify([text, theorem])), text, theorem } as const;
+  try {
+    using judge = await lean.judges.lease({ text, owner: "", signal });
+    const { value } = await judge.process.ask(request, problemSchema, lean.checkTimeMs, signal);
+    return { request, imports: judge.imports, problem: { ...value, sha256: sha256(written) } };
+  } catch (error) {
+    throw new NucleusError("invalid", `the problem cannot be used: ${reasonOf(error, lean)}`);
+  }
+}
+
+async function elaborate(
+  lean: Lean,
+  { imports, problem }: Posed,
+  { candidate, lemma, caller, signal }: Submission,
+) {
+  const text = plain(candidate);
+  const timeMs = lean.checkTimeMs;
+  const request = {
+    op: "submit",
+    text,
+    name: lemma ?? problem.theorem,
+    exact: lemma === undefined,
+    imports,
+    timeMs,
+  };
+  for (let tries = 1; ; tries++) {
+    // One caller's candidates never run where another's will.
+    using worker = await lean.workers.lease({ text, imports, owner: caller, signal });
+    try {
+      const { value, rows } = await worker.process.ask(request, reportSchema, timeMs + graceMs, signal);
+      if (!value) throw new Fault("time", "the worker ran out of time");
+      return { ...value, rows };
+    } catch (error) {
+      // An earlier candidate may have used up its memory.
+      if (!(error instanceof Fault && error.kind === "ended" && worker.warm && tries === 1)) throw error;
+    }
+  }
+}
+
+/** A fault here is not the candidate's, so it is no verdict. */
+async function judgeOf(
+  lean: Lean,
+  { request, imports }: Posed,
+  { caller, signal }: Submission,
+): Promise<Lease> {
+  let judge: Lease | undefined;
+  try {
+    judge = await lean.judges.lease({ text: request.text, imports, owner: caller && "", signal });
+    await judge.process.ask(request, problemSchema, lean.checkTimeMs, signal);
+    return judge;
+  } catch (error) {
+    judge?.[Symbol.dispose]();
+    throw new NucleusError(
+      "unavailable",
+      `the judge cannot read the problem again: ${reasonOf(error, lean)}`,
+    );
+  }
+}
+
+export async function verify(lean: Lean, posed: Posed, submission: Submission): Promise<Verdict> {
+  const { problem } = posed;
+  const { candidate, lemma, caller, signal } = submission;
+  const verdict: Verdict = {
+    verified: false,
+    errors: [],
+    goals: [],
+    axioms: [],
+    lean: problem.lean,
+    warning: kernelWarning(problem.lean),
+    problem: problem.sha256,
+    candidate: sha256(candidate),
+    fresh: caller === undefined,
+  };
+  try {
+    const { errors, goals, rows } = await elaborate(lean, posed, submission);
+    Object.assign(verdict, { errors, goals });
+    const [first] = errors;
+    if (first)
+      return {
+        ...verdict,
+        reason: `Lean reports an error at line ${first.line}: ${first.text.split("\n")[0]}`,
+      };
+    if (!rows) return { ...verdict, reason: `it declares no theorem ${lemma ?? problem.theorem}` };
+
+    using judge = await judgeOf(lean, posed, submission);
+    const request = { op: "judge", key: posed.request.key, rows, lemma };
+    const { value } = await judge.process.ask(request, acceptedSchema, lean.checkTimeMs, signal);
+    return { ...verdict, verified: true, axioms: value.axioms.sort() };
+  } catch (error) {
+    return { ...verdict, reason: reasonOf(error, lean) };
+  }
+}
