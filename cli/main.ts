@@ -7,6 +7,7 @@ import { addBatchCommand } from "./batch/commands.ts";
 import { addAgentCommands } from "./chat/commands.ts";
 import { collect, exiting, json, stateDir } from "./flags.ts";
 import { addLeanCommands } from "./lean/commands.ts";
+import { addProveCommand } from "./prove/commands.ts";
 import { printJson, say } from "./text.ts";
 import { addToolCommands } from "./tools/commands.ts";
 
@@ -61,6 +62,7 @@ program
 
 addAgentCommands(program);
 addBatchCommand(program);
+addProveCommand(program);
 addToolCommands(program);
 addLeanCommands(program);
 addAuditCommands(program.command("audit").description("verify, query and explain the records of a run"));

@@ -12,6 +12,7 @@ import { readInstructions, systemPrompt } from "./system-prompt.ts";
 import { toolboxOf } from "./toolbox.ts";
 import { contextTools } from "./tools/context.ts";
 import { pluginTool } from "./tools/plugin.ts";
+import { proveTool } from "./tools/prove.ts";
 import { spawnTool } from "./tools/spawn.ts";
 import type { Tools } from "./tools/tool.ts";
 import { workspaceTools } from "./tools/workspace.ts";
@@ -40,6 +41,7 @@ export async function createAgent(
     ...contextTools(context),
     ...(skills.length > 0 && { skill: skillTool(access, skills) }),
     plugin: pluginTool(process, access, listings),
+    prove: proveTool(access, model),
     spawn: spawnTool({ process, access, settings, brief, context }),
   };
   const toolbox = toolboxOf(process, access, listings, known, brief.tools);

@@ -31,6 +31,7 @@ export const toolNeeds = {
   spawn: { [programs.agent]: "spawn" },
   run_code: { [programs.code]: "spawn" },
   plugin: { [programs.plugin]: "spawn", serve: "serve" },
+  prove: { prover: "search", files: "read" },
   context_occupancy: {},
   context_compact: {},
 } satisfies Record<string, Record<string, string>>;

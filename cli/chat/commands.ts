@@ -33,6 +33,7 @@ export function addAgentCommands(program: Command): void {
   withAgentFlags(program.command("chat"))
     .description("work with a coding agent that holds only the project")
     .option("-p, --prompt [text]", "run one task, from this text or else from standard input")
+    .option("--lean-project <dir>", "the Lake project in which the prove tool works")
     .option("--resume [id]", "go on with a conversation (default: the project's latest)")
     .option(...json)
     .option("-q, --quiet", "show no progress during one task")

@@ -6,6 +6,7 @@ import { trackChanges } from "../changes/index.ts";
 import { Refused, SetupError } from "../errors.ts";
 import { lock } from "../lock.ts";
 import { shown } from "../places.ts";
+import { offerProver } from "../prove/offer.ts";
 import { projectFolder } from "../settings/load.ts";
 import { askPerson } from "./approvals.ts";
 import { type Attended, movedAside, startAttended } from "./attended.ts";
@@ -107,6 +108,7 @@ export async function startConversation(
     onWarning,
   );
   undo.defer(attended.close);
+  if (plan.offersProver) await offerProver(attended.context, around, options.leanProject);
   const grants = createGrants(attended, plan, capabilities.ids, person);
   const supervisor = await supervise(attended, {
     brief: plan.brief,

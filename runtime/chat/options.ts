@@ -19,6 +19,7 @@ export const agentOptionFields = {
   thinking: z.boolean(),
   maxTurns: z.int().min(1),
   maxTokens: z.int().min(0),
+  leanProject: z.string(),
   onWarning: callback,
 } satisfies Record<keyof AgentOptions, z.ZodType>;
 

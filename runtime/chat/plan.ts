@@ -11,6 +11,7 @@ import {
 } from "../../agents/loop/interface.ts";
 import type { RootGrant } from "../../kernel/core/policy.ts";
 import { model, modelDefaults } from "../../services/model/interface.ts";
+import { isFetched } from "../conda.ts";
 import { suggest } from "../config/document.ts";
 import { SetupError } from "../errors.ts";
 import { contains, defaultStateFolder, realPath, shown } from "../places.ts";
@@ -137,6 +138,7 @@ export function planChat(
   const { ask = {}, grants: given = {} } = settings;
   const { brief, endpoints, roles } = mainBrief(around, options);
   const authority = planAuthority(around, options, brief.tools.includes("skill"));
+  const offersProver = brief.tools.includes("prove") && (options.leanProject !== undefined || isFetched("lean"));
   const ceiling = options.maxTokens ?? given.tokens;
   const forAgent: Record<string, RootGrant> = {
     ...authority.grants,
@@ -159,7 +161,7 @@ export function planChat(
     [frontOnly.kernel]: {
       service: "kernel",
       ops: ["spawn", "serve"],
-      scope: [programs.agent, "conversation"],
+      scope: [programs.agent, "conversation", ...(offersProver ? ["prover"] : [])],
     },
     ...Object.fromEntries(Object.entries(forAgent).map(([name, grant]) => [name, { ...grant, delegate }])),
   };
@@ -215,5 +217,6 @@ export function planChat(
     authority,
     ceiling,
     modelName,
+    offersProver,
   };
 }

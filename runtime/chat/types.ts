@@ -80,6 +80,8 @@ export interface AgentOptions {
   maxTurns?: number;
   /** The budget of a conversation. */
   maxTokens?: number;
+  /** The Lake project in which the `prove` tool works. */
+  leanProject?: string;
   onWarning?(message: string): void;
 }
 

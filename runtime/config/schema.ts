@@ -91,6 +91,10 @@ export const builtinPrograms: ReadonlyMap<string, BuiltinProgram> = new Map(
       schema: z.strictObject({ use: z.literal("plugin"), limits: guestLimits }),
       isolation: "process",
     },
+    prover: {
+      schema: z.strictObject({ use: z.literal("prover"), limits: guestLimits }),
+      isolation: "process",
+    },
     code: { schema: z.strictObject({ use: z.literal("code"), limits: guestLimits }), isolation: "isolate" },
   }),
 );

@@ -1,0 +1,93 @@
+/** Finds the smallest formula that has given values at every test point. */
+import { elementOf } from "./samples.ts";
+
+/** A value of the problem's own types is its printed form. */
+export type Value = bigint | string | Value[];
+
+export interface Term {
+  text: string;
+  type: string;
+  /** One for each test point. */
+  values: Value[];
+}
+
+export function parseValue(printed: string, type: string): Value {
+  if (type === "Nat" || type === "Int") return /^-?\d+$/.test(printed) ? BigInt(printed) : printed;
+  const element = elementOf(type);
+  if (element !== "Nat" && element !== "Int" && element !== "Bool") return printed;
+  return (printed.match(/[-\w]+/g) ?? []).map((item) => parseValue(item, element));
+}
+
+const show = (value: Value): string => (Array.isArray(value) ? `[${value.map(show)}]` : String(value));
+const keyOf = ({ type, values }: Term) => `${type} ${show(values)}`;
+export const grouped = (text: string): string => (/^[^ ]*$|^\[[^[\]]*\]$/.test(text) ? text : `(${text})`);
+
+const number = (value?: Value) => (typeof value === "bigint" ? value : 0n);
+const list = (value?: Value) => (Array.isArray(value) ? value : []);
+const isNumber = ({ type }: Term) => type === "Nat" || type === "Int";
+const isList = ({ values }: Term) => Array.isArray(values[0]);
+
+/** What can be seen of a list. */
+export function viewsOf(term: Term): Term[] {
+  if (!isList(term)) return [];
+  const view = (name: string, type: string, of: (items: Value[]) => Value): Term => ({
+    ...{ text: `${grouped(term.text)}.${name}`, type },
+    values: term.values.map((value) => of(list(value))),
+  });
+  const element = elementOf(term.type) ?? "";
+  return [
+    view("length", "Nat", (items) => BigInt(items.length)),
+    view("reverse", term.type, (items) => items.toReversed()),
+    ...(element === "Bool"
+      ? []
+      : [view("sum", element, (items) => items.map(number).reduce((a, b) => a + b, 0n))]),
+  ];
+}
+
+function joined(a: Term, b: Term): Term[] {
+  const join = (sign: string, of: (x?: Value, y?: Value) => Value): Term => ({
+    ...{ text: `${grouped(a.text)} ${sign} ${grouped(b.text)}`, type: b.type },
+    values: a.values.map((value, index) => of(value, b.values[index])),
+  });
+  if (isList(b) && elementOf(b.type) === a.type) return [join("::", (x = "", y) => [x, ...list(y)])];
+  if (a.type !== b.type) return [];
+  if (isList(a)) return [join("++", (x, y) => [...list(x), ...list(y)])];
+  if (!isNumber(a)) return [];
+  return [
+    join("+", (x, y) => number(x) + number(y)),
+    join("*", (x, y) => number(x) * number(y)),
+    ...(a.type === "Int" ? [join("-", (x, y) => number(x) - number(y))] : []),
+  ];
+}
+
+/** It has at most three of `atoms`, their views, and small constants. */
+export function formulaFor(wanted: Term, atoms: Term[]): string | undefined {
+  const constants = isNumber(wanted) ? [0n, 1n, 2n] : [];
+  const leaves = [
+    ...atoms,
+    ...constants.map((value) => ({
+      text: String(value),
+      type: wanted.type,
+      values: wanted.values.map(() => value),
+    })),
+    ...atoms.flatMap(viewsOf),
+  ]
+    .filter(({ type }) => type === wanted.type || type === elementOf(wanted.type))
+    .slice(0, 24);
+  const key = keyOf(wanted);
+  const among = (terms: Term[]) =>
+    terms.find((term) => show(term.values[0] ?? "") === show(wanted.values[0] ?? "") && keyOf(term) === key)
+      ?.text;
+  const pairs = leaves.flatMap((a) => leaves.flatMap((b) => joined(a, b)));
+  let found = among(leaves) ?? among(pairs);
+  for (const leaf of leaves)
+    found ??= among(pairs.flatMap((pair) => [...joined(pair, leaf), ...joined(leaf, pair)]));
+  return found;
+}
+
+/** Whether the members of a list are just those of `parts`, which are lists and single items. */
+export const hasMembersOf = (whole: Term, parts: Term[]): boolean =>
+  whole.values.every((value, index) => {
+    const members = (items: Value[]) => String([...new Set(items.map(show))].sort());
+    return members(list(value)) === members(parts.flatMap(({ values }) => values[index] ?? []));
+  });

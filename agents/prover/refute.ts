@@ -1,0 +1,29 @@
+/** Tests a goal on small values, so that no work goes into a false one. */
+import { type Desk, isProof } from "./desk.ts";
+import { listOf, type Sampled, sampled } from "./samples.ts";
+
+/** Such as `a = 0, b = 1`, or for a subgoal just "". Nothing if every test passes, or the goal cannot be computed. */
+export async function counterexample(desk: Desk): Promise<string | undefined> {
+  let variables = await sampled(desk, 200);
+  if (!variables) return undefined;
+  const claim = [...desk.hypotheses.map(({ name, type }) => `∀ ${name} : ${type}, `), desk.target].join("");
+  function refutation(among: Sampled[]): string {
+    const test = among.reduceRight(
+      (inner, variable) => `${listOf(variable)}.all fun ${variable.name} => ${inner}`,
+      `decide (${claim})`,
+    );
+    return `have : (${test}) = false := (by decide +kernel); trivial`;
+  }
+  const firstFalse = async (choices: Sampled[][]) =>
+    (await desk.attempt(choices.map(refutation), { statement: ": True", untilProved: true })).findIndex(isProof);
+
+  if ((await firstFalse([variables])) < 0) return undefined;
+  if (!desk.isRoot) return "";
+  for (const [index, variable] of variables.entries()) {
+    const all: Sampled[] = variables;
+    const choices = variable.values.map((value) => all.with(index, { ...variable, values: [value] }));
+    variables = choices[await firstFalse(choices)];
+    if (!variables) return "";
+  }
+  return variables.map(({ name, values }) => `${name} = ${values[0]}`).join(", ");
+}

@@ -1,0 +1,89 @@
+import { SetupError } from "../../runtime/errors.ts";
+import { shown } from "../../runtime/places.ts";
+import { findProblems, type ProblemFile, writeProof } from "../../runtime/prove/files.ts";
+import { planProve } from "../../runtime/prove/plan.ts";
+import { openProver } from "../../runtime/prove/prover.ts";
+import type { ProofResult, ProveOptions } from "../../runtime/prove/types.ts";
+import { messageOf } from "../../sdk/errors.ts";
+import { onEndingSignals } from "../signals.ts";
+import { counted, inert, paint, print, printJson, readable, say } from "../text.ts";
+import { drawTree } from "./drawing.ts";
+import { createProgress } from "./progress.ts";
+
+interface ProveFlags extends Omit<ProveOptions, "model"> {
+  model?: string | false;
+  theorem?: string;
+  out?: string;
+  json?: boolean;
+  quiet?: boolean;
+  printConfig?: boolean;
+}
+
+type Report = ProofResult & { problem: string; file: string | null };
+
+function saved({ file: problem, proofFile }: ProblemFile, result: ProofResult): Report {
+  try {
+    if (result.proof !== null) writeProof(proofFile, result.proof);
+    return { problem, file: result.proof === null ? null : proofFile, ...result };
+  } catch (error) {
+    say(
+      `${shown(proofFile)} cannot be written: ${messageOf(error)}. Pass --resume, and --out with another folder.`,
+    );
+    return { problem, file: null, ...result };
+  }
+}
+
+function summary({ problem, file, solved, stop, reason, seconds, tokens }: Report): string {
+  const cost = [`${seconds} s`, ...(tokens > 0 ? [counted(tokens, "token")] : [])].join(", ");
+  const word = solved ? "proved" : stop === "invalid" || stop === "failed" ? stop : "not found";
+  const advice = stop === "timeout" || stop === "stopped" ? ". --resume goes on" : "";
+  const rest = solved ? (file ? shown(file) : "it is not written") : reason + advice;
+  return `${paint(solved ? "green" : "red", word, process.stdout)} ${inert(`${shown(problem)} (${cost}): ${rest}`)}`;
+}
+
+export async function proveCommand(path: string, flags: ProveFlags): Promise<number> {
+  const { model, theorem, out, json, quiet, printConfig, ...rest } = flags;
+  const options: ProveOptions = {
+    ...rest,
+    model: model || undefined,
+    noModel: model === false,
+    onWarning: say,
+  };
+  const { isFolder, problems } = findProblems(path, out);
+  if (printConfig) {
+    printJson((await planProve(options)).config);
+    return 0;
+  }
+  const stop = new AbortController();
+  onEndingSignals(() => stop.abort());
+  await using prover = await openProver(
+    options,
+    problems.map(({ text }) => ({ text, theorem })),
+  );
+
+  const reports: Report[] = [];
+  for (const [index, problem] of problems.entries()) {
+    if (stop.signal.aborted && index > 0) break;
+    const label = `${isFolder ? `${index + 1}/${problems.length} ` : ""}${shown(problem.file)}`;
+    const progress = createProgress(process.stderr, label, quiet);
+    const result = await prover
+      .prove({ text: problem.text, theorem }, progress.onEvent, stop.signal)
+      .finally(progress.close);
+    if (result.stop === "invalid" && !isFolder)
+      throw new SetupError(`${shown(problem.file)} is no problem: ${result.reason}`);
+    const report = saved(problem, result);
+    reports.push(report);
+    if (json) continue;
+    if (!isFolder) print(...drawTree(report.tree, process.stdout), "");
+    if (report.proof && !report.file) print(readable(report.proof));
+    print(summary(report));
+  }
+
+  for (const warning of new Set(reports.flatMap(({ warning }) => warning ?? []))) say(warning);
+  const count = reports.filter(({ solved }) => solved).length;
+  const solved = count === problems.length;
+  if (json)
+    printJson({ solved, proof: null, ...(isFolder ? { problems: reports } : reports[0]), out: prover.out });
+  else if (isFolder) print("", `${count} of ${counted(problems.length, "problem")} proved`);
+  return solved && reports.every(({ file }) => file) ? 0 : 1;
+}

@@ -1,0 +1,48 @@
+/** How a search is going: a line for each find, and on a terminal a last line that says what each worker is at. */
+import stringWidth from "string-width";
+import type { SearchEvent } from "../../runtime/prove/types.ts";
+import { clipped, counted, inert } from "../text.ts";
+
+const clearLine = "\r\x1b[K";
+const quietSeconds = 15;
+
+export function createProgress(stream: NodeJS.WriteStream, label: string, quiet = false) {
+  const isLive = !quiet && stream.isTTY && process.env.TERM !== "dumb";
+  let state = "loading";
+  let seconds = 0;
+  const status = () => inert(`${label}  ${seconds} s  ${state}`);
+
+  function draw(): void {
+    if (!isLive) return;
+    const line = [...status()];
+    // A line that wrapped could not be cleared.
+    while (stringWidth(line.join("")) >= (stream.columns || 80)) line.pop();
+    stream.write(clearLine + line.join(""));
+  }
+  function note(text: string): void {
+    if (!quiet) stream.write(`${isLive ? clearLine : ""}${inert(clipped(text, 300))}\n`);
+  }
+  const timer = setInterval(() => {
+    if (++seconds % quietSeconds === 0 && !isLive) note(status());
+    draw();
+  }, 1000).unref();
+  if (!isLive) note(`searching ${label}`);
+  draw();
+
+  return {
+    onEvent(event: SearchEvent): void {
+      if (event.type === "lemma") note(`lemma ${event.statement}`);
+      else if (event.type === "plan") note(`plan for goal ${event.goal}: ${event.plan}`);
+      else if (event.type === "notice") note(event.text);
+      else {
+        const counts = [counted(event.moves, "move"), counted(event.goals, "goal"), `${event.lemmas} proved`];
+        state = `${counts.join(", ")}  ${event.running.map(({ goal, move }) => `[${move} ${goal}]`).join(" ")}`;
+      }
+      draw();
+    },
+    close(): void {
+      clearInterval(timer);
+      if (isLive) stream.write(clearLine);
+    },
+  };
+}

@@ -1,0 +1,51 @@
+/** Finds problems on the disk, and writes their proofs. */
+import { randomBytes } from "node:crypto";
+import { mkdirSync, readdirSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { proofPathOf, proofSuffix } from "../../agents/prover/interface.ts";
+import { readText } from "../config/document.ts";
+import { SetupError } from "../errors.ts";
+import { shown } from "../places.ts";
+
+export interface ProblemFile {
+  file: string;
+  text: string;
+  proofFile: string;
+}
+
+function leanFilesIn(folder: string): string[] {
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.name.startsWith(".")) return [];
+    if (entry.isDirectory()) return leanFilesIn(path);
+    return entry.name.endsWith(".lean") && !entry.name.endsWith(proofSuffix) ? [path] : [];
+  });
+}
+
+/** In a folder, a problem is a Lean file with a `sorry`. Proofs go beside their problems, or else below `out`. */
+export function findProblems(written: string, out?: string): { isFolder: boolean; problems: ProblemFile[] } {
+  const path = resolve(written);
+  const isFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+  const problems = (isFolder ? leanFilesIn(path).sort() : [path])
+    .map((file) => ({
+      file,
+      text: readText(file, "Name a Lean file, or a folder of them"),
+      proofFile: proofPathOf(
+        out === undefined ? file : resolve(out, isFolder ? relative(path, file) : basename(file)),
+      ),
+    }))
+    .filter(({ text }) => !isFolder || /\bsorry\b/.test(text));
+  if (problems.length === 0)
+    throw new SetupError(
+      `${shown(path)} holds no problem. A problem is a .lean file whose last theorem is proved by sorry.`,
+    );
+  return { isFolder, problems };
+}
+
+/** By a rename, so that no half of a proof is ever there, and a link in its place is not followed. */
+export function writeProof(file: string, text: string): void {
+  mkdirSync(dirname(file), { recursive: true });
+  const draft = `${file}.${randomBytes(4).toString("hex")}`;
+  writeFileSync(draft, text, { flag: "wx" });
+  renameSync(draft, file);
+}

@@ -1,0 +1,49 @@
+/** Adds what a worker has handed in to the tree. */
+import { isModelMove, type Outcome } from "../../agents/prover/interface.ts";
+import { mostGoals, type Opening } from "./frontier.ts";
+import type { StoredTree } from "./store.ts";
+import { type Goal, oneLine, type Step, stepsOf, type Tree } from "./tree.ts";
+
+export function goalFor(tree: Tree, statement: string, origin: Goal["origin"]): Goal {
+  const known = tree.goals.find((goal) => oneLine(goal.statement) === oneLine(statement));
+  if (known) return known;
+  const goal = { id: tree.goals.length, statement, origin, tried: [], hurried: [], plans: [] };
+  tree.goals.push(goal);
+  return goal;
+}
+
+/** `restated` is the problem's statement as Lean prints it. */
+export function grow(tree: StoredTree, goal: Goal, opening: Opening, outcome: Outcome, restated = ""): void {
+  const { move, key, patient, failed } = opening;
+  const before = { goals: tree.goals.length, steps: tree.steps.length };
+  const hasRoom = (count: number) => count === 0 || tree.goals.length + count <= mostGoals;
+  const circular = [goal.statement, tree.goals[0]?.statement ?? "", restated].map(oneLine);
+
+  goal.tried.push(key);
+  if (outcome.timedOut && !patient && !isModelMove(move) && !goal.hurried.includes(move))
+    goal.hurried.push(move);
+  if (!goal.proof) goal.counterexample ??= outcome.counterexample;
+  for (const statement of outcome.conjectures) if (hasRoom(1)) goalFor(tree, statement, "conjecture");
+  for (const { proof, holes, errors } of outcome.candidates) {
+    const isKnown = stepsOf(tree, goal).some((step) => step.proof === proof);
+    if (
+      isKnown ||
+      !hasRoom(holes.length) ||
+      holes.some(({ statement }) => circular.includes(oneLine(statement)))
+    )
+      continue;
+    const step: Step = {
+      ...{
+        id: tree.steps.length,
+        goal: goal.id,
+        move,
+        proof,
+        errors,
+        repairs: failed ? failed.repairs + 1 : 0,
+      },
+      holes: holes.map(({ statement, ...hole }) => ({ ...hole, goal: goalFor(tree, statement, move).id })),
+    };
+    tree.steps.push(step);
+  }
+  tree.save([goal, ...tree.goals.slice(before.goals)], tree.steps.slice(before.steps));
+}

@@ -1,0 +1,107 @@
+/** Search trees, in SQLite. Nothing that is read from here counts as proved until Lean has checked it again. */
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
+import { join } from "node:path";
+import Database from "better-sqlite3";
+import type * as z from "zod";
+import { messageOf } from "../../sdk/errors.ts";
+import { SetupError } from "../errors.ts";
+import { shown } from "../places.ts";
+import { type Goal, goalSchema, type Step, stepSchema, type Tree } from "./tree.ts";
+
+/** `user_version` is the number of these that a file has had. Never change one that has been released. */
+const migrations = [
+  `CREATE TABLE searches (id TEXT PRIMARY KEY, problem TEXT NOT NULL, tokens INTEGER NOT NULL, proof TEXT) STRICT;
+   CREATE TABLE goals (
+     search TEXT NOT NULL REFERENCES searches ON DELETE CASCADE, id INTEGER NOT NULL, body TEXT NOT NULL,
+     PRIMARY KEY (search, id)
+   ) STRICT;
+   CREATE TABLE steps (
+     search TEXT NOT NULL REFERENCES searches ON DELETE CASCADE, id INTEGER NOT NULL, body TEXT NOT NULL,
+     PRIMARY KEY (search, id)
+   ) STRICT;`,
+];
+
+function connect(file: string): Database.Database {
+  // SQLite gives its side files the mode of this one.
+  if (!existsSync(file)) closeSync(openSync(file, "a", 0o600));
+  const database = new Database(file, { timeout: 30_000 });
+  try {
+    for (const pragma of ["journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"])
+      database.pragma(pragma);
+    const migrate = database.transaction(() => {
+      const version = Number(database.pragma("user_version", { simple: true }));
+      if (version > migrations.length) throw new Error("a later release of Nucleus wrote it");
+      for (const migration of migrations.slice(version)) database.exec(migration);
+      if (version < migrations.length) database.pragma(`user_version = ${migrations.length}`);
+    });
+    migrate.immediate();
+    return database;
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}
+
+export type Store = ReturnType<typeof openStore>;
+export type StoredTree = ReturnType<Store["open"]>;
+
+export function openStore(stateFolder: string) {
+  const file = join(stateFolder, "proofs.db");
+  let database: Database.Database;
+  try {
+    mkdirSync(stateFolder, { recursive: true, mode: 0o700 });
+    database = connect(file);
+  } catch (error) {
+    throw new SetupError(
+      `${shown(file)} cannot be opened: ${messageOf(error)}. Move it aside, or use --state-dir.`,
+    );
+  }
+  const run = (sql: string, ...values: unknown[]) => void database.prepare(sql).run(...values);
+
+  function rows<Row extends { id: number }>(table: string, search: string, schema: z.ZodType<Row>): Row[] {
+    const bodies = database
+      .prepare(`SELECT body FROM ${table} WHERE search = ? ORDER BY id`)
+      .pluck()
+      .all(search);
+    return bodies.map((body, place) => {
+      const row = schema.parse(JSON.parse(String(body)));
+      if (row.id !== place) throw new Error("a row is missing");
+      return row;
+    });
+  }
+
+  function read(search: string): Tree {
+    try {
+      const tree = { goals: rows("goals", search, goalSchema), steps: rows("steps", search, stepSchema) };
+      const named = tree.steps.flatMap((step) => [step, ...step.holes]);
+      if (named.some(({ goal }) => !tree.goals[goal])) throw new Error("a goal is missing");
+      return tree;
+    } catch {
+      throw new SetupError(`its tree in ${shown(file)} is damaged. Leave --resume out to begin again.`);
+    }
+  }
+
+  return {
+    tokens: (search: string): number =>
+      Number(database.prepare("SELECT tokens FROM searches WHERE id = ?").pluck().get(search) ?? 0),
+    spend: (search: string, tokens: number) =>
+      run("UPDATE searches SET tokens = tokens + ? WHERE id = ?", tokens, search),
+    /** Without `resume`, an earlier tree of the same problem is dropped. */
+    open(search: string, problem: string, resume: boolean) {
+      if (!resume) run("DELETE FROM searches WHERE id = ?", search);
+      run("INSERT OR IGNORE INTO searches VALUES (?, ?, 0, NULL)", search, problem);
+      const put = (table: string, row: Goal | Step) =>
+        run(`INSERT OR REPLACE INTO ${table} VALUES (?, ?, ?)`, search, row.id, JSON.stringify(row));
+      return {
+        ...read(search),
+        /** All or none, so that a kill leaves no step without its goals. */
+        save: database.transaction((goals: Goal[], steps: Step[] = []) => {
+          for (const goal of goals) put("goals", goal);
+          for (const step of steps) put("steps", step);
+        }) as (goals: Goal[], steps?: Step[]) => void,
+        saveProof: (text: string | null) => run("UPDATE searches SET proof = ? WHERE id = ?", text, search),
+      };
+    },
+    [Symbol.dispose]: () => void database.close(),
+  };
+}
