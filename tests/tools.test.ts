@@ -31,9 +31,16 @@ describe("a model's tools", () => {
     const { conversation } = chat;
     async function offered() {
       await conversation.send("Go.");
-      return toolsIn(chat.bodies().at(-1));
+      // Whether prove is offered depends on the host.
+      return toolsIn(chat.bodies().at(-1)).filter((name) => name !== "prove");
     }
-    const sdk = () => JSON.stringify(chat.bodies().at(-1).tools.at(-3));
+    const sdk = () =>
+      JSON.stringify(
+        chat
+          .bodies()
+          .at(-1)
+          .tools.find((tool) => tool.function.name === "run_code"),
+      );
 
     expect(await offered()).toEqual([...searching, "exec", "job", ...rest]);
     expect(sdk()).toMatch(/^(?!.*write_file).*read_file/);

@@ -15,7 +15,9 @@ export async function counterexample(desk: Desk): Promise<string | undefined> {
     return `have : (${test}) = false := (by decide +kernel); trivial`;
   }
   const firstFalse = async (choices: Sampled[][]) =>
-    (await desk.attempt(choices.map(refutation), { statement: ": True", untilProved: true })).findIndex(isProof);
+    (await desk.attempt(choices.map(refutation), { statement: ": True", untilProved: true })).findIndex(
+      isProof,
+    );
 
   if ((await firstFalse([variables])) < 0) return undefined;
   if (!desk.isRoot) return "";

@@ -138,7 +138,8 @@ export function planChat(
   const { ask = {}, grants: given = {} } = settings;
   const { brief, endpoints, roles } = mainBrief(around, options);
   const authority = planAuthority(around, options, brief.tools.includes("skill"));
-  const offersProver = brief.tools.includes("prove") && (options.leanProject !== undefined || isFetched("lean"));
+  const offersProver =
+    brief.tools.includes("prove") && (options.leanProject !== undefined || isFetched("lean"));
   const ceiling = options.maxTokens ?? given.tokens;
   const forAgent: Record<string, RootGrant> = {
     ...authority.grants,

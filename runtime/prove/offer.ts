@@ -9,7 +9,7 @@ import { lemmasOf } from "./outline.ts";
 export async function offerProver(
   context: ProgramContext,
   { stateFolder, settings }: Surroundings,
- leanProject?: string,
+  leanProject?: string,
 ): Promise<void> {
   let isBusy = false;
   await context.serve("prover", {

@@ -35,7 +35,14 @@ export interface OfferPlan extends Startable {
 }
 
 /** These need a model, or its prompt. */
-const ofAgentsOnly: ToolName[] = ["spawn", "skill", "plugin", "context_occupancy", "context_compact"];
+const ofAgentsOnly: ToolName[] = [
+  "spawn",
+  "prove",
+  "skill",
+  "plugin",
+  "context_occupancy",
+  "context_compact",
+];
 const offerable = toolNames.filter((tool) => !ofAgentsOnly.includes(tool));
 
 function partsFor({ tools }: Brief, places: Places, grants: Record<string, RootGrant>) {
