@@ -1,4 +1,5 @@
 import { timeChat } from "./chat.ts";
+import { timeVerdicts } from "./lean.ts";
 import { memoryOf, memoryOfTree } from "./memory.ts";
 import { measurePeer, timeBareNode, timeOurs, timeSlice, weighOurs } from "./sides.ts";
 import type { Workload } from "./timing.ts";
@@ -134,5 +135,12 @@ export const rows: Row[] = [
     ...{ unit: "MB", sense: "within", must: 1.1, rounds: 3 },
     // V8's heap takes most of the first million records to reach its working size.
     sample: async () => [(await measureVerify(3_000_000)).peakMb, (await measureVerify(1_000_000)).peakMb],
+  },
+  {
+    name: "lean",
+    work: "a warm Lean verdict",
+    beside: "in fresh sandboxes",
+    ...{ unit: "ms", sense: "faster", must: 5, goal: 10 },
+    sample: timeVerdicts,
   },
 ];

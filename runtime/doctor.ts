@@ -1,12 +1,16 @@
 /** Checks the host by starting real sandboxes on it. */
+import { spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
 import { findCgroups } from "../kernel/sandbox/cgroups.ts";
 import { messageOf } from "../sdk/errors.ts";
+import { kernelWarning } from "../services/lean/interface.ts";
+import { isFetched } from "./conda.ts";
 import { loadComposition } from "./config/load.ts";
 import { findShipped, isolatedVmVersion, requireBubblewrap, usesCgroups } from "./host.ts";
+import { ownToolchain } from "./lean/toolchain.ts";
 import { startRun } from "./run.ts";
 import { loadSealKey } from "./seal-key.ts";
 
@@ -81,6 +85,17 @@ function checkRipgrep(): string {
   return found;
 }
 
+function checkLean(): string {
+  if (!isFetched("lean")) return "not installed. To check proofs, run: nucleus setup lean";
+  const toolchain = ownToolchain();
+  const options = { encoding: "utf8", timeout: 60_000 } as const;
+  const version = spawnSync(join(toolchain, "bin/lean"), ["--short-version"], options).stdout?.trim();
+  if (!version) throw new Error(`Lean does not start. Remove ${toolchain}, and run: nucleus setup lean`);
+  const warning = kernelWarning(version);
+  if (warning) throw new Error(warning);
+  return `Lean ${version} in ${toolchain}`;
+}
+
 function checkState(stateFolder: string): string {
   loadSealKey(stateFolder);
   return `${stateFolder} holds a private signing key`;
@@ -97,6 +112,7 @@ export async function* examineHost(stateFolder: string): AsyncGenerator<Finding>
     ["limits", checkLimits],
     ["state", () => checkState(stateFolder)],
     ["ripgrep", checkRipgrep, "warning"],
+    ["lean", checkLean, "warning"],
   ];
   const causes = new Map<string, string>();
   for (const [check, examine, severity] of checks) {

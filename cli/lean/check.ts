@@ -37,6 +37,6 @@ export async function checkCommand(
       ...unseen.flatMap(shown("open goal")),
     );
   }
-  if (verified && warning) say(warning);
+  if (warning) say(warning);
   return verified ? 0 : 1;
 }

@@ -66,6 +66,7 @@ export async function checkProof(
   const ask = <Value>(op: string, args: object) =>
     Promise.race([lost, context.handle("lean").call<Value>(op, "problem", args, { signal })]);
   try {
+    say(`loading ${files.problem} and its imports`);
     const { theorem } = await ask<Problem>("pose", { text, theorem: options.theorem });
     say(`checking ${files.candidate} against the theorem ${theorem}`);
     return { ...(await ask<Verdict>("confirm", { candidate })), theorem, out };

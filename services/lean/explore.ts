@@ -1,4 +1,5 @@
 /** Tries proofs in a warm worker. Its word is no verdict, so all callers share these workers. */
+import { Buffer } from "node:buffer";
 import * as z from "zod";
 import { NucleusError } from "../../sdk/errors.ts";
 import { reportSchema } from "./answers.ts";

@@ -42,7 +42,7 @@ function posedAs({ target }: CallContext): Posed {
 async function poseOnce({ text, theorem }: { text: string; theorem?: string }, call: CallContext) {
   const taken = new NucleusError("exists", `another problem is posed as "${call.target}". Choose a new name`);
   if ((problems.get(call.target)?.problem.sha256 ?? sha256(text)) !== sha256(text)) throw taken;
-  const posed = await pose(leanOf(call), text, theorem, call.signal);
+  const posed = await pose(leanOf(call), { text, theorem }, call.caller, call.signal);
   // Another call may have taken the name meanwhile.
   const { problem } = problems.get(call.target) ?? posed;
   if (problem.sha256 !== posed.problem.sha256 || problem.theorem !== posed.problem.theorem) throw taken;

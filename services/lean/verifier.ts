@@ -1,4 +1,5 @@
 /** A verdict: a worker turns the candidate into data, and a judge in another sandbox decides on that. */
+import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import { NucleusError } from "../../sdk/errors.ts";
 import { acceptedSchema, problemSchema, reportSchema } from "./answers.ts";
@@ -15,6 +16,8 @@ export interface Lean {
 export interface Posed {
   /** The judge's request that reads it. */
   request: { op: "pose"; key: string; text: string; theorem?: string };
+  /** A problem's text runs in the judge, so each process that poses has judges of its own. */
+  poser: string;
   imports: string[];
   problem: Problem;
 }
@@ -43,16 +46,16 @@ function reasonOf(error: unknown, { checkTimeMs }: Lean): string {
 
 export async function pose(
   lean: Lean,
-  written: string,
-  theorem: string | undefined,
+  { text: written, theorem }: { text: string; theorem?: string },
+  poser: string,
   signal: AbortSignal,
 ): Promise<Posed> {
   const text = plain(written);
   const request = { op: "pose", key: sha256(JSON.stringify([text, theorem])), text, theorem } as const;
   try {
-    using judge = await lean.judges.lease({ text, owner: "", signal });
+    using judge = await lean.judges.lease({ text, owner: poser, signal });
     const { value } = await judge.process.ask(request, problemSchema, lean.checkTimeMs, signal);
-    return { request, imports: judge.imports, problem: { ...value, sha256: sha256(written) } };
+    return { request, poser, imports: judge.imports, problem: { ...value, sha256: sha256(written) } };
   } catch (error) {
     throw new NucleusError("invalid", `the problem cannot be used: ${reasonOf(error, lean)}`);
   }
@@ -72,6 +75,8 @@ async function elaborate(
     exact: lemma === undefined,
     imports,
     timeMs,
+    // The problem's own macros are no cause to replace a warm worker.
+    trustedBytes: text.startsWith(problem.preamble) ? Buffer.byteLength(problem.preamble) : 0,
   };
   for (let tries = 1; ; tries++) {
     // One caller's candidates never run where another's will.
@@ -90,12 +95,12 @@ async function elaborate(
 /** A fault here is not the candidate's, so it is no verdict. */
 async function judgeOf(
   lean: Lean,
-  { request, imports }: Posed,
+  { request, poser, imports }: Posed,
   { caller, signal }: Submission,
 ): Promise<Lease> {
   let judge: Lease | undefined;
   try {
-    judge = await lean.judges.lease({ text: request.text, imports, owner: caller && "", signal });
+    judge = await lean.judges.lease({ text: request.text, imports, owner: caller && poser, signal });
     await judge.process.ask(request, problemSchema, lean.checkTimeMs, signal);
     return judge;
   } catch (error) {

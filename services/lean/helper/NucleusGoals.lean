@@ -64,23 +64,32 @@ structure Hole where
   position : Position
   describe : Option Command.State → IO (List (String × Json))
 
-/-- `goal` is that of the nearest tactic. If it is still open at the end, Lean backed out of that branch. -/
-partial def sorriesIn (tree : InfoTree) (context : Option ContextInfo := none) (goal : Option MVarId := none) :
-    Array Hole :=
+/-- Whether a `sorry` is in the final proof of `goal`. One on a branch that Lean backed out of is not. -/
+def survives (hole : Expr) (goal : MVarId) (final : MetavarContext) : Bool :=
+  let label (term : Expr) := if term.isAppOfArity ``sorryAx 3 then some term.appArg! else none
+  let wanted := (hole.find? (label · |>.isSome)).bind label
+  let proof := (instantiateMVarsCore final (.mvar goal)).1
+  (proof.find? fun term => term.isAppOf ``sorryAx && (wanted.isNone || label term == wanted)).isSome
+
+/-- `around` is the goal of the nearest tactic, and the state that the outermost one ends in. -/
+partial def sorriesIn (tree : InfoTree) (context : Option ContextInfo := none)
+    (around : Option (MVarId × MetavarContext) := none) : Array Hole :=
   match tree, context with
-  | .context inner tree, _ => sorriesIn tree (inner.mergeIntoOuter? context) goal
+  | .context inner tree, _ => sorriesIn tree (inner.mergeIntoOuter? context) around
   | .node info children, some context => Id.run do
     if let .ofTermInfo term := info then
       if term.stx.isOfKind ``Parser.Term.sorry then
-        if goal.any fun goal => !context.mctx.eAssignment.contains goal then return #[]
+        if around.any fun (goal, final) => !survives term.expr goal final then return #[]
+        let context := { context with mctx := (around.map Prod.snd).getD context.mctx }
         let describe base := context.runMetaM term.lctx do
           withLocalInstances (term.lctx.decls.toList.filterMap id) do
             describeGoal base (← term.expectedType?.getDM (inferType term.expr))
         return #[{ position := context.fileMap.toPosition (term.stx.getPos?.getD 0), describe }]
-    let goal := match info with
-      | .ofTacticInfo tactic => tactic.goalsBefore.head?
-      | _ => goal
-    return children.foldl (fun all child => all ++ sorriesIn child (some context) goal) #[]
+    let inner : Option (MVarId × MetavarContext) := match info with
+      | .ofTacticInfo { goalsBefore := goal :: _, mctxAfter, .. } =>
+        some (goal, (around.map Prod.snd).getD mctxAfter)
+      | _ => around
+    return children.foldl (fun all child => all ++ sorriesIn child (some context) inner) #[]
   | _, _ => #[]
 
 partial def unsolvedIn (position : Position) (names : NamingContext) (context : Option MessageDataContext) :

@@ -50,7 +50,9 @@ def Session.asJudge (session : Session) (request : Json) : String → IO Json
 
 def Session.asWorker (session : Session) (request : Json) (say : Char → String → IO Unit) (op : String) : IO Json := do
   -- Said before the command runs, so that its code cannot take it back.
-  let announce command := if Worker.mayRunCode command then say 'S' "" else pure ()
+  let trustedBytes := (request.getObjValAs? Nat "trustedBytes").toOption.getD 0
+  let announce (command : Syntax) := do
+    if command.getTailPos?.all (·.byteIdx > trustedBytes) && Worker.mayRunCode command then say 'S' ""
   let text ← field String request "text"
   match op with
   | "submit" =>

@@ -78,11 +78,14 @@ def offeredTactics (env : Environment) : List String :=
     (Parser.runParserCategory env `tactic name) matches .ok _
 
 /-- The binders before the colon are those of the goal that a proof starts with. -/
-def firstGoal (stated : Stated) (head statement : String) : IO Json := do
+def firstGoal (stated : Stated) (final : Command.State) (head statement : String) : IO Json := do
   let base := stated.step.before
   let outcome ← elaborate s!"{head}{statement} := sorry" base
-  if let some hole := (← holesOf outcome).back? then return placed ⟨1, 0⟩ (← hole.describe base)
-  refuse "its theorem cannot be stated by itself. Move it out of its mutual block"
+  if let (#[], some hole) := (outcome.errors, (← holesOf outcome).back?) then
+    return placed ⟨1, 0⟩ (← hole.describe base)
+  -- A theorem in a mutual block cannot be stated by itself.
+  let whole := forallTelescope stated.info.type fun _ target => describeGoal none target
+  return placed ⟨1, 0⟩ (← inScope "" final (Command.liftTermElabM whole)).1
 
 def readProblem (imported : Environment) (text : String) (wanted : Option String) : IO Problem := do
   let outcome ← elaborateFile text (startOf imported (autoImplicit := false))
@@ -101,7 +104,7 @@ def readProblem (imported : Environment) (text : String) (wanted : Option String
     ("theorem", toJson (toString (userName stated.info.name))),
     ("preamble", toJson (slice 0 start)), ("head", toJson head), ("statement", toJson statement),
     ("rest", toJson (slice (endOf stated.proof) bytes.size)),
-    ("goal", ← firstGoal stated head statement), ("definitions", toJson definitions),
+    ("goal", ← firstGoal stated outcome.state head statement), ("definitions", toJson definitions),
     ("tactics", toJson (offeredTactics stated.step.before.env)), ("lean", toJson versionString)]
   return { env := outcome.state.env, target := stated.info, description }
 
