@@ -96,22 +96,23 @@ async function measure(
   );
 }
 
-function lawsOf(subject: Term, variables: Term[], atoms: Term[]): string[] {
-  const equation = (left: Term) => {
+/** By what each is about: the value itself, a view of a list that `problem` speaks of, or its members. */
+function lawsOf(subject: Term, variables: Term[], atoms: Term[], problem: string): [string, string][] {
+  const equation = (about: string, left: Term): [string, string][] => {
     const right = formulaFor(left, [...variables, ...atoms]);
-    return right === undefined ? [] : [`${left.text} = ${right}`];
+    return right === undefined ? [] : [[about, `${left.text} = ${right}`]];
   };
-  const direct = equation(subject);
+  const direct = equation("value", subject);
   if (direct.length > 0 || !Array.isArray(subject.values[0])) return direct;
+  const laws = viewsOf(subject).flatMap((view) => {
+    const name = view.text.split(".").at(-1) ?? "";
+    return view.type !== subject.type && problem.includes(name) ? equation(name, view) : [];
+  });
   const element = elementOf(subject.type);
   const parts = variables.filter(({ type }) => type === subject.type || type === element);
   const member = parts.map(({ text, type }) => `item ${type === element ? "=" : "∈"} ${text}`).join(" ∨ ");
-  return [
-    ...viewsOf(subject)
-      .filter(({ type }) => type !== subject.type)
-      .flatMap(equation),
-    ...(member && hasMembersOf(subject, parts) ? [`item ∈ ${subject.text} ↔ ${member}`] : []),
-  ];
+  if (member && hasMembersOf(subject, parts)) laws.push(["members", `item ∈ ${subject.text} ↔ ${member}`]);
+  return laws;
 }
 
 export async function conjecture(desk: Desk): Promise<Found> {
@@ -142,19 +143,23 @@ export async function conjecture(desk: Desk): Promise<Found> {
   );
   const measured = (texts: string[]) => texts.flatMap((text) => terms?.get(text) ?? []);
 
-  const conjectures = subjects.flatMap((subject) => {
+  const settled = new Set<string>();
+ const conjectures = subjects.flatMap((subject) => {
     // A function is explained only by earlier ones, so that the laws do not rewrite in a circle.
     const allowed = atoms.filter(
       ({ order, uses }) =>
         (subject.nested || order < subject.order) && uses.every((name) => subject.uses.includes(name)),
     );
     const laws = measured([subject.text]).flatMap((term) =>
-      lawsOf(term, measured(subject.uses), measured(allowed.map(({ text }) => text))),
+      lawsOf(term, measured(subject.uses), measured(allowed.map(({ text }) => text)), desk.problem.preamble + desk.claims),
     );
     const binders = variables
       .filter(({ text }) => subject.uses.includes(text))
       .map(({ text, type }) => `(${text} : ${type})`);
-    return laws.map((law) => {
+    return laws.flatMap(([about, law]) => {
+      // It would be just a case of the law for any arguments, which comes first.
+      if (settled.has(`${subject.order} ${about}`)) return [];
+      if (!subject.nested) settled.add(`${subject.order} ${about}`);
       const item = law.startsWith("item ") ? [`(item : ${elementOf(subject.type)})`] : [];
       return { statement: `${[...item, ...binders].join(" ")} : ${law}`, nested: subject.nested };
     });

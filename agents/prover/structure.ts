@@ -1,6 +1,6 @@
 /** Induction and case splits. Each is first tried whole, and then leaves its hard cases as goals. */
-import type { Desk, Found } from "./desk.ts";
-import { mentions } from "./interface.ts";
+import type { Desk, Found, Variable } from "./desk.ts";
+import { escaped, mentions } from "./interface.ts";
 import { closers, definitionNames, listed } from "./tactics.ts";
 import { callsIn } from "./terms.ts";
 
@@ -8,13 +8,19 @@ const isNat = (type: string) => type === "Nat" || type === "ℕ";
 const isFlat = (type: string) => /^(Bool|Option |Prod |Sum )| × /.test(type);
 const isNumeric = (type: string) => /^(Int|ℤ|ℚ|ℝ|BitVec|Fin |UInt|String|Char)/.test(type);
 
+const dataOf = ({ variables, claims }: Desk) => variables.filter(({ name, constructors }) => constructors && mentions(claims, name));
+
+/** A number that stands only as an item of a list or a tree is no subject for induction. */
+function subjectsOf(desk: Desk): Variable[] {
+  const all = dataOf(desk).filter(({ name, type }) => !isFlat(type) && !isNumeric(type) && mentions(desk.target, name));
+  const structures = all.filter(({ type }) => !isNat(type));
+  const isItem = (name: string) => structures.length > 0 && new RegExp(`${escaped(name)}(?: ::|\\]| ∈)`).test(desk.target);
+  return [...structures, ...all.filter(({ name, type }) => isNat(type) && !isItem(name))].slice(0, 3);
+}
+
 /** The ways to start an induction, the likeliest first. */
 export function inductions(desk: Desk): string[] {
-  const data = desk.variables.filter(({ name, constructors }) => constructors && mentions(desk.claims, name));
-  const subjects = data
-    .filter(({ name, type }) => !isFlat(type) && !isNumeric(type) && mentions(desk.target, name))
-    .sort((a, b) => Number(isNat(a.type)) - Number(isNat(b.type)))
-    .slice(0, 3);
+  const [data, subjects] = [dataOf(desk), subjectsOf(desk)];
   const structural = subjects.map(({ name }) => {
     const others = data.flatMap((other) => (other.name === name ? [] : other.name));
     return `induction ${name}${others.length > 0 ? ` generalizing ${others.join(" ")}` : ""}`;
@@ -44,7 +50,7 @@ export async function induction(desk: Desk): Promise<Found> {
   const splits = inductions(desk);
   const whole = await desk.firstProof(thenEach(splits, closers(desk)));
   if (whole) return whole;
-  const [number] = desk.variables.filter(({ name, type }) => isNat(type) && mentions(desk.target, name));
+  const [number] = subjectsOf(desk).filter(({ type }) => isNat(type));
   const strong = number ? [`induction ${number.name} using Nat.strongRecOn`] : [];
   // A hypothesis about a variable often holds of its cases, and then the others are best left fixed.
   const fixed = splits

@@ -16,7 +16,7 @@ export function addProveCommand(program: Command): void {
     .option("--out <dir>", "where the proofs go (default: beside each problem, as NAME.proof.lean)")
     .option("--workers <count>", "moves that are made at once (default: the cores, up to 4)", atLeast(1))
     .option("--timeout <seconds>", "for each problem (default: 600)", seconds)
-    .option("--tactic-timeout <seconds>", "for each tactic (default: 5)", seconds)
+    .option("--tactic-timeout <seconds>", "for each tactic (default: 3)", seconds)
     .option("--resume", "go on from the stored tree")
     .option(
       "--policy <name|file>",

@@ -1,11 +1,18 @@
 /** Adds what a worker has handed in to the tree. */
-import { isModelMove, type Outcome } from "../../agents/prover/interface.ts";
+import { isModelMove, type Outcome, wholeName } from "../../agents/prover/interface.ts";
 import { mostGoals, type Opening } from "./frontier.ts";
 import type { StoredTree } from "./store.ts";
 import { type Goal, oneLine, type Step, stepsOf, type Tree } from "./tree.ts";
 
+/** Equal for statements that differ only in the names of their binders. */
+function shapeOf(statement: string): string {
+  const names = [...statement.matchAll(/(?:^|\) )\s*\(([^\s():]+) : /g)].map(([, name = ""]) => name);
+  return names.reduce((text, name, place) => text.replace(wholeName(name), `#${place}#`), oneLine(statement));
+}
+
 export function goalFor(tree: Tree, statement: string, origin: Goal["origin"]): Goal {
-  const known = tree.goals.find((goal) => oneLine(goal.statement) === oneLine(statement));
+  const shape = shapeOf(statement);
+ const known = tree.goals.find((goal) => shapeOf(goal.statement) === shape);
   if (known) return known;
   const goal = { id: tree.goals.length, statement, origin, tried: [], hurried: [], plans: [] };
   tree.goals.push(goal);
@@ -17,7 +24,7 @@ export function grow(tree: StoredTree, goal: Goal, opening: Opening, outcome: Ou
   const { move, key, patient, failed } = opening;
   const before = { goals: tree.goals.length, steps: tree.steps.length };
   const hasRoom = (count: number) => count === 0 || tree.goals.length + count <= mostGoals;
-  const circular = [goal.statement, tree.goals[0]?.statement ?? "", restated].map(oneLine);
+  const circular = [goal.statement, tree.goals[0]?.statement ?? "", restated].map(shapeOf);
 
   goal.tried.push(key);
   if (outcome.timedOut && !patient && !isModelMove(move) && !goal.hurried.includes(move))
@@ -29,7 +36,7 @@ export function grow(tree: StoredTree, goal: Goal, opening: Opening, outcome: Ou
     if (
       isKnown ||
       !hasRoom(holes.length) ||
-      holes.some(({ statement }) => circular.includes(oneLine(statement)))
+      holes.some(({ statement }) => circular.includes(shapeOf(statement)))
     )
       continue;
     const step: Step = {
@@ -43,7 +50,9 @@ export function grow(tree: StoredTree, goal: Goal, opening: Opening, outcome: Ou
       },
       holes: holes.map(({ statement, ...hole }) => ({ ...hole, goal: goalFor(tree, statement, move).id })),
     };
-    tree.steps.push(step);
+    const needs = ({ holes }: Step) => String(holes.map((hole) => hole.goal).sort());
+    // Another way to the same goals adds nothing.
+    if (holes.length === 0 || !stepsOf(tree, goal).some((other) => other.errors.length === 0 && needs(other) === needs(step))) tree.steps.push(step);
   }
   tree.save([goal, ...tree.goals.slice(before.goals)], tree.steps.slice(before.steps));
 }

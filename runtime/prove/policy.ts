@@ -16,14 +16,14 @@ export interface Round {
 export type Policy = (round: Round) => number[] | Promise<number[]>;
 
 const costOfMove: Record<Move, number> = {
-  ...{ tactics: 0, witness: 0.5, induction: 1, lemmas: 1.2, cases: 1.5, generalise: 1.6, conjecture: 2.5 },
+  ...{ tactics: 0, witness: 0.5, induction: 1, lemmas: 0.7, cases: 1.5, generalise: 0.9, conjecture: 1.6 },
   ...{ repair: 2, model: 3, sketch: 4 },
 };
 
 /** Cheap moves on shallow goals come first, and so do branches that have few goals left. */
 function cost({ move, tries, depth, conjectured, goalsClosed, goalsLeft, errors }: Option): number {
-  const again = move === "lemmas" ? 0.5 * Math.min(tries, 1) : tries * (isModelMove(move) ? 1 : 4);
-  const branch = depth - (conjectured ? 0.9 : 0) + 0.3 * goalsLeft - 0.1 * Math.min(goalsClosed, 3);
+  const again = move === "lemmas" ? 0.1 * Math.min(tries, 5) : tries * (isModelMove(move) ? 1 : 4);
+  const branch = depth - (conjectured ? 0.8 : 0) + 0.3 * goalsLeft - 0.1 * Math.min(goalsClosed, 3);
   return costOfMove[move] + again + branch + 0.25 * errors;
 }
 

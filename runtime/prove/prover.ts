@@ -36,7 +36,7 @@ function unsolved(counterexample: string | undefined, stopped: boolean, late: bo
 
 /** Throws a `SetupError` for bad options or settings, or an unfit host. */
 export async function openProver(options: ProveOptions, problems: Posed[], settings?: Settings) {
-  const { resume = false, timeout = 600, tacticTimeout = 5, attempts = 4, relay } = options;
+  const { resume = false, timeout = 600, tacticTimeout = 3, attempts = 4, relay } = options;
   await using undo = new AsyncDisposableStack();
   const store = undo.use(openStore(stateFolderOf(options)));
   const earlier = resume ? problems.reduce((sum, posed) => sum + store.tokens(searchId(posed)), 0) : 0;
