@@ -21,7 +21,11 @@ function planted() {
 }
 const sketch = (...statements) => ({
   candidates: [
-    { proof: statements.join(), errors: [], holes: statements.map((statement) => ({ line: 1, column: 1, statement, args: [] })) },
+    {
+      proof: statements.join(),
+      errors: [],
+      holes: statements.map((statement) => ({ line: 1, column: 1, statement, args: [] })),
+    },
   ],
 });
 
@@ -53,13 +57,26 @@ describe("the tree", () => {
     const { tree } = planted();
     let made = 0;
     for (let [next] = frontier(tree, 4); next && made < 5000; [next] = frontier(tree, 4), made++)
- grow(tree, tree.goals[next.goal], next, outcomeSchema.parse(next.move === "tactics" ? {} : sketch(`: Q${made}`)));
+      grow(
+        tree,
+        tree.goals[next.goal],
+        next,
+        outcomeSchema.parse(next.move === "tactics" ? {} : sketch(`: Q${made}`)),
+      );
     expect(made).toBeLessThan(5000);
   });
 });
 
 test("the default policy prefers fewer goals left, and the repair of fewer errors", () => {
-  const option = { move: "repair", tries: 0, depth: 1, conjectured: false, goalsClosed: 0, goalsLeft: 1, errors: 1 };
+  const option = {
+    move: "repair",
+    tries: 0,
+    depth: 1,
+    conjectured: false,
+    goalsClosed: 0,
+    goalsLeft: 1,
+    errors: 1,
+  };
   const options = [{ ...option, errors: 8 }, { ...option, goalsLeft: 3 }, option];
   expect(builtinPolicies.get("best-first")({ options, slots: 2 })).toEqual([2, 1]);
 });
@@ -73,7 +90,9 @@ describe("a model's reply", () => {
 
   test("loses only the block that failed", () => {
     const proof = "by\n  constructor\n  · intro h\n    bad\n    more\n  · good";
-    expect(withHole(proof, { line: 4, text: "" })).toBe("by\n  constructor\n  · intro h\n    all_goals sorry\n  · good");
+    expect(withHole(proof, { line: 4, text: "" })).toBe(
+      "by\n  constructor\n  · intro h\n    all_goals sorry\n  · good",
+    );
   });
 });
 
@@ -116,6 +135,7 @@ test.each([
 ])("prove %j is bad usage", async (args, message) => {
   const folder = temporaryFolder();
   writeFiles(folder, { "a.lean": "theorem a : True := sorry", "empty/note.txt": "" });
-  const { status, stderr } = await nucleus(folder, ["prove", ...args], { env: { XDG_CACHE_HOME: folder } }).ended;
+  const { status, stderr } = await nucleus(folder, ["prove", ...args], { env: { XDG_CACHE_HOME: folder } })
+    .ended;
   expect([status, stderr]).toEqual([2, expect.stringContaining(message)]);
 });

@@ -144,14 +144,19 @@ export async function conjecture(desk: Desk): Promise<Found> {
   const measured = (texts: string[]) => texts.flatMap((text) => terms?.get(text) ?? []);
 
   const settled = new Set<string>();
- const conjectures = subjects.flatMap((subject) => {
+  const conjectures = subjects.flatMap((subject) => {
     // A function is explained only by earlier ones, so that the laws do not rewrite in a circle.
     const allowed = atoms.filter(
       ({ order, uses }) =>
         (subject.nested || order < subject.order) && uses.every((name) => subject.uses.includes(name)),
     );
     const laws = measured([subject.text]).flatMap((term) =>
-      lawsOf(term, measured(subject.uses), measured(allowed.map(({ text }) => text)), desk.problem.preamble + desk.claims),
+      lawsOf(
+        term,
+        measured(subject.uses),
+        measured(allowed.map(({ text }) => text)),
+        desk.problem.preamble + desk.claims,
+      ),
     );
     const binders = variables
       .filter(({ text }) => subject.uses.includes(text))

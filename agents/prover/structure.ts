@@ -8,13 +8,17 @@ const isNat = (type: string) => type === "Nat" || type === "ℕ";
 const isFlat = (type: string) => /^(Bool|Option |Prod |Sum )| × /.test(type);
 const isNumeric = (type: string) => /^(Int|ℤ|ℚ|ℝ|BitVec|Fin |UInt|String|Char)/.test(type);
 
-const dataOf = ({ variables, claims }: Desk) => variables.filter(({ name, constructors }) => constructors && mentions(claims, name));
+const dataOf = ({ variables, claims }: Desk) =>
+  variables.filter(({ name, constructors }) => constructors && mentions(claims, name));
 
 /** A number that stands only as an item of a list or a tree is no subject for induction. */
 function subjectsOf(desk: Desk): Variable[] {
-  const all = dataOf(desk).filter(({ name, type }) => !isFlat(type) && !isNumeric(type) && mentions(desk.target, name));
+  const all = dataOf(desk).filter(
+    ({ name, type }) => !isFlat(type) && !isNumeric(type) && mentions(desk.target, name),
+  );
   const structures = all.filter(({ type }) => !isNat(type));
-  const isItem = (name: string) => structures.length > 0 && new RegExp(`${escaped(name)}(?: ::|\\]| ∈)`).test(desk.target);
+  const isItem = (name: string) =>
+    structures.length > 0 && new RegExp(`${escaped(name)}(?: ::|\\]| ∈)`).test(desk.target);
   return [...structures, ...all.filter(({ name, type }) => isNat(type) && !isItem(name))].slice(0, 3);
 }
 

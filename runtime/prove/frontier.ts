@@ -102,7 +102,9 @@ export function frontier(tree: Tree, attempts: number): Opening[] {
       ...(/∃|∣/.test(goal.statement) ? [opening("witness")] : []),
       ...(goal.id === 0 ? [opening("conjecture")] : []),
       ...(hints > 0 ? [opening("lemmas", `lemmas ${hints}`)] : []),
-      ...(position.depth < 2 ? goal.hurried : []).map((move) => opening(move, `${move} patiently`, { patient: true })),
+      ...(position.depth < 2 ? goal.hurried : []).map((move) =>
+        opening(move, `${move} patiently`, { patient: true }),
+      ),
       ...repeated("model", asks),
       ...repeated("sketch", Math.floor(asks / 2)),
       ...failures.map((failed) =>

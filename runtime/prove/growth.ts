@@ -12,7 +12,7 @@ function shapeOf(statement: string): string {
 
 export function goalFor(tree: Tree, statement: string, origin: Goal["origin"]): Goal {
   const shape = shapeOf(statement);
- const known = tree.goals.find((goal) => shapeOf(goal.statement) === shape);
+  const known = tree.goals.find((goal) => shapeOf(goal.statement) === shape);
   if (known) return known;
   const goal = { id: tree.goals.length, statement, origin, tried: [], hurried: [], plans: [] };
   tree.goals.push(goal);
@@ -52,7 +52,11 @@ export function grow(tree: StoredTree, goal: Goal, opening: Opening, outcome: Ou
     };
     const needs = ({ holes }: Step) => String(holes.map((hole) => hole.goal).sort());
     // Another way to the same goals adds nothing.
-    if (holes.length === 0 || !stepsOf(tree, goal).some((other) => other.errors.length === 0 && needs(other) === needs(step))) tree.steps.push(step);
+    if (
+      holes.length === 0 ||
+      !stepsOf(tree, goal).some((other) => other.errors.length === 0 && needs(other) === needs(step))
+    )
+      tree.steps.push(step);
   }
   tree.save([goal, ...tree.goals.slice(before.goals)], tree.steps.slice(before.steps));
 }

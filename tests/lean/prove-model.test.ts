@@ -2,12 +2,20 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { call, toolsIn } from "../support/chat.ts";
-import { diagonal, diagonalProof, expectPlainLeanAccepts, fenced, problemText, proveProject } from "../support/prove.ts";
+import {
+  diagonal,
+  diagonalProof,
+  expectPlainLeanAccepts,
+  fenced,
+  problemText,
+  proveProject,
+} from "../support/prove.ts";
 
 const files = { "a.lean": diagonal };
 const asked = (body) => body.messages.at(-1).content;
 const isOfDiagonal = (body) => /theorem goal.*∃ g/.test(asked(body));
-const movesIn = (goals) => goals.flatMap(({ steps }) => steps.flatMap((step) => [step.move, ...movesIn(step.goals)]));
+const movesIn = (goals) =>
+  goals.flatMap(({ steps }) => steps.flatMap((step) => [step.move, ...movesIn(step.goals)]));
 const patiently = (check) => vi.waitFor(check, { timeout: 240_000, interval: 50 });
 
 describe("a model in a search", () => {
@@ -18,7 +26,9 @@ describe("a model in a search", () => {
     const { report } = await prove("a.lean", ...flags);
     expect(movesIn(report.tree)).toEqual(["repair"]);
     expect(report.tokens).toBeGreaterThan(0);
-    expect(prompts().find((text) => text.includes("This proof failed"))).toMatch(/- flip the diagonal.*line 2.*made_up/s);
+    expect(prompts().find((text) => text.includes("This proof failed"))).toMatch(
+      /- flip the diagonal.*line 2.*made_up/s,
+    );
   });
 
   test("may leave holes and failing steps, which become lemmas in the problem's namespace", async () => {
@@ -29,8 +39,9 @@ describe("a model in a search", () => {
       "    exact made_up",
       "  exact ⟨fun n => !f n n, fun n h => flip _ (same _ n h)⟩",
     ].join("\n");
-    const { prove, flags, project } = await proveProject({ "a.lean": `namespace Deep\n${diagonal}end Deep\n` }, (body) =>
-      isOfDiagonal(body) ? fenced(sketch) : "",
+    const { prove, flags, project } = await proveProject(
+      { "a.lean": `namespace Deep\n${diagonal}end Deep\n` },
+      (body) => (isOfDiagonal(body) ? fenced(sketch) : ""),
     );
     const { report } = await prove("a.lean", ...flags);
     expect(report.proof.match(/^theorem diagonal_lemma/gm)).toHaveLength(2);
@@ -38,7 +49,12 @@ describe("a model in a search", () => {
   });
 
   test("gets nothing accepted by another statement, an axiom or native_decide, and its text stays inert", async () => {
-    const replies = ["theorem goal : True := trivial", "by native_decide", "by admit", "axiom all : False\ntheorem goal : False := all.elim"];
+    const replies = [
+      "theorem goal : True := trivial",
+      "by native_decide",
+      "by admit",
+      "axiom all : False\ntheorem goal : False := all.elim",
+    ];
     const late = problemText({ statement: "theorem late (p : Prop) : p" });
     const { startProve, flags, project } = await proveProject({ "a.lean": late }, (_, index) =>
       fenced(replies[index % replies.length], "\x1b[2Jproved"),
@@ -59,7 +75,10 @@ describe("a model in a search", () => {
 
   test("that never answers is cut off by --timeout", async () => {
     const { prove, flags } = await proveProject(files, () => ({ hang: true }));
-    expect((await prove("a.lean", ...flags, "--timeout", "2")).report).toMatchObject({ solved: false, stop: "timeout" });
+    expect((await prove("a.lean", ...flags, "--timeout", "2")).report).toMatchObject({
+      solved: false,
+      stop: "timeout",
+    });
   });
 
   test("is not asked again, after SIGKILL, for what the tree holds", async () => {

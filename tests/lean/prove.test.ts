@@ -73,7 +73,10 @@ describe("a search with no model", () => {
 
 describe("a policy of the user's", () => {
   test("orders the search from a sandbox with no handles", async () => {
-    const { prove } = await proveProject({ "a.lean": example("gauss.lean"), "policy.ts": example("policy.ts") });
+    const { prove } = await proveProject({
+      "a.lean": example("gauss.lean"),
+      "policy.ts": example("policy.ts"),
+    });
     const { report, records } = await prove("a.lean", "--no-model", "--policy", "policy.ts");
     expect(report.solved).toBe(true);
     expect(records.find(({ type, program }) => type === "start" && program === "policy").grants).toEqual([]);
@@ -88,7 +91,9 @@ describe("a policy of the user's", () => {
 
 describe("a stored tree", () => {
   async function stored(change) {
-    const project = await proveProject({ "a.lean": readFileSync(join(repository, "tests/stored/proofs-v1.lean")) });
+    const project = await proveProject({
+      "a.lean": readFileSync(join(repository, "tests/stored/proofs-v1.lean")),
+    });
     mkdirSync(project.state, { recursive: true });
     cpSync(join(repository, "tests/stored/proofs-v1.db"), project.database);
     const database = new Database(project.database);
@@ -100,7 +105,9 @@ describe("a stored tree", () => {
   test("of format 1 gives its proof with no move, once Lean has checked it again", async () => {
     const { report, records } = await stored("");
     expect(report.solved).toBe(true);
-    expect(new Set(callsTo(records, "lean").map(({ op }) => op))).toEqual(new Set(["pose", "lemma", "check", "confirm"]));
+    expect(new Set(callsTo(records, "lean").map(({ op }) => op))).toEqual(
+      new Set(["pose", "lemma", "check", "confirm"]),
+    );
   });
 
   test("whose proofs have been replaced is not believed", async () => {
