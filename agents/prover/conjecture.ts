@@ -1,6 +1,6 @@
 /** Guesses laws of the problem's functions from their signatures, and keeps those that hold on small values. */
 import type { Desk, Found } from "./desk.ts";
-import { formulaFor, grouped, hasMembersOf, parseValue, type Term, viewsOf } from "./formulas.ts";
+import { formulaFor, grouped, hasMembersOf, parseValue, powersOf, type Term, viewsOf } from "./formulas.ts";
 import { mentions } from "./interface.ts";
 import { canonical, elementOf, picker, samplesOf } from "./samples.ts";
 
@@ -69,6 +69,12 @@ function callsOf(signatures: Signature[], names: Map<string, string[]>) {
   return { subjects: subjects.slice(0, 32), atoms: atoms.slice(0, 48) };
 }
 
+/** Values of the problem's own types are long, and are only ever compared. */
+function printer({ text, type }: { text: string; type: string }): string {
+  const whole = `(repr (${text})).pretty 1000000`;
+  return /^(List )?(Nat|Int|Bool)$/.test(type) ? whole : `toString (hash (${whole}) % 1000000)`;
+}
+
 /** Lean computes the problem's own functions. All that is built on them is computed here. */
 async function measure(
   desk: Desk,
@@ -80,11 +86,12 @@ async function measure(
     const column = Array.from({ length: points }, () => pick(values));
     return `let ${name} : ${type} := ([${column.join(", ")}] : List (${type})).getD point' ${values[0]}; `;
   });
-  const row = `"|".intercalate [${terms.map(({ text }) => `(repr (${text})).pretty 1000000`).join(", ")}]`;
+  const row = `"|".intercalate [${terms.map(printer).join(", ")}]`;
   const own = desk.problem.definitions.filter(({ kind }) => kind === "inductive");
   const printed = await desk.evaluate(
     `";".intercalate ((List.range ${points}).map fun point' => ${columns.join("")}${row})`,
     own.map(({ name }) => `deriving instance Repr for ${name}`).join("\n"),
+    6,
   );
   const rows = printed?.split(";").map((line) => line.replace(/\s+/g, " ").split("|")) ?? [];
   if (rows.length !== points || rows.some(({ length }) => length !== terms.length)) return undefined;
@@ -99,7 +106,11 @@ async function measure(
 /** By what each is about: the value itself, a view of a list that `problem` speaks of, or its members. */
 function lawsOf(subject: Term, variables: Term[], atoms: Term[], problem: string): [string, string][] {
   const equation = (about: string, left: Term): [string, string][] => {
-    const right = formulaFor(left, [...variables, ...atoms]);
+    const right = formulaFor(left, [
+      ...variables,
+      ...atoms,
+      ...(problem.includes("^") ? powersOf(variables) : []),
+    ]);
     return right === undefined ? [] : [[about, `${left.text} = ${right}`]];
   };
   const direct = equation("value", subject);

@@ -23,6 +23,8 @@ export type Found = Partial<Outcome> | undefined;
 export type Desk = Awaited<ReturnType<typeof openDesk>>;
 export type Variable = Goal["context"][number];
 
+const pieceLength = 3500;
+
 export const isProof = (attempt?: Attempt): boolean =>
   attempt !== undefined && !attempt.timedOut && attempt.errors.length + attempt.goals.length === 0;
 
@@ -74,14 +76,19 @@ export async function openDesk(assignment: Assignment, reach: Reach) {
     return { candidates: proofs.flatMap((proof, index) => candidateOf(proof, attempts[index]) ?? []) };
   }
 
-  /** Runs a Lean expression of type String. Only errors come back from `explore`, so it is thrown as one. */
-  async function evaluate(expression: string, commands = ""): Promise<string | undefined> {
-    const proof = `trivial\n${commands}\n#eval (throw (IO.userError ("value:" ++ (${expression}))) : IO Unit)`;
-    const [tried] = await attempt([proof], { statement: ": True", timeMs: timeMs * 2 });
-    return tried?.errors
-      .find(({ text }) => text.startsWith("value:"))
-      ?.text.slice(6)
-      .trim();
+  /** Runs a Lean expression of type String. `explore` gives only errors, and short ones, so it is thrown in pieces. */
+  async function evaluate(expression: string, commands = "", pieces = 1): Promise<string | undefined> {
+    const throws = Array.from(
+      { length: pieces },
+      (_, index) =>
+        `#eval (throw (IO.userError (((value'.toList.drop ${index * pieceLength}).take ${pieceLength}).foldl String.push "value:")) : IO Unit)`,
+    );
+    const proof = ["trivial", commands, `def value' : String := ${expression}`, ...throws].join("\n");
+    const [tried] = await attempt([proof], { statement: ": True", timeMs: timeMs * 4 });
+    const thrown = tried?.errors.filter(({ text }) => text.startsWith("value:")) ?? [];
+    return thrown.length === pieces
+      ? thrown.map(({ text }) => text.slice("value:".length).trim()).join("")
+      : undefined;
   }
 
   const [opened] = await attempt(["by sorry"], { timeMs: timeMs * 4 });

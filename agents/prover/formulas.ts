@@ -1,7 +1,7 @@
 /** Finds the smallest formula that has given values at every test point. */
 import { elementOf } from "./samples.ts";
 
-/** A value of the problem's own types is its printed form. */
+/** A value of the problem's own types is a hash. */
 export type Value = bigint | string | Value[];
 
 export interface Term {
@@ -42,6 +42,18 @@ export function viewsOf(term: Term): Term[] {
       ? []
       : [view("sum", element, (items) => items.map(number).reduce((a, b) => a + b, 0n))]),
   ];
+}
+
+/** `variables` have small values, so these stay small too. */
+export function powersOf(variables: Term[]): Term[] {
+  const exponents = variables.filter(({ type }) => type === "Nat");
+  return exponents.flatMap((exponent) => {
+    const two = { text: "2", type: "Nat", values: exponent.values.map(() => 2n) };
+    return [two, ...variables.filter((base) => isNumber(base) && base !== exponent)].map((base) => ({
+      ...{ text: `${base.text} ^ ${exponent.text}`, type: base.type },
+      values: base.values.map((value, index) => number(value) ** number(exponent.values[index])),
+    }));
+  });
 }
 
 function joined(a: Term, b: Term): Term[] {

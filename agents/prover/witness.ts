@@ -52,7 +52,10 @@ async function linear(
     );
     return `let ${name} : ${type} := ${terms.join(" + ")}; `;
   });
-  const given = desk.hypotheses.map((hypothesis) => `(${hypothesis.type}) → `).join("");
+  const given = desk.hypotheses
+    .filter((hypothesis) => !/[∀∃]/.test(hypothesis.type))
+    .map((hypothesis) => `(${hypothesis.type}) → `)
+    .join("");
   const test = variables.reduceRight(
     (inner, variable) => `${listOf(variable)}.all fun ${variable.name} => ${inner}`,
     `${lets.join("")}decide (${given}(${body}))`,

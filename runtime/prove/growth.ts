@@ -1,5 +1,5 @@
 /** Adds what a worker has handed in to the tree. */
-import { isModelMove, type Outcome, wholeName } from "../../agents/prover/interface.ts";
+import { isModelMove, type Outcome } from "../../agents/prover/interface.ts";
 import { mostGoals, type Opening } from "./frontier.ts";
 import type { StoredTree } from "./store.ts";
 import { type Goal, oneLine, type Step, stepsOf, type Tree } from "./tree.ts";
@@ -7,7 +7,9 @@ import { type Goal, oneLine, type Step, stepsOf, type Tree } from "./tree.ts";
 /** Equal for statements that differ only in the names of their binders. */
 function shapeOf(statement: string): string {
   const names = [...statement.matchAll(/(?:^|\) )\s*\(([^\s():]+) : /g)].map(([, name = ""]) => name);
-  return names.reduce((text, name, place) => text.replace(wholeName(name), `#${place}#`), oneLine(statement));
+  return oneLine(statement).replace(/\.?[\p{L}\p{N}_'!?]+/gu, (word) =>
+    names.includes(word) ? `#${names.indexOf(word)}#` : word,
+  );
 }
 
 export function goalFor(tree: Tree, statement: string, origin: Goal["origin"]): Goal {
@@ -32,7 +34,10 @@ export function grow(tree: StoredTree, goal: Goal, opening: Opening, outcome: Ou
   if (!goal.proof) goal.counterexample ??= outcome.counterexample;
   for (const statement of outcome.conjectures) if (hasRoom(1)) goalFor(tree, statement, "conjecture");
   for (const { proof, holes, errors } of outcome.candidates) {
-    const isKnown = stepsOf(tree, goal).some((step) => step.proof === proof);
+    // One that the verifier refused may pass now, with a lemma that was missing then.
+    const isKnown = stepsOf(tree, goal).some(
+      (step) => step.proof === proof && (errors.length > 0 || step.errors.length === 0),
+    );
     if (
       isKnown ||
       !hasRoom(holes.length) ||

@@ -73,6 +73,7 @@ export async function openProver(options: ProveOptions, problems: Posed[], setti
       problem = await lean.call<Problem>("pose", name, posed, { signal: stop });
     } catch (error) {
       if (stop.aborted) return unsolved(undefined, true, false);
+      if (failureOf(error).code === "unavailable") throw new SetupError(messageOf(error));
       return {
         stop: failureOf(error).code === "invalid" ? "invalid" : "failed",
         reason: messageOf(error),
