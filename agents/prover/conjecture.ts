@@ -1,6 +1,6 @@
 /** Guesses laws of the problem's functions from their signatures, and keeps those that hold on small values. */
 import type { Desk, Found } from "./desk.ts";
-import { formulaFor, grouped, hasMembersOf, parseValue, type Term, viewsOf } from "./formulas.ts";
+import { formulaFor, grouped, hasMembersOf, parseValue, powersOf, type Term, viewsOf } from "./formulas.ts";
 import { mentions } from "./interface.ts";
 import { canonical, elementOf, picker, samplesOf } from "./samples.ts";
 
@@ -69,6 +69,12 @@ function callsOf(signatures: Signature[], names: Map<string, string[]>) {
   return { subjects: subjects.slice(0, 32), atoms: atoms.slice(0, 48) };
 }
 
+/** Values of the problem's own types are long, and are only ever compared. */
+function printer({ text, type }: { text: string; type: string }): string {
+  const whole = `(repr (${text})).pretty 1000000`;
+  return /^(List )?(Nat|Int|Bool)$/.test(type) ? whole : `toString (hash (${whole}) % 1000000)`;
+}
+
 /** Lean computes the problem's own functions. All that is built on them is computed here. */
 async function measure(
   desk: Desk,
@@ -80,11 +86,12 @@ async function measure(
     const column = Array.from({ length: points }, () => pick(values));
     return `let ${name} : ${type} := ([${column.join(", ")}] : List (${type})).getD point' ${values[0]}; `;
   });
-  const row = `"|".intercalate [${terms.map(({ text }) => `(repr (${text})).pretty 1000000`).join(", ")}]`;
+  const row = `"|".intercalate [${terms.map(printer).join(", ")}]`;
   const own = desk.problem.definitions.filter(({ kind }) => kind === "inductive");
   const printed = await desk.evaluate(
     `";".intercalate ((List.range ${points}).map fun point' => ${columns.join("")}${row})`,
     own.map(({ name }) => `deriving instance Repr for ${name}`).join("\n"),
+    6,
   );
   const rows = printed?.split(";").map((line) => line.replace(/\s+/g, " ").split("|")) ?? [];
   if (rows.length !== points || rows.some(({ length }) => length !== terms.length)) return undefined;
@@ -96,22 +103,27 @@ async function measure(
   );
 }
 
-function lawsOf(subject: Term, variables: Term[], atoms: Term[]): string[] {
-  const equation = (left: Term) => {
-    const right = formulaFor(left, [...variables, ...atoms]);
-    return right === undefined ? [] : [`${left.text} = ${right}`];
+/** By what each is about: the value itself, a view of a list that `problem` speaks of, or its members. */
+function lawsOf(subject: Term, variables: Term[], atoms: Term[], problem: string): [string, string][] {
+  const equation = (about: string, left: Term): [string, string][] => {
+    const right = formulaFor(left, [
+      ...variables,
+      ...atoms,
+      ...(problem.includes("^") ? powersOf(variables) : []),
+    ]);
+    return right === undefined ? [] : [[about, `${left.text} = ${right}`]];
   };
-  const direct = equation(subject);
+  const direct = equation("value", subject);
   if (direct.length > 0 || !Array.isArray(subject.values[0])) return direct;
+  const laws = viewsOf(subject).flatMap((view) => {
+    const name = view.text.split(".").at(-1) ?? "";
+    return view.type !== subject.type && problem.includes(name) ? equation(name, view) : [];
+  });
   const element = elementOf(subject.type);
   const parts = variables.filter(({ type }) => type === subject.type || type === element);
   const member = parts.map(({ text, type }) => `item ${type === element ? "=" : "∈"} ${text}`).join(" ∨ ");
-  return [
-    ...viewsOf(subject)
-      .filter(({ type }) => type !== subject.type)
-      .flatMap(equation),
-    ...(member && hasMembersOf(subject, parts) ? [`item ∈ ${subject.text} ↔ ${member}`] : []),
-  ];
+  if (member && hasMembersOf(subject, parts)) laws.push(["members", `item ∈ ${subject.text} ↔ ${member}`]);
+  return laws;
 }
 
 export async function conjecture(desk: Desk): Promise<Found> {
@@ -142,6 +154,7 @@ export async function conjecture(desk: Desk): Promise<Found> {
   );
   const measured = (texts: string[]) => texts.flatMap((text) => terms?.get(text) ?? []);
 
+  const settled = new Set<string>();
   const conjectures = subjects.flatMap((subject) => {
     // A function is explained only by earlier ones, so that the laws do not rewrite in a circle.
     const allowed = atoms.filter(
@@ -149,12 +162,20 @@ export async function conjecture(desk: Desk): Promise<Found> {
         (subject.nested || order < subject.order) && uses.every((name) => subject.uses.includes(name)),
     );
     const laws = measured([subject.text]).flatMap((term) =>
-      lawsOf(term, measured(subject.uses), measured(allowed.map(({ text }) => text))),
+      lawsOf(
+        term,
+        measured(subject.uses),
+        measured(allowed.map(({ text }) => text)),
+        desk.problem.preamble + desk.claims,
+      ),
     );
     const binders = variables
       .filter(({ text }) => subject.uses.includes(text))
       .map(({ text, type }) => `(${text} : ${type})`);
-    return laws.map((law) => {
+    return laws.flatMap(([about, law]) => {
+      // It would be just a case of the law for any arguments, which comes first.
+      if (settled.has(`${subject.order} ${about}`)) return [];
+      if (!subject.nested) settled.add(`${subject.order} ${about}`);
       const item = law.startsWith("item ") ? [`(item : ${elementOf(subject.type)})`] : [];
       return { statement: `${[...item, ...binders].join(" ")} : ${law}`, nested: subject.nested };
     });
