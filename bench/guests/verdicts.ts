@@ -1,5 +1,5 @@
 /** Times verdicts on one honest proof. Each candidate's text is new, so no cache could answer. */
-import { defineProgram } from "../../sdk/index.ts";
+import { defineProgram } from "nucleus-runtime/sdk";
 import type { Verdict } from "../../services/lean/interface.ts";
 import { mustBe, time } from "../timing.ts";
 
