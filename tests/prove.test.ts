@@ -56,7 +56,7 @@ describe("the tree", () => {
   test("runs out of moves even if each one gives a new goal", () => {
     const { tree } = planted();
     let made = 0;
-    for (let [next] = frontier(tree, 4); next && made < 5000; [next] = frontier(tree, 4), made++)
+    for (let [next] = frontier(tree, 1); next && made < 5000; [next] = frontier(tree, 1), made++)
       grow(
         tree,
         tree.goals[next.goal],

@@ -1,7 +1,7 @@
 /** Guesses laws of the problem's functions from their signatures, and keeps those that hold on small values. */
 import type { Desk, Found } from "./desk.ts";
 import { formulaFor, grouped, hasMembersOf, parseValue, powersOf, type Term, viewsOf } from "./formulas.ts";
-import { mentions } from "./interface.ts";
+import { mentions, wholeName } from "./interface.ts";
 import { canonical, elementOf, picker, samplesOf } from "./samples.ts";
 
 interface Signature {
@@ -127,11 +127,22 @@ function lawsOf(subject: Term, variables: Term[], atoms: Term[], problem: string
 }
 
 export async function conjecture(desk: Desk): Promise<Found> {
+  // Where nothing else is an Int, that stands in for the items of polymorphic functions.
+  const written = desk.definitions
+    .flatMap(({ parameters, result }) => [...parameters, result].map(canonical))
+    .join(" ");
+  const isPolymorphic = mentions(written, "α") && !mentions(written, "Int");
+  const concrete = (type: string) =>
+    isPolymorphic ? canonical(type).replaceAll("α", "Int") : canonical(type);
+  const abstract = (statement: string) =>
+    isPolymorphic && mentions(statement, "Int")
+      ? `{α : Type _} ${statement.replace(wholeName("Int"), "α")}`
+      : statement;
   const samples = new Map<string, string[]>();
   const declared = desk.definitions.map(({ name, parameters, result }) => ({
     name,
-    parameters: parameters.map(canonical),
-    result: canonical(result),
+    parameters: parameters.map(concrete),
+    result: concrete(result),
   }));
   for (const type of new Set(declared.flatMap(({ parameters, result }) => [...parameters, result])))
     samples.set(type, await samplesOf(desk, type));
@@ -181,5 +192,5 @@ export async function conjecture(desk: Desk): Promise<Found> {
     });
   });
   conjectures.sort((a, b) => Number(a.nested) - Number(b.nested));
-  return { conjectures: conjectures.slice(0, 10).map(({ statement }) => statement) };
+  return { conjectures: conjectures.slice(0, 10).map(({ statement }) => abstract(statement)) };
 }

@@ -39,7 +39,7 @@ export interface Opening extends Option {
 }
 
 type Position = Pick<Option, "depth" | "conjectured" | "goalsClosed" | "goalsLeft"> & {
-  /** The steps on the way that no model wrote. */
+  /** The steps on the way that no model wrote, but for those that only introduce binders. */
   splits: number;
 };
 
@@ -63,7 +63,7 @@ function liveGoals(tree: Tree): Map<Goal, Position> {
       for (const need of left.filter((one) => !live.has(one)))
         live.set(need, {
           ...{ depth: from.depth + 1, conjectured: from.conjectured },
-          splits: from.splits + Number(!isModelMove(step.move)),
+          splits: from.splits + Number(!isModelMove(step.move) && !/^by\s+intro /.test(step.proof)),
           goalsClosed: from.goalsClosed + needs.length - left.length,
           goalsLeft: from.goalsLeft - 1 + left.length,
         });

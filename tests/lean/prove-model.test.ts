@@ -66,11 +66,17 @@ describe("a model in a search", () => {
     expect(stdout + stderr).not.toContain("\x1b");
   });
 
-  test("is not called past its budget, and the search goes on without it", async () => {
-    const { prove, flags, bodies } = await proveProject(files, () => fenced(diagonalProof));
-    const { report, stderr } = await prove("a.lean", ...flags, "--max-tokens", "10");
-    expect([report.stop, bodies().length]).toEqual(["exhausted", 0]);
+  test("is not called past its budget, even after --resume, and the search goes on without it", async () => {
+    const { prove, flags, bodies } = await proveProject(files, () => ({
+      text: "",
+      usage: { input: 4900, output: 1 },
+    }));
+    const args = ["a.lean", ...flags, "--max-tokens", "5000", "--workers", "1"];
+    const { report, stderr } = await prove(...args);
+    expect([report.stop, report.tokens, bodies().length]).toEqual(["exhausted", 4901, 1]);
     expect(stderr).toContain("going on without the model");
+    await prove(...args, "--resume");
+    expect(bodies()).toHaveLength(1);
   });
 
   test("that never answers is cut off by --timeout", async () => {
@@ -81,7 +87,7 @@ describe("a model in a search", () => {
     });
   });
 
-  test("is not asked again, after SIGKILL, for what the tree holds", async () => {
+  test("has its sketch used by a search that is resumed after SIGKILL", async () => {
     const sketch = `by\n  have other : ∃ h : Nat → Bool, ∀ n, h ≠ f n := sorry\n  exact other.imp fun _ all n => (all n).symm`;
     let isResumed = false;
     const { startProve, prove, flags, bodies } = await proveProject(files, (body) => {

@@ -48,6 +48,14 @@ describe("a search with no model", () => {
     expect(existsSync(join(project, "sub/b.proof.lean"))).toBe(false);
   });
 
+  test("finds lemmas about polymorphic functions", async () => {
+    const header = "def rev {α : Type} : List α → List α\n  | [] => []\n  | x :: xs => rev xs ++ [x]";
+    const statement = "theorem twice {α : Type} : ∀ xs : List α, rev (rev xs) = xs";
+    const { prove, project } = await proveProject({ "a.lean": problemText({ header, statement }) });
+    expect((await prove("a.lean", "--no-model")).status).toBe(0);
+    await expectPlainLeanAccepts(join(project, "a.proof.lean"));
+  });
+
   test("draws the tree, and gives the values for which a statement is false", async () => {
     const { startProve } = await proveProject({
       "a.lean": problemText({ statement: "theorem wrong (a b : Nat) : a - b + b = a" }),
