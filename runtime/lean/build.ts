@@ -5,23 +5,20 @@ import type { CommandResult } from "../../sdk/command.ts";
 import { errnoOf, messageOf } from "../../sdk/errors.ts";
 import { files } from "../../services/files/interface.ts";
 import { startAttended } from "../chat/attended.ts";
-import { isFetched } from "../conda.ts";
 import { SetupError } from "../errors.ts";
 import { attendedBy, readOnly } from "./composition.ts";
-import { hasHelper, helperOf, helperSources, ownToolchain } from "./toolchain.ts";
+import { foldersOf, hasHelper, helperOf, helperSources } from "./toolchain.ts";
 
 async function compile(toolchain: string, draft: string): Promise<CommandResult> {
   const built = join(draft, "built");
   mkdirSync(built);
-  // A copy of conda-forge's Lean still links against the libraries where it was installed.
-  const origin = isFetched("lean") ? [ownToolchain()] : [];
   const config = {
     version: 1,
     out: join(draft, "out"),
     services: { fs: { use: "files", root: "/" } },
     ...attendedBy("build", {
       exec: { service: "kernel", ops: ["exec"], scope: ["sh"] },
-      read: readOnly("fs", [...new Set([toolchain, ...origin, helperSources()])]),
+      read: readOnly("fs", [...foldersOf(toolchain), helperSources()]),
       write: { ...readOnly("fs", [built]), ops: Object.keys(files.ops) },
     }),
     commands: { limits: { memoryMb: 8192, timeMs: 900_000 } },

@@ -5,7 +5,7 @@ import type { Settings } from "../settings/schema.ts";
 import { buildHelper } from "./build.ts";
 import { readOnly } from "./composition.ts";
 import { readLakeProject } from "./lake.ts";
-import { ownToolchain } from "./toolchain.ts";
+import { foldersOf, ownToolchain } from "./toolchain.ts";
 
 export interface LeanOptions {
   /** A Lake project, with its own toolchain. */
@@ -30,7 +30,9 @@ export async function planLean(
     leanProject === undefined ? { toolchain: ownToolchain(), libraries: [] } : readLakeProject(leanProject);
   const helper = await buildHelper(toolchain, say);
   const limits = { ...leanDefaults, ...settings.lean, workers: Math.min(workers, 32) };
-  const grants = { toolchain: readOnly("lean-files", [toolchain, dirname(helper), ...libraries]) };
+  const grants = {
+    toolchain: readOnly("lean-files", [...foldersOf(toolchain), dirname(helper), ...libraries]),
+  };
   return {
     services: {
       "lean-files": { use: "files", root: "/" },

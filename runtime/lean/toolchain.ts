@@ -16,6 +16,10 @@ export function ownToolchain(): string {
   return realPath(condaPrefix("lean"));
 }
 
+/** What its sandboxes must show. A copy of conda-forge's Lean still links against the libraries where it was installed. */
+export const foldersOf = (toolchain: string): string[] =>
+  isFetched("lean") ? [...new Set([toolchain, ownToolchain()])] : [toolchain];
+
 /** `name` is the text of a project's `lean-toolchain`, so it can choose only among those that the user has installed. */
 export function toolchainNamed(name: string): string {
   if (!/^\w[\w./:+-]{0,200}$/.test(name))
