@@ -92,16 +92,18 @@ partial def constant (env : Kernel.Environment) (judgeHas : Name → Bool) (it :
     row 'I' (info.numParams :: universes)
   | _ => pure ()
 
-partial def reach (env : Environment) (found : NameSet) (module : Name) : NameSet :=
+/-- `getModuleIdx?` would search the list for each module, and Mathlib has thousands. -/
+partial def reach (data : NameMap ModuleData) (found : NameSet) (module : Name) : NameSet :=
   if found.contains module then found else
-  match env.getModuleIdx? module with
-  | some index => env.header.moduleData[index.toNat]!.imports.foldl (reach env · ·.module) (found.insert module)
+  match data.find? module with
+  | some it => it.imports.foldl (reach data · ·.module) (found.insert module)
   | none => found
 
 /-- Leaves out what `trusted`, the problem's imports, give the judge already. -/
 def rowsOf (env : Environment) (trusted : Array Name) (root : Name) : IO String := do
-  let shared := trusted.foldl (reach env) {}
   let modules := env.header.moduleNames
+  let data : NameMap ModuleData := (modules.zip env.header.moduleData).foldl (fun all (name, it) => all.insert name it) {}
+  let shared := trusted.foldl (reach data) {}
   let judgeHas it := (env.getModuleIdxFor? it).any fun index => shared.contains modules[index.toNat]!
   let write : M Unit := do constant env.toKernelEnv judgeHas root; row 'R' [← name root]
   return (← write.run {}).2.rows
