@@ -32,7 +32,7 @@ export function proofsIn(reply: string): string[] {
     .toWellFormed();
   const declared = [...code.matchAll(/^(?:theorem|lemma|example)\b/gm)].at(-1);
   const body = (declared ? afterSignature(code.slice(declared.index)) : code.replace(/^\s*:=/, "")).replace(
-    /\n(?:end\b|#\w).*$/s,
+    /\n(?:end\b|[ \t]*#\w).*$/s,
     "",
   );
   if (!body.trim()) return [];

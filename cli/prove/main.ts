@@ -33,12 +33,16 @@ function saved({ file: problem, proofFile }: ProblemFile, result: ProofResult): 
   }
 }
 
-function summary({ problem, file, solved, stop, reason, seconds, tokens }: Report): string {
+function summary({ problem, theorem, file, solved, stop, reason = "", seconds, tokens }: Report): string {
   const cost = [`${seconds} s`, ...(tokens > 0 ? [counted(tokens, "token")] : [])].join(", ");
   const word = solved ? "proved" : stop === "invalid" || stop === "failed" ? stop : "not found";
   const advice = stop === "timeout" || stop === "stopped" ? ". --resume goes on" : "";
-  const rest = solved ? (file ? shown(file) : "it is not written") : reason + advice;
-  return `${paint(solved ? "green" : "red", word, process.stdout)} ${inert(`${shown(problem)} (${cost}): ${rest}`)}`;
+  const rest = solved
+    ? file
+      ? shown(file)
+      : "it is not written"
+    : reason.replace(/\s*\n\s*/g, " ") + advice;
+  return `${paint(solved ? "green" : "red", word, process.stdout)} ${inert(`${theorem ? `${theorem} in ` : ""}${shown(problem)} (${cost}): ${rest}`)}`;
 }
 
 export async function proveCommand(path: string, flags: ProveFlags): Promise<number> {
@@ -49,7 +53,7 @@ export async function proveCommand(path: string, flags: ProveFlags): Promise<num
     noModel: model === false,
     onWarning: say,
   };
-  const { isFolder, problems } = findProblems(path, out);
+  const { isFolder, problems } = findProblems(path, out, theorem);
   if (printConfig) {
     printJson((await planProve(options)).config);
     return 0;
@@ -73,6 +77,18 @@ export async function proveCommand(path: string, flags: ProveFlags): Promise<num
       throw new SetupError(`${shown(problem.file)} is no problem: ${result.reason}`);
     const report = saved(problem, result);
     reports.push(report);
+    if (report.solved && report.others?.length)
+      say(
+        inert(
+          `${shown(problem.file)} has other theorems that stay unproved: ${report.others.join(", ")}. See --theorem`,
+        ),
+      );
+    if (report.solved && /^\ufeff?module\s*$/m.test(problem.text))
+      say(
+        inert(
+          `${shown(problem.file)} was checked as if it were no module, so plain lean may refuse a proof that unfolds what a module hides`,
+        ),
+      );
     if (json) continue;
     if (!isFolder) print(...drawTree(report.tree, process.stdout), "");
     if (report.proof && !report.file) print(readable(report.proof));

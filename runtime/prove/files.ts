@@ -23,15 +23,22 @@ function leanFilesIn(folder: string): string[] {
 }
 
 /** In a folder, a problem is a Lean file with a `sorry`. Proofs go beside their problems, or else below `out`. */
-export function findProblems(written: string, out?: string): { isFolder: boolean; problems: ProblemFile[] } {
+export function findProblems(
+  written: string,
+  out?: string,
+  theorem?: string,
+): { isFolder: boolean; problems: ProblemFile[] } {
   const path = resolve(written);
   const isFolder = statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
+  // Each theorem of a file gets a proof of its own, so that one does not replace another.
+  const named = (file: string) =>
+    theorem === undefined ? file : file.replace(/(\.lean)?$/, () => `.${theorem.replaceAll("/", "_")}.lean`);
   const problems = (isFolder ? leanFilesIn(path).sort() : [path])
     .map((file) => ({
       file,
       text: readText(file, "Name a Lean file, or a folder of them"),
       proofFile: proofPathOf(
-        out === undefined ? file : resolve(out, isFolder ? relative(path, file) : basename(file)),
+        named(out === undefined ? file : resolve(out, isFolder ? relative(path, file) : basename(file))),
       ),
     }))
     .filter(({ text }) => !isFolder || /\bsorry\b/.test(text));

@@ -123,7 +123,7 @@ export async function openProver(options: ProveOptions, problems: Posed[], setti
         return { stop: "failed", reason: messageOf(error) };
       },
     );
-    return { ...ending, theorem: problem.theorem, tree: outlineOf(problem, tree) };
+    return { ...ending, theorem: problem.theorem, others: problem.others, tree: outlineOf(problem, tree) };
   }
 
   const cleanUp = undo.move();

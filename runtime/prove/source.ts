@@ -56,12 +56,17 @@ export function lemmasFor(problem: Problem, tree: Tree, proof: string): Goal[] {
 
 /** For the first goal, the problem's file with its proof. For another, a file that ends with that lemma. */
 export function fileFor(problem: Problem, tree: Tree, goal: Goal, proof: string): string {
+  // A tactic block must lie to the right of its theorem, which may itself be indented.
+  const margin = " ".repeat(
+    [...problem.preamble.slice(problem.preamble.lastIndexOf("\n") + 1).replace(/^\ufeff/, "")].length,
+  );
+  const shifted = (text: string) => text.replaceAll("\n", `\n${margin}`);
   const stated = ({ id, statement }: Goal, text = "") =>
-    `theorem ${signature(lemmaName(problem, id), statement)} := ${text}\n\n`;
+    `${shifted(`theorem ${signature(lemmaName(problem, id), statement)} := ${text}`)}\n\n${margin}`;
   const lemmas = lemmasFor(problem, tree, proof).map((lemma) => stated(lemma, lemma.proof?.text));
   const last =
     goal.id === 0
-      ? `${problem.head}${problem.statement} := ${proof}${problem.rest || "\n"}`
+      ? `${problem.head}${problem.statement} := ${shifted(proof)}${problem.rest || "\n"}`
       : stated(goal, proof);
   return [problem.preamble, ...lemmas, last].join("");
 }

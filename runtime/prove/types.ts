@@ -60,6 +60,8 @@ export interface ProofResult {
   /** Why it is not solved. */
   reason?: string;
   theorem?: string;
+  /** The file's other theorems whose proof is `sorry`. They stay so. */
+  others?: string[];
   /** From the verdict. */
   lean?: string;
   axioms?: string[];

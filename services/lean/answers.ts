@@ -28,6 +28,7 @@ export const acceptedSchema = z.object({ axioms: z.array(z.string()) });
 
 export const problemSchema = z.object({
   theorem: z.string(),
+  others: z.array(z.string()),
   preamble: z.string(),
   head: z.string(),
   statement: z.string(),

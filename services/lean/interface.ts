@@ -57,6 +57,8 @@ const ops = {
 export interface Problem {
   /** Its full name. */
   theorem: string;
+  /** The file's other theorems whose proof is `sorry`. */
+  others: string[];
   /** The file is `preamble + head + statement + " := " + PROOF + rest`. `head` is such as `theorem target`. */
   preamble: string;
   head: string;

@@ -31,6 +31,16 @@ describe("a model in a search", () => {
     );
   });
 
+  test("cannot put a command of its own after its proof", async () => {
+    const { prove, flags } = await proveProject(files, (body) =>
+      fenced(
+        asked(body).includes("This proof failed") ? diagonalProof : `${diagonalProof}\naxiom cheat : False`,
+      ),
+    );
+    const { report } = await prove("a.lean", ...flags);
+    expect([movesIn(report.tree), report.proof]).toEqual([["repair"], expect.not.stringContaining("cheat")]);
+  });
+
   test("may leave holes and failing steps, which become lemmas in the problem's namespace", async () => {
     const sketch = [
       "by",

@@ -31,6 +31,25 @@ describe("a search with no model", () => {
     ]);
   });
 
+  test("proves an indented theorem with its lemmas, and takes the last sorry wherever it lies", async () => {
+    const { prove, project } = await proveProject({
+      "a.lean": `namespace N\n${example("reverse.lean").replace(/^(?=.)/gm, "  ")}end N\n`,
+      "b.lean": `${easy}theorem last (n : Nat) : n < 0 := h where h : n < 0 := sorry\n`,
+      "c.lean": `${easy}example : 1 = 2 := sorry\n`,
+    });
+    expect((await prove(".", "--no-model")).report.problems).toMatchObject([
+      { solved: true },
+      { solved: false, theorem: "last", others: ["easy"] },
+      { stop: "invalid", reason: expect.stringContaining("no named theorem") },
+    ]);
+    await expectPlainLeanAccepts(join(project, "a.proof.lean"));
+    const { report, stderr } = await prove("b.lean", "--no-model", "--theorem", "easy");
+    expect([report.file, stderr]).toEqual([
+      join(project, "b.easy.proof.lean"),
+      expect.stringContaining("stay unproved: last"),
+    ]);
+  });
+
   test("takes a folder's problems but not its proofs, and fails unless all are proved", async () => {
     const { prove, project, read } = await proveProject({
       "a.lean": `namespace Deep\n/-- A note. -/${easy}end Deep\n`,

@@ -31,6 +31,7 @@ structure Outcome where
   steps : Array Step := #[]
   errors : Array Message := #[]
   trees : Array InfoTree := #[]
+  exited : Bool := false
 
 def errorsIn (log : MessageLog) : Array Message := log.toList.toArray.filter (·.severity matches .error)
 
@@ -58,7 +59,9 @@ def elaborate (text : String) (start : Command.State) (parser : Parser.ModulePar
       parser {}
     parser := next
     outcome := { outcome with errors := outcome.errors ++ errorsIn faults }
-    if Parser.isTerminalCommand command && !command.isOfKind ``Parser.Command.import then break
+    if Parser.isTerminalCommand command && !command.isOfKind ``Parser.Command.import then
+      outcome := { outcome with exited := !command.isOfKind ``Parser.Command.eoi }
+      break
     announce command
     let state ← IO.mkRef { before with messages := {}, infoState := { enabled := true } }
     let context : Command.Context :=

@@ -36,6 +36,13 @@ def named (all : Array α) (nameOf : α → Name) (wanted : String) : Array α :
   let exact := all.filter fun one => toString (userName (nameOf one)) == wanted
   if exact.isEmpty then all.filter fun one => (toString (userName (nameOf one))).endsWith s!".{wanted}" else exact
 
+def saysSorry (node : Syntax) : Bool :=
+  Option.isSome <| node.find? fun | .atom _ word => word == "sorry" || word == "admit" | _ => false
+
+/-- Recursion and `where` move a sorry out of the theorem's own value. -/
+def isOpen (stated : Stated) : Bool :=
+  saysSorry stated.proof || (stated.info.value? (allowOpaque := true)).any (·.hasSorry)
+
 def choose (theorems : Array Stated) (wanted : Option String) : IO Stated := do
   let names := ", ".intercalate (theorems.toList.map fun stated => toString (userName stated.info.name))
   if theorems.isEmpty then refuse "it states no theorem. End it with one whose proof is sorry"
@@ -45,7 +52,6 @@ def choose (theorems : Array Stated) (wanted : Option String) : IO Stated := do
       | refuse s!"it has no single theorem {wanted}. Name one of: {names}"
     return stated
   | none =>
-    let isOpen (stated : Stated) := (stated.info.value? (allowOpaque := true)).any (·.hasSorry)
     let some stated := (theorems.filter isOpen).back?
       | refuse s!"it has no theorem whose proof is sorry. Write one, or name one of: {names}"
     return stated
@@ -91,7 +97,13 @@ def readProblem (imported : Environment) (text : String) (wanted : Option String
   let outcome ← elaborateFile text (startOf imported (autoImplicit := false))
   if let some error := outcome.errors[0]? then
     refuse s!"line {error.pos.line}, column {error.pos.column + 1}: {clip (← error.data.toString)}"
-  let stated ← choose (theoremsOf outcome) wanted
+  let theorems := theoremsOf outcome
+  let stated ← choose theorems wanted
+  let startsAt (step : Step) := (step.command.getPos?.getD 0).byteIdx
+  if wanted.isNone && outcome.steps.any fun step => startsAt step > startsAt stated.step && saysSorry step.command then
+    refuse "its last sorry is in no named theorem. Make that one, or pick a theorem with --theorem"
+  let others := (theorems.filter fun other => isOpen other && other.info.name != stated.info.name).map
+    fun other => toString (userName other.info.name)
   if stated.info.type.hasSorry then refuse "the statement of its theorem holds a sorry. Fill that in"
   let bytes := text.toUTF8
   let slice start stop := String.fromUTF8! (bytes.extract start stop)
@@ -102,7 +114,7 @@ def readProblem (imported : Environment) (text : String) (wanted : Option String
   let (definitions, _) ← inScope "" stated.step.before (Command.liftTermElabM describeDefinitions)
   let description := Json.mkObj [
     ("theorem", toJson (toString (userName stated.info.name))),
-    ("preamble", toJson (slice 0 start)), ("head", toJson head), ("statement", toJson statement),
+    ("others", toJson others), ("preamble", toJson (slice 0 start)), ("head", toJson head), ("statement", toJson statement),
     ("rest", toJson (slice (endOf stated.proof) bytes.size)),
     ("goal", ← firstGoal stated outcome.state head statement), ("definitions", toJson definitions),
     ("tactics", toJson (offeredTactics stated.step.before.env)), ("lean", toJson versionString)]

@@ -60,7 +60,9 @@ def attempt (base : Base) (imported : Known) (text : String) (announce : Syntax 
   let holes ← holesOf outcome
   let errors ← outcome.errors.filterM fun error => return holes.isEmpty || !(← isUnsolved error)
   let mut fault := if holes.size > mostGoals then some s!"it leaves over {mostGoals} goals" else none
-  if errors.isEmpty && holes.isEmpty then
+  if errors.isEmpty && (outcome.exited || outcome.steps.size > 1) then
+    fault := some "another command follows the proof"
+  else if errors.isEmpty && holes.isEmpty then
     let declared ← IO.mkRef (base.given.foldl (·.insert · #[]) {})
     let axioms : Axioms := { env := outcome.state.env, imported, declared }
     match (theoremsOf outcome)[0]? with
