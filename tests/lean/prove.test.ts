@@ -81,7 +81,7 @@ describe("a search with no model", () => {
     });
     const { status, stdout } = await startProve("a.lean", "--no-model").ended;
     expect(status).toBe(1);
-    expect(stdout).toMatch(/^✗ theorem .*\n\nnot found a.lean .*false for a = 0, b = 1\n$/);
+    expect(stdout).toMatch(/^✗ theorem .*\n\nnot found wrong in a.lean .*false for a = 0, b = 1\n$/);
   });
 
   test("uses a tactic that a Lake project provides", async () => {
