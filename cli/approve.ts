@@ -130,3 +130,13 @@ export function createTerminalApprover<Request extends Approval>(
     },
   };
 }
+
+/** For a front that awaits each answer. With no terminal there is no `ask`. */
+export function askAtTerminal(holdScreen: () => () => void = () => () => {}) {
+  const approver = createTerminalApprover<Approval & { answer(approved: boolean): void }>(
+    ({ answer }, { approved }) => answer(approved),
+    holdScreen,
+  );
+  const ask = (approval: Approval) => new Promise<boolean>((answer) => approver.ask({ ...approval, answer }));
+  return { ask: process.stdin.isTTY && process.stderr.isTTY ? ask : undefined, close: approver.close };
+}

@@ -41,3 +41,6 @@ export function namesOf(written: string): [real: string, link: string] {
 /** For a message: relative if it is below the working folder. */
 export const shown = (path: string): string =>
   contains(process.cwd(), path) ? relative(process.cwd(), path) || "." : path;
+
+export const stateFolderOf = ({ stateDir }: { stateDir?: string }): string =>
+  realPath(resolve(stateDir ?? defaultStateFolder()));

@@ -1,9 +1,8 @@
 /** Chooses a model, checks its server, and writes it into the settings. */
 import { resolve } from "node:path";
 import { autocomplete, isCancel, text } from "@clack/prompts";
-import { stateFolderOf } from "../../runtime/chat/plan.ts";
 import { Refused, SetupError } from "../../runtime/errors.ts";
-import { shown } from "../../runtime/places.ts";
+import { shown, stateFolderOf } from "../../runtime/places.ts";
 import { projectFolder } from "../../runtime/settings/load.ts";
 import { checkedEndpoint, usualModel } from "../../runtime/settings/models.ts";
 import { listModels, tryModel } from "../../runtime/settings/probe.ts";

@@ -1,10 +1,9 @@
 /** The chat at a terminal. */
 import { openConversation } from "../../runtime/chat/conversation.ts";
 import { openHistory } from "../../runtime/chat/history.ts";
-import { stateFolderOf } from "../../runtime/chat/plan.ts";
 import type { ChatOptions, TurnResult } from "../../runtime/chat/types.ts";
 import { Refused, SetupError } from "../../runtime/errors.ts";
-import { shown } from "../../runtime/places.ts";
+import { shown, stateFolderOf } from "../../runtime/places.ts";
 import { terminalIsOurs } from "../../runtime/terminal.ts";
 import { NucleusError } from "../../sdk/errors.ts";
 import { cannotSuspend, onEndingSignals } from "../signals.ts";

@@ -1,8 +1,8 @@
 /** One task: the answer goes to standard output, and progress to standard error. */
 import { runTask } from "../../runtime/chat/conversation.ts";
-import type { Approval, ChatOptions } from "../../runtime/chat/types.ts";
+import type { ChatOptions } from "../../runtime/chat/types.ts";
 import { shown } from "../../runtime/places.ts";
-import { createTerminalApprover } from "../approve.ts";
+import { askAtTerminal } from "../approve.ts";
 import { onEndingSignals } from "../signals.ts";
 import { print, printJson, readable, say } from "../text.ts";
 import { createView, usageLine } from "./view.ts";
@@ -12,15 +12,11 @@ export async function runOnce(
   options: ChatOptions,
   { json, quiet }: { json?: boolean; quiet?: boolean },
 ): Promise<number> {
-  const { stdin, stdout, stderr } = process;
+  const { stdout, stderr } = process;
   // On one screen the answer would otherwise show twice.
   const streams = !json && !quiet && stdout.isTTY && stderr.isTTY;
   const view = createView((text) => quiet || stderr.write(text), stderr, { streams, canGrant: false });
-  const approver = createTerminalApprover<Approval & { answer(approved: boolean): void }>(
-    ({ answer }, { approved }) => answer(approved),
-    view.hold,
-  );
-  const ask = (approval: Approval) => new Promise<boolean>((answer) => approver.ask({ ...approval, answer }));
+  const approver = askAtTerminal(view.hold);
   const stop = new AbortController();
   onEndingSignals(() => stop.abort());
 
@@ -30,7 +26,7 @@ export async function runOnce(
         ...options,
         signal: stop.signal,
         onEvent: view.onEvent,
-        onApproval: stdin.isTTY && stderr.isTTY ? ask : undefined,
+        onApproval: approver.ask,
       }),
     )
     .finally(approver.close);

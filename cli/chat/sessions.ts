@@ -1,8 +1,7 @@
 import { createMasker } from "../../review/secrets/mask.ts";
 import { openHistory, type Stored } from "../../runtime/chat/history.ts";
-import { stateFolderOf } from "../../runtime/chat/plan.ts";
 import { trackOf } from "../../runtime/chat/track.ts";
-import { shown } from "../../runtime/places.ts";
+import { shown, stateFolderOf } from "../../runtime/places.ts";
 import { projectFolder } from "../../runtime/settings/load.ts";
 import { keyVariable } from "../../runtime/settings/models.ts";
 import type { Message } from "../../services/model/interface.ts";

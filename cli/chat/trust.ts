@@ -1,9 +1,8 @@
 import { existsSync } from "node:fs";
 import { confirm } from "@clack/prompts";
-import { stateFolderOf } from "../../runtime/chat/plan.ts";
 import { readText } from "../../runtime/config/document.ts";
 import { SetupError } from "../../runtime/errors.ts";
-import { shown } from "../../runtime/places.ts";
+import { shown, stateFolderOf } from "../../runtime/places.ts";
 import { projectSettingsFile } from "../../runtime/settings/file.ts";
 import { loadSettings, projectFolder } from "../../runtime/settings/load.ts";
 import { isTrusted, offerTrust, withdrawTrust } from "../../runtime/settings/trust.ts";

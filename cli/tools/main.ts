@@ -1,15 +1,13 @@
 /** `nucleus new tool` and `nucleus tools`. */
 import { loadStartable } from "../../runtime/chat/attended.ts";
-import { stateFolderOf } from "../../runtime/chat/plan.ts";
-import type { Approval } from "../../runtime/chat/types.ts";
 import { SetupError } from "../../runtime/errors.ts";
-import { shown } from "../../runtime/places.ts";
+import { shown, stateFolderOf } from "../../runtime/places.ts";
 import { userSettingsFile } from "../../runtime/settings/file.ts";
 import { type OfferOptions, offerOfSettings } from "../../runtime/tools/offer.ts";
 import { writeTool } from "../../runtime/tools/scaffold.ts";
 import { openTools } from "../../runtime/tools/session.ts";
 import { quoted } from "../../sdk/quote.ts";
-import { createTerminalApprover, person } from "../approve.ts";
+import { askAtTerminal, person } from "../approve.ts";
 import { runLoaded } from "../run.ts";
 import { onEndingSignals } from "../signals.ts";
 import { clipped, inert, paint, print, printJson, readable, say } from "../text.ts";
@@ -57,24 +55,11 @@ function argumentsIn(text: string): object {
 
 export async function callCommand(name: string, written: string, { json, ...flags }: Flags): Promise<number> {
   const [args, options] = [argumentsIn(written), { ...flags, onWarning: say }];
-  const approver = createTerminalApprover<Approval & { answer(approved: boolean): void }>(
-    ({ answer }, { approved }) => answer(approved),
-    () => () => {},
-  );
-  const ask = (approval: Approval) => new Promise<boolean>((answer) => approver.ask({ ...approval, answer }));
-  const canAsk = process.stdin.isTTY && process.stderr.isTTY;
+  const { ask, close } = askAtTerminal();
   const stop = new AbortController();
   onEndingSignals(() => stop.abort());
-  await using session = await openTools(
-    await offerOfSettings(options),
-    options,
-    canAsk ? { ask, person } : undefined,
-  );
-  const {
-    text,
-    images,
-    failed = false,
-  } = await session.call(name, args, stop.signal).finally(approver.close);
+  await using session = await openTools(await offerOfSettings(options), options, ask && { ask, person });
+  const { text, images, failed = false } = await session.call(name, args, stop.signal).finally(close);
   if (json) printJson({ ok: !failed, text, images, out: session.out });
   else {
     print(readable(text.trimEnd()));

@@ -1,12 +1,12 @@
 /** Reads the tasks, and checks all of them before any runs. */
-import { readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import * as z from "zod";
 import { sha256 } from "../../kernel/audit/payload.ts";
-import { errnoOf, messageOf } from "../../sdk/errors.ts";
+import { messageOf } from "../../sdk/errors.ts";
 import { requirePrompt } from "../chat/conversation.ts";
-import { type Document, openDocument } from "../config/document.ts";
+import { type Document, openDocument, readText } from "../config/document.ts";
 import { SetupError } from "../errors.ts";
 import { realPath, shown } from "../places.ts";
 import { fromHome } from "../settings/file.ts";
@@ -96,19 +96,7 @@ function taskIn({ value, check, fault }: Document, base: string): Task | undefin
 
 function* linesOf(file: string): Iterable<string> {
   const refuse = (why: string) => new SetupError(`${shown(file)}: ${why}.`);
-  let whole: string;
-  try {
-    const stats = statSync(file);
-    if (!stats.isFile()) throw refuse("this is not a file. Name a file with one JSON object on each line");
-    if (stats.size > limits.fileBytes) throw refuse(`the file is over ${limits.fileBytes} bytes. Split it`);
-    whole = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
-  } catch (error) {
-    if (error instanceof TypeError)
-      throw refuse("the file is not UTF-8 (it may be UTF-16). Save it as UTF-8");
-    const errno = errnoOf(error);
-    if (!errno) throw error;
-    throw refuse(errno === "ENOENT" ? "there is no such file" : `the file cannot be read (${errno})`);
-  }
+  const whole = readText(file, "Name a file with one JSON object on each line", limits.fileBytes);
   if (/^\s*(\[|\{[ \t]*[\r\n])/.test(whole))
     throw refuse(
       "this is JSON, not JSON Lines. Put each task whole on a line of its own, with no [ ] around",

@@ -36,6 +36,8 @@ export const spawning = (program: string, asks: boolean): RootGrant => ({
   ask: asks ? ["spawn"] : undefined,
 });
 
+export const codeProgram = { [programs.code]: { use: "code", limits: { timeMs: 1_800_000 } } };
+
 export type Authority = ReturnType<typeof planAuthority>;
 
 export function planAuthority(
@@ -130,7 +132,7 @@ export function planAuthority(
     preview: askOfFiles.length > 0 ? read : undefined,
     variables: joined("variables"),
     modules: new Map(around.tools.map((tool) => [tool.module, tool])),
-    programs: { [programs.code]: { use: "code", limits: { timeMs: 1_800_000 } } },
+    programs: codeProgram,
     commands: { toolchains: settings.toolchains, env: settings.env, limits: settings.commandLimits },
   };
 }

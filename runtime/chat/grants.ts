@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { grantsFor } from "../../agents/loop/interface.ts";
 import type { AuditRecord } from "../../kernel/audit/records.ts";
 import { messageOf } from "../../sdk/errors.ts";
-import { everything, normalisePattern } from "../../sdk/targets/index.ts";
+import { namesOneHost, normalisePattern } from "../../sdk/targets/index.ts";
 import type { Child, Narrowing } from "../../sdk/types.ts";
 import { suggest } from "../config/document.ts";
 import { Refused } from "../errors.ts";
@@ -89,8 +89,7 @@ export function createGrants(
     } catch (error) {
       throw new Refused(`${messageOf(error)}. Write HOST, *.HOST, HOST:PORT or https://HOST/PATH.`);
     }
-    const isExact = entry !== everything && !/^(\w+:\/\/)?\*/.test(entry);
-    const reserve = context.handles[isExact ? frontOnly.named : frontOnly.web];
+    const reserve = context.handles[namesOneHost(entry) ? frontOnly.named : frontOnly.web];
     if (!reserve) throw new Refused("a host can be granted only in a supervised conversation.");
     const ops = hostOps(access === "fetch");
     const { [reserve.name]: fitting } = grantsFor(brief, [{ ...reserve, ops }], agent);

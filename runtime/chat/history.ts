@@ -1,15 +1,16 @@
 /** Conversations, in SQLite. They hold messages and spend, and never a handle or a grant. */
-import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import Database from "better-sqlite3";
+import type Database from "better-sqlite3";
 import * as z from "zod";
 import { messageOf } from "../../sdk/errors.ts";
 import { type Message, messageSchema } from "../../services/model/interface.ts";
+import { connect } from "../database.ts";
 import { SetupError } from "../errors.ts";
 import { shown } from "../places.ts";
 import type { Totals } from "./meter.ts";
 
-/** `user_version` is the number of these that a file has had. Never change one that has been released. */
+/** Never change one that has been released. */
 const migrations = [
   `CREATE TABLE conversations (
      id TEXT PRIMARY KEY, project TEXT NOT NULL, role TEXT NOT NULL, model TEXT NOT NULL, title TEXT NOT NULL,
@@ -40,28 +41,6 @@ export interface Stored extends Totals {
 type Row = Omit<Stored, "usage"> & { usage: string };
 const fromRow = (row: Row): Stored => ({ ...row, usage: JSON.parse(row.usage) });
 
-function connect(file: string): Database.Database {
-  // SQLite gives its side files the mode of this one.
-  if (file !== ":memory:" && !existsSync(file)) closeSync(openSync(file, "a", 0o600));
-  const database = new Database(file, { timeout: 30_000 });
-  try {
-    // A commit then survives a kill with no wait for the disk. A power cut can lose the last few.
-    database.pragma("journal_mode = WAL");
-    database.pragma("synchronous = NORMAL");
-    const migrate = database.transaction(() => {
-      const version = Number(database.pragma("user_version", { simple: true }));
-      if (version > migrations.length) throw new Error("a later release of Nucleus wrote it");
-      for (const migration of migrations.slice(version)) database.exec(migration);
-      if (version < migrations.length) database.pragma(`user_version = ${migrations.length}`);
-    });
-    migrate.immediate();
-    return database;
-  } catch (error) {
-    database.close();
-    throw error;
-  }
-}
-
 export type History = ReturnType<typeof openHistory>;
 
 /** Without `create`, a state folder that has no history yet reads as empty, and is left so. */
@@ -70,7 +49,7 @@ export function openHistory(stateFolder: string, create: boolean) {
   let database: Database.Database;
   try {
     if (create) mkdirSync(stateFolder, { recursive: true, mode: 0o700 });
-    database = connect(create || existsSync(file) ? file : ":memory:");
+    database = connect(create || existsSync(file) ? file : ":memory:", migrations);
   } catch (error) {
     throw new SetupError(`${shown(file)} cannot be opened: ${messageOf(error)}`);
   }

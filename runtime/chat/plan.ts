@@ -1,5 +1,5 @@
 /** From settings and options to the composition behind `nucleus chat`. It starts nothing. */
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import * as z from "zod";
 import {
   type AgentSettings,
@@ -14,7 +14,7 @@ import { model, modelDefaults } from "../../services/model/interface.ts";
 import { isFetched } from "../conda.ts";
 import { suggest } from "../config/document.ts";
 import { SetupError } from "../errors.ts";
-import { contains, defaultStateFolder, realPath, shown } from "../places.ts";
+import { contains, shown, stateFolderOf } from "../places.ts";
 import { newRunId } from "../run.ts";
 import { asked } from "../settings/ask.ts";
 import { keyVariablesOf } from "../settings/file.ts";
@@ -45,9 +45,6 @@ export interface Surroundings extends LoadedSettings {
   /** The project that the settings are of, where `project` is a batch's copy. */
   origin?: string;
 }
-
-export const stateFolderOf = ({ stateDir }: Pick<AgentOptions, "stateDir">): string =>
-  realPath(resolve(stateDir ?? defaultStateFolder()));
 
 export async function surroundingsOf(options: AgentOptions): Promise<Surroundings> {
   const [project, stateFolder] = [projectFolder(options.project), stateFolderOf(options)];

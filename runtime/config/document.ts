@@ -56,12 +56,12 @@ const pathText = (path: KeyPath) =>
   path.map((key, index) => (typeof key === "number" ? `[${key}]` : index > 0 ? `.${key}` : key)).join("");
 
 /** Throws a `SetupError` that names the cause. */
-export function readText(file: string, advice = "Name a JSON file"): string {
+export function readText(file: string, advice = "Name a JSON file", mostBytes = maxBytes): string {
   const refuse = (why: string) => new SetupError(`${shown(file)}: ${why}`);
   try {
     const stats = statSync(file);
     if (!stats.isFile()) throw refuse(`this is not a file. ${advice}`);
-    if (stats.size > maxBytes) throw refuse(`the file is larger than the limit of ${maxBytes} bytes`);
+    if (stats.size > mostBytes) throw refuse(`the file is larger than the limit of ${mostBytes} bytes`);
     return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
   } catch (error) {
     if (error instanceof TypeError)

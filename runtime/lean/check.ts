@@ -1,12 +1,12 @@
 /** The composition behind `nucleus lean check`. */
 import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { errnoOf, failureOf, messageOf } from "../../sdk/errors.ts";
 import { longestSource, type Problem, type Verdict } from "../../services/lean/interface.ts";
 import { startAttended } from "../chat/attended.ts";
 import { Refused, SetupError } from "../errors.ts";
-import { defaultStateFolder, realPath } from "../places.ts";
+import { stateFolderOf } from "../places.ts";
 import { newRunId } from "../run.ts";
 import { loadSettings, projectFolder } from "../settings/load.ts";
 import { attendedBy } from "./composition.ts";
@@ -21,8 +21,6 @@ export interface CheckOptions {
 }
 
 type Say = (progress: string) => void;
-
-const stateFolderOf = ({ stateDir }: CheckOptions) => realPath(resolve(stateDir ?? defaultStateFolder()));
 
 /** The BOM is kept, so that a verdict's digest is that of the file. */
 function readSource(file: string, Unusable: new (message: string) => Error): string {

@@ -1,14 +1,15 @@
 /** Search trees, in SQLite. Nothing that is read from here counts as proved until Lean has checked it again. */
-import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import Database from "better-sqlite3";
+import type Database from "better-sqlite3";
 import type * as z from "zod";
 import { messageOf } from "../../sdk/errors.ts";
+import { connect } from "../database.ts";
 import { SetupError } from "../errors.ts";
 import { shown } from "../places.ts";
 import { type Goal, goalSchema, type Step, stepSchema, type Tree } from "./tree.ts";
 
-/** `user_version` is the number of these that a file has had. Never change one that has been released. */
+/** Never change one that has been released. */
 const migrations = [
   `CREATE TABLE searches (id TEXT PRIMARY KEY, problem TEXT NOT NULL, tokens INTEGER NOT NULL, proof TEXT) STRICT;
    CREATE TABLE goals (
@@ -21,27 +22,6 @@ const migrations = [
    ) STRICT;`,
 ];
 
-function connect(file: string): Database.Database {
-  // SQLite gives its side files the mode of this one.
-  if (!existsSync(file)) closeSync(openSync(file, "a", 0o600));
-  const database = new Database(file, { timeout: 30_000 });
-  try {
-    for (const pragma of ["journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON"])
-      database.pragma(pragma);
-    const migrate = database.transaction(() => {
-      const version = Number(database.pragma("user_version", { simple: true }));
-      if (version > migrations.length) throw new Error("a later release of Nucleus wrote it");
-      for (const migration of migrations.slice(version)) database.exec(migration);
-      if (version < migrations.length) database.pragma(`user_version = ${migrations.length}`);
-    });
-    migrate.immediate();
-    return database;
-  } catch (error) {
-    database.close();
-    throw error;
-  }
-}
-
 export type Store = ReturnType<typeof openStore>;
 export type StoredTree = ReturnType<Store["open"]>;
 
@@ -50,7 +30,7 @@ export function openStore(stateFolder: string) {
   let database: Database.Database;
   try {
     mkdirSync(stateFolder, { recursive: true, mode: 0o700 });
-    database = connect(file);
+    database = connect(file, migrations);
   } catch (error) {
     throw new SetupError(
       `${shown(file)} cannot be opened: ${messageOf(error)}. Move it aside, or use --state-dir.`,

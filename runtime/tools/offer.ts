@@ -11,7 +11,7 @@ import {
 import type { RootGrant, ServicePolicy } from "../../kernel/core/policy.ts";
 import { toolsetOps } from "../../sdk/toolsets.ts";
 import type { Startable } from "../chat/attended.ts";
-import { planAuthority } from "../chat/authority.ts";
+import { codeProgram, planAuthority } from "../chat/authority.ts";
 import { frontOnly } from "../chat/front.ts";
 import { mainRole, requireSound, surroundingsOf } from "../chat/plan.ts";
 import type { AgentOptions } from "../chat/types.ts";
@@ -145,7 +145,6 @@ export async function offerOfComposition(
 
   const brief = briefFor("tools", { description: "" }, { model: "", tools: offerable });
   const parts = partsFor(brief, places, grants);
-  const code = { [programs.code]: { use: "code", limits: { timeMs: 1_800_000 } } };
-  const config = { ...source.written, services, ...parts, programs: { ...parts.programs, ...code } };
+  const config = { ...source.written, services, ...parts, programs: { ...parts.programs, ...codeProgram } };
   return { config, file, brief, places };
 }

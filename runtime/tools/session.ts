@@ -5,8 +5,8 @@ import { failureOf } from "../../sdk/errors.ts";
 import { askPerson } from "../chat/approvals.ts";
 import { type Attended, movedAside, startAttended } from "../chat/attended.ts";
 import { forAgent } from "../chat/front.ts";
-import { stateFolderOf } from "../chat/plan.ts";
 import type { ChatOptions } from "../chat/types.ts";
+import { stateFolderOf } from "../places.ts";
 import { type OfferOptions, type OfferPlan, toolbox } from "./offer.ts";
 
 export interface Approver {

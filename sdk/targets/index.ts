@@ -41,3 +41,6 @@ export function covers(kind: TargetKind, outer: string, inner: string): boolean 
 
 export const findCover = (kind: TargetKind, entries: readonly string[], target: string): string | undefined =>
   entries.find((entry) => covers(kind, entry, target));
+
+/** Of a normalised `url` entry. Only such an entry can grant a private address. */
+export const namesOneHost = (entry: string): boolean => entry !== everything && !/^(\w+:\/\/)?\*/.test(entry);

@@ -1,7 +1,7 @@
 /** Which addresses a call may dial. Pure. */
 import ipaddr from "ipaddr.js";
 import { NucleusError } from "../../sdk/errors.ts";
-import { covers, everything } from "../../sdk/targets/index.ts";
+import { covers, namesOneHost } from "../../sdk/targets/index.ts";
 
 const globalUnicast = ipaddr.parseCIDR("2000::/3");
 
@@ -17,8 +17,6 @@ export function specialRange(address: string): string | undefined {
   if (range !== "unicast") return range;
   return parsed.kind() === "ipv6" && !parsed.match(globalUnicast) ? "reserved" : undefined;
 }
-
-export const namesOneHost = (entry: string): boolean => entry !== everything && !/^(\w+:\/\/)?\*/.test(entry);
 
 export interface AddressPolicy {
   rootScope?: readonly string[];
