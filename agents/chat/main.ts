@@ -57,7 +57,8 @@ export default defineProgram(async (process) => {
 
   if (brief.prompt === undefined) {
     if (!process.handles.conversation) throw new NucleusError("invalid", 'it needs a "prompt" in its args');
-    return front.closed;
+    await front.closed;
+    return agent.leave();
   }
   agent.context.load(brief.messages ?? []);
   const ending = await runTurn(agent, brief.prompt, turn.signal);

@@ -2,6 +2,7 @@
 import { defineProgram, NucleusError } from "../../sdk/index.ts";
 import { createAccess, missingOf } from "../loop/access.ts";
 import { shortened } from "../loop/text.ts";
+import { servedTools } from "../loop/tools/served.ts";
 import { callTool, describeFailure } from "../loop/tools/tool.ts";
 import { workspaceTools } from "../loop/tools/workspace.ts";
 import { listedTool } from "../loop/toolsets.ts";
@@ -33,12 +34,17 @@ function describe(error: unknown): string {
 }
 
 export default defineProgram<CodeTask>(async (process): Promise<CodeResult> => {
-  const { source, tools: names, listed, timeMs, places } = process.args;
+  const { source, tools: names, listed, served, timeMs, places } = process.args;
   const calls = createCalls();
   const access = createAccess(process, places);
+  let ends: true | undefined;
+  const onEnds = () => {
+    ends = true;
+  };
   const tools = [
     ...Object.entries(workspaceTools(access)).filter(([name]) => names.some((allowed) => allowed === name)),
     ...listed.map((one) => [one.name, listedTool(access, one)] as const),
+    ...servedTools(access, served, onEnds),
   ].map(([name, tool]) => [name, (args: unknown) => calls.add(() => callTool(name, tool, args, { room }))]);
 
   let printed = "";
@@ -58,10 +64,11 @@ export default defineProgram<CodeTask>(async (process): Promise<CodeResult> => {
 
   try {
     await Promise.race([run(), late]);
-    return { printed: printed.toWellFormed() };
+    return { printed: printed.toWellFormed(), ends };
   } catch (error) {
     return {
       printed: printed.toWellFormed(),
+      ends,
       error: shortened(describe(error), keptLength),
       missing: missingOf(error)?.toWellFormed(),
     };

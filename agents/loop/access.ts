@@ -2,7 +2,7 @@
 import { failureOf, NucleusError } from "../../sdk/errors.ts";
 import { covers, findCover } from "../../sdk/targets/index.ts";
 import { contains } from "../../sdk/targets/path.ts";
-import type { Handle, ProcessContext } from "../../sdk/types.ts";
+import type { Handle, ProcessContext, Stream } from "../../sdk/types.ts";
 import { kindOf, type Places, readOps, type ToolName, toolNeeds } from "./interface.ts";
 
 /** A refusal, with the grant that would have prevented it. */
@@ -107,6 +107,8 @@ export function createAccess(process: ProcessContext, places: Places) {
 
   return {
     ...places,
+    /** The background jobs that are running. */
+    jobs: new Set<Stream<unknown, unknown>>(),
     all,
     live,
     /** Live ones, or with `among` any. */

@@ -13,6 +13,7 @@ import { toolboxOf } from "./toolbox.ts";
 import { contextTools } from "./tools/context.ts";
 import { pluginTool } from "./tools/plugin.ts";
 import { proveTool } from "./tools/prove.ts";
+import { detachJobs } from "./tools/shell.ts";
 import { spawnTool } from "./tools/spawn.ts";
 import type { Tools } from "./tools/tool.ts";
 import { workspaceTools } from "./tools/workspace.ts";
@@ -26,8 +27,8 @@ export async function createAgent(
   const { role, model, maxTurns, thinking } = brief;
   const limits = settings.models[model];
   if (!limits) throw new NucleusError("not_found", `the settings have no model ${model}`);
-  const { project, roots, kinds, toolsets = {} } = settings;
-  const access = createAccess(process, { project, roots, kinds, toolsets });
+  const { roots, kinds, toolsets = {} } = settings;
+  const access = createAccess(process, { project: brief.folder ?? settings.project, roots, kinds, toolsets });
   const context = createContext(limits, report);
   const warn = (text: string) => report({ type: "notice", text: text.toWellFormed() });
   const [skills, instructions] = await Promise.all([
@@ -44,7 +45,7 @@ export async function createAgent(
     prove: proveTool(access, model),
     spawn: spawnTool({ process, access, settings, brief, context }),
   };
-  const toolbox = toolboxOf(process, access, listings, known, brief.tools);
+  const toolbox = toolboxOf(process, access, listings, known, brief);
 
   const system = systemPrompt(access, settings, brief, { skills, instructions }).toWellFormed();
   report({ type: "started", role, model, system });
@@ -57,6 +58,7 @@ export async function createAgent(
     thinking,
     toolbox,
     relist: listings.markStale,
+    leave: () => detachJobs(access),
     notes: [],
     report,
     stored,

@@ -32,6 +32,9 @@ export const toolNeeds = {
   run_code: { [programs.code]: "spawn" },
   plugin: { [programs.plugin]: "spawn", serve: "serve" },
   prove: { prover: "search", files: "read" },
+  memory_read: { memory: "read" },
+  memory_write: { memory: "write" },
+  ultramath: { ultramath: "run", files: "write" },
   context_occupancy: {},
   context_compact: {},
 } satisfies Record<string, Record<string, string>>;
@@ -39,7 +42,17 @@ export const toolNeeds = {
 export type ToolName = keyof typeof toolNeeds;
 export const toolNames = Object.keys(toolNeeds) as [ToolName, ...ToolName[]];
 export const everyToolset = "*";
-export const sectionNames = ["identity", "practice", "role", "workspace", "skills", "instructions"] as const;
+/** These start more agents, or lasting code, so a role has them only by name. */
+export const toolsByNameOnly: readonly ToolName[] = ["spawn", "plugin", "ultramath"];
+export const sectionNames = [
+  "identity",
+  "practice",
+  "role",
+  "workspace",
+  "skills",
+  "instructions",
+  "memory",
+] as const;
 
 export const roleSchema = z.strictObject({
   description: z.string().describe("What a model reads when it chooses a role for a subagent."),
@@ -48,7 +61,7 @@ export const roleSchema = z.strictObject({
     .array(z.string().min(1))
     .optional()
     .describe(
-      'Built-ins, and of the settings\' tools and MCP servers NAME, NAME.OP or "*". The default is all but spawn and plugin.',
+      'Built-ins, and of the settings\' tools and MCP servers NAME, NAME.OP or "*". The default is all but spawn, plugin and ultramath.',
     ),
   write: z.boolean().optional().describe("May change files. By default, only with write_file or edit_file."),
   model: z.string().optional().describe("The default is its parent's."),
@@ -89,6 +102,21 @@ export const agentFields = {
   skillFolders: z.array(z.string()).optional(),
 };
 
+/** An op of a service that the front answers, as a tool. */
+export const servedSchema = z.strictObject({
+  name: z.string(),
+  service: nameSchema,
+  op: z.string(),
+  description: z.string(),
+  /** JSON Schema. */
+  parameters: z.record(z.string(), z.unknown()),
+  /** Arguments that the model gives as paths. The agent reads them, so the front opens no file for it. */
+  files: z.array(z.string()).optional(),
+});
+
+/** With `ends`, the agent's turn is over. */
+export const servedReplySchema = z.strictObject({ text: z.string(), ends: z.boolean().optional() });
+
 /** With a `prompt` it does that one task, and returns its ending. Without, it takes orders from its front. */
 export const briefSchema = z.strictObject({
   role: z.string(),
@@ -97,6 +125,11 @@ export const briefSchema = z.strictObject({
   write: z.boolean(),
   /** Toolsets, as a role names them, and whether it gets their ops that are not read-only. */
   toolsets: z.strictObject({ names: z.array(z.string()), changes: z.boolean() }).optional(),
+  served: z.array(servedSchema).optional(),
+  /** Where its relative paths and its commands start, in place of the project. */
+  folder: z.string().optional(),
+  /** The model has `run_code` alone, and every other tool through it. */
+  viaCode: z.boolean().optional(),
   maxTurns: z.int().min(1),
   thinking: z.boolean().optional(),
   sections: sectionsSchema.optional(),
@@ -141,6 +174,8 @@ export const orderSchema = z.discriminatedUnion("type", [
 ]);
 
 export type Toolset = z.infer<typeof toolsetSchema>;
+export type Served = z.infer<typeof servedSchema>;
+export type ServedReply = z.infer<typeof servedReplySchema>;
 export type Role = z.infer<typeof roleSchema>;
 export type Places = z.infer<typeof placesSchema>;
 export type AgentSettings = z.infer<z.ZodObject<typeof agentFields>>;
@@ -155,10 +190,7 @@ export function briefFor(
   role: Role,
   parent: Pick<Brief, "model" | "tools" | "thinking">,
 ): Brief {
-  const wanted = role.tools ?? [
-    ...toolNames.filter((tool) => tool !== "spawn" && tool !== "plugin"),
-    everyToolset,
-  ];
+  const wanted = role.tools ?? [...toolNames.filter((tool) => !toolsByNameOnly.includes(tool)), everyToolset];
   const tools = parent.tools.filter((tool) => wanted.includes(tool === "job" ? "exec" : tool));
   const write = role.write ?? (tools.includes("write_file") || tools.includes("edit_file"));
   const names = wanted.filter((entry) => !Object.hasOwn(toolNeeds, entry));
@@ -176,7 +208,7 @@ export function briefFor(
 /** The key of `toolNeeds` that a handle answers to. */
 export function kindOf({ service, scope, ops }: HandleInfo, { roots, kinds = {} }: Places): string {
   if (Object.hasOwn(roots, service)) return "files";
-  if (service === "kernel") return ops.includes("serve") ? "serve" : (scope[0] ?? service);
+  if (service === "kernel") return ops.find((op) => op === "serve" || op === "detach") ?? scope[0] ?? service;
   return (Object.hasOwn(kinds, service) && kinds[service]) || service;
 }
 

@@ -20,6 +20,8 @@ export interface Agent {
   toolbox(signal: AbortSignal): Promise<Toolbox>;
   /** Has the next `toolbox` ask the MCP servers for their tools again. */
   relist(): void;
+  /** Before it returns. */
+  leave(): Promise<void>;
   /** Messages for the model that arrived while it was working. */
   notes: string[];
   report(event: Report): void;
@@ -99,19 +101,21 @@ export async function carryOut(
   }
 }
 
-/** In order, but neighbours that may run side by side do. Results are added in the order of the calls. */
+/** In order, but neighbours that may run side by side do. Results are added in the order of the calls. True if one ends the turn. */
 async function runCalls(
   agent: Agent,
   calls: ToolCall[],
   toolbox: Toolbox,
   signal: AbortSignal,
-): Promise<void> {
+): Promise<boolean> {
   const { context, report } = agent;
+  let isOver = false;
   const room = Math.min(resultLength, Math.max(2000, context.charactersFor(context.capacity() / 3)));
   const running: { call: ToolCall; result: Promise<Rendered> }[] = [];
   async function finishAllBut(count: number): Promise<void> {
     for (const { call, result } of running.splice(0, Math.max(0, running.length - count))) {
-      const { text, missing, ...rest } = await result;
+      const { text, missing, ends, ...rest } = await result;
+      isOver ||= ends === true;
       context.add(
         { role: "tool", callId: call.id, text: shortened(text, room, "ask for less at a time"), ...rest },
         missing,
@@ -122,14 +126,15 @@ async function runCalls(
     const tool = toolbox.tools.get(call.name);
     const alone = !tool?.readOnly && !tool?.parallel;
     await finishAllBut(alone ? 0 : callsAtOnce - 1);
-    if (signal.aborted) break;
+    if (signal.aborted || isOver) break;
     report({ type: "tool_call", call });
     running.push({ call, result: carryOut(call, toolbox, room, signal) });
     if (alone) await finishAllBut(0);
   }
   await finishAllBut(0);
-  for (const result of missingResults(context.messages, "The person stopped the turn, so this was not run."))
-    context.add(result);
+  const why = isOver ? "An earlier call ended the turn" : "The person stopped the turn";
+  for (const result of missingResults(context.messages, `${why}, so this was not run.`)) context.add(result);
+  return isOver;
 }
 
 export function addNotes({ notes, context }: Agent): void {
@@ -167,8 +172,9 @@ export async function runTurn(agent: Agent, prompt: string, signal: AbortSignal)
       const toolbox = await agent.toolbox(signal);
       // So that a resumed conversation knows of every call that may have had an effect.
       if (!message.calls.every(({ name }) => toolbox.tools.get(name)?.readOnly)) await agent.stored();
-      await runCalls(agent, message.calls, toolbox, signal);
+      const isOver = await runCalls(agent, message.calls, toolbox, signal);
       signal.throwIfAborted();
+      if (isOver) return { stop: "answered", answer };
     }
     return { stop: "turn_limit", answer, error: `it reached its limit of ${maxTurns} turns` };
   } catch (error) {

@@ -68,6 +68,7 @@ export function systemPrompt(
     workspace: filled(workspace, { project: access.project, grants: describeGrants(access) }),
     skills: skills && filled(skillList, { skills }),
     instructions: found.instructions && filled(instructions, { text: found.instructions }),
+    memory: "",
     ...settings.sections,
     ...brief.sections,
   };

@@ -2,9 +2,10 @@
 import type { ProcessContext } from "../../sdk/types.ts";
 import type { ToolSpec } from "../../services/model/interface.ts";
 import type { Access } from "./access.ts";
-import type { ToolName } from "./interface.ts";
+import type { Brief, ToolName } from "./interface.ts";
 import type { Listings } from "./listings.ts";
 import { runCodeTool } from "./tools/run-code.ts";
+import { holdsServed, servedTools } from "./tools/served.ts";
 import { specOf, type Tool, type Tools } from "./tools/tool.ts";
 import { holds, listedTool } from "./toolsets.ts";
 
@@ -21,7 +22,7 @@ export function toolboxOf(
   access: Access,
   listings: Listings,
   known: Tools,
-  names: ToolName[],
+  { tools: names, served = [], viaCode }: Pick<Brief, "tools" | "served" | "viaCode">,
 ) {
   let current: (Toolbox & { offered: string }) | undefined;
   const pick = (all: Tools, some: ToolName[]) =>
@@ -31,7 +32,8 @@ export function toolboxOf(
     await access.refresh();
     const listed = await listings.current(signal);
     const [builtIn, held] = [names.filter(access.offers), listed.filter((one) => holds(access, one))];
-    const offered = JSON.stringify([builtIn, held, listed.length]);
+    const heldServed = served.filter((one) => holdsServed(access, one));
+    const offered = JSON.stringify([builtIn, held, listed.length, heldServed]);
     if (current?.offered === offered) return current;
 
     const asTools = (some: typeof listed) =>
@@ -39,10 +41,17 @@ export function toolboxOf(
         one.name,
         listedTool(access, one, () => listings.markStale(one.service)),
       ]);
-    const inCode = [...pick(known, builtIn), ...asTools(held)];
-    const all = { ...known, run_code: runCodeTool(process, access, inCode, { tools: names, listed }) };
-    const specs = [...pick(all, builtIn), ...asTools(held)].map(([name, tool]) => specOf(name, tool));
-    current = { offered, specs, tools: new Map([...pick(all, names), ...asTools(listed)]) };
+    const others = [...asTools(held), ...servedTools(access, heldServed)];
+    const inCode = [...pick(known, builtIn), ...others];
+    const code = runCodeTool(process, access, inCode, { tools: names, listed, served }, viaCode);
+    const all = { ...known, run_code: code };
+    const [shown, callable] = viaCode
+      ? [pick(all, ["run_code"]), pick(all, ["run_code"])]
+      : [
+          [...pick(all, builtIn), ...others],
+          [...pick(all, names), ...asTools(listed), ...servedTools(access, served)],
+        ];
+    current = { offered, specs: shown.map(([name, tool]) => specOf(name, tool)), tools: new Map(callable) };
     return current;
   };
 }

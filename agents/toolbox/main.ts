@@ -14,7 +14,7 @@ function open(process: CallContext) {
   const { project, roots, kinds, toolsets = {}, tools } = process.settings as ToolboxSettings;
   const access = createAccess(process, { project, roots, kinds, toolsets });
   const listings = createListings(access, toolsets, (text) => warnings.push(text.toWellFormed()));
-  const current = toolboxOf(process, access, listings, workspaceTools(access), tools);
+  const current = toolboxOf(process, access, listings, workspaceTools(access), { tools });
   let queue: Promise<unknown> = Promise.resolve();
   /** One at a time, or a second caller would see a list that the first is still waiting for. */
   return (relist: boolean) => {

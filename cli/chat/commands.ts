@@ -11,23 +11,27 @@ export const atLeast = (least: number) => (text: string) => {
   throw new InvalidArgumentError(`It must be a whole number, ${least} or more.`);
 };
 
-/** What every command that runs an agent takes. `agentOptions` reads them. */
-export const withAgentFlags = (command: Command): Command =>
+/** What every command that runs agents takes. */
+export const withModelFlags = (command: Command): Command =>
   command
     .option(...project)
     .option(...baseUrl)
     .option(...model)
     .option(...stateDir)
     .option("--settings <file>", "settings that come after the user's and the project's")
-    .option("--role <name>", "the main agent's role (default: coder)")
-    .option("--system-prompt <file>", "replace the prompt's identity and practice sections")
-    .option("--read-only", "let the agent change no file, by tool or by command")
     .option("--thinking", "ask the model to reason first")
     .option("--no-thinking", "ask it not to")
     .option("--context-window <tokens>", "the model's window (default: 128000)", atLeast(1024))
     .option("--max-turns <count>", "the most model replies for one prompt (default: 500)", atLeast(1))
-    .option("--max-tokens <count>", "the budget of a conversation, with its subagents", atLeast(0))
+    .option("--max-tokens <count>", "the budget of the agents together", atLeast(0))
     .option("--print-config", "print the composition, and run nothing");
+
+/** For a command with one main agent. `agentOptions` reads them. */
+export const withAgentFlags = (command: Command): Command =>
+  withModelFlags(command)
+    .option("--role <name>", "the main agent's role (default: coder)")
+    .option("--system-prompt <file>", "replace the prompt's identity and practice sections")
+    .option("--read-only", "let the agent change no file, by tool or by command");
 
 export function addAgentCommands(program: Command): void {
   withAgentFlags(program.command("chat"))

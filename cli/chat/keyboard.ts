@@ -14,8 +14,8 @@ const continuation = ". ";
 
 export type Keyboard = ReturnType<typeof openKeyboard>;
 
-export function openKeyboard(keys: Keys) {
-  const { stdin: input, stdout: output } = process;
+export function openKeyboard(keys: Keys, output: NodeJS.WriteStream = process.stdout) {
+  const { stdin: input } = process;
   const editor = createInterface({ input, output, prompt: "", historySize: 200 });
   /** What stands before the cursor while the person is awaited. Nothing while the agent has the floor. */
   let prompt: string | undefined;

@@ -5,7 +5,7 @@ import { drainMs, isYes, question } from "../approve.ts";
 import type { Keyboard } from "./keyboard.ts";
 import type { View } from "./view.ts";
 
-export function createQuestions(keyboard: Keyboard, view: View) {
+export function createQuestions(keyboard: Keyboard, view: Pick<View, "hold" | "note">) {
   let queue: Promise<unknown> = Promise.resolve();
   let answer: ((line: string) => void) | undefined;
   /** A question was withdrawn, and a "y" meant for it must not approve the next. */

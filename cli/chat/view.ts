@@ -4,7 +4,18 @@ import type { ChatEvent, ToolUse, Usage } from "../../runtime/chat/types.ts";
 import { clipped, counted, inert, inertIndented, paint, readable } from "../text.ts";
 
 const silenceMs = 15_000;
-const leadingArguments = ["command", "pattern", "path", "name", "role", "prompt", "action", "job", "code"];
+const leadingArguments = [
+  "command",
+  "pattern",
+  "path",
+  "name",
+  "role",
+  "prompt",
+  "action",
+  "job",
+  "code",
+  "text",
+];
 
 export function describeCall({ name, args }: ToolUse): string {
   const words = leadingArguments.flatMap((key) => (typeof args[key] === "string" ? [args[key]] : []));

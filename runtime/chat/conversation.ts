@@ -1,6 +1,6 @@
 /** One run of a conversation: what `nucleus chat`, a batch's sample and the library all drive. */
 import { randomBytes } from "node:crypto";
-import type { Order } from "../../agents/loop/interface.ts";
+import { type Order, programs } from "../../agents/loop/interface.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import { trackChanges } from "../changes/index.ts";
 import { Refused, SetupError } from "../errors.ts";
@@ -18,6 +18,7 @@ import { addUsage } from "./meter.ts";
 import { chatOptionFields, requireOptions } from "./options.ts";
 import { type Extras, planChat, type Surroundings, surroundingsOf } from "./plan.ts";
 import { supervise } from "./supervisor.ts";
+import { openSwitchboard } from "./switchboard.ts";
 import { trackOf } from "./track.ts";
 import type { ChatOptions, Conversation, TurnResult } from "./types.ts";
 
@@ -110,9 +111,9 @@ export async function startConversation(
   undo.defer(attended.close);
   if (plan.offersProver) await offerProver(attended.context, around, options.leanProject);
   const grants = createGrants(attended, plan, capabilities.ids, person);
-  const supervisor = await supervise(attended, {
-    brief: plan.brief,
-    grants: grants.current,
+  const supervisor = supervise(await openSwitchboard(attended), {
+    name: programs.agent,
+    birth: () => ({ args: plan.brief, grants: grants.current() }),
     history: () => history.context(id),
     onReport: journal.onReport,
   });

@@ -9,6 +9,8 @@ export const frontName = "chat";
 /** Grants that stay with the front. `host`, `git`, `web` and `named` are what a person's `/grant` is cut from. */
 export const frontOnly = {
   kernel: "front-kernel",
+  serve: "front-serve",
+  detach: "front-detach",
   preview: "front-preview",
   host: "front-host",
   git: "front-git",

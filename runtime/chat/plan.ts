@@ -123,6 +123,8 @@ export interface Extras {
   spent?: number;
   /** The front's own grants. */
   keep?: ("reserve" | "checks")[];
+  /** For a front that is not `chat`: its name in the records, and more grants, whose names begin with `front-`. */
+  front?: { name: string; grants: Record<string, RootGrant> };
 }
 
 export type Plan = ReturnType<typeof planChat>;
@@ -130,7 +132,7 @@ export type Plan = ReturnType<typeof planChat>;
 export function planChat(
   around: Surroundings,
   options: AgentOptions,
-  { about, spent = 0, keep = [] }: Extras,
+  { about, spent = 0, keep = [], front }: Extras,
 ) {
   requireSound(around, options);
   const { project, stateFolder, settings } = around;
@@ -158,11 +160,11 @@ export function planChat(
 
   const grants: Record<string, RootGrant> = {
     // First, since a spawn takes the first handle that allows it, and the agent's may wait for approval.
-    [frontOnly.kernel]: {
-      service: "kernel",
-      ops: ["spawn", "serve"],
-      scope: [programs.agent, "conversation", ...(offersProver ? ["prover"] : [])],
-    },
+    [frontOnly.kernel]: { service: "kernel", ops: ["spawn"], scope: [programs.agent] },
+    // A served name has no resources behind it, and a team's names are not known beforehand.
+    [frontOnly.serve]: { service: "kernel", ops: ["serve"] },
+    [frontOnly.detach]: { service: "kernel", ops: ["detach"], scope: ["shell"] },
+    ...front?.grants,
     ...Object.fromEntries(Object.entries(forAgent).map(([name, grant]) => [name, { ...grant, delegate }])),
   };
   if (authority.preview) grants[frontOnly.preview] = authority.preview;
@@ -199,12 +201,12 @@ export function planChat(
     out: join(stateFolder, "runs", newRunId()),
     services: { ...services, model: { use: "model", models: endpoints } },
     programs: {
-      [frontName]: { use: "conversation", ...places },
+      [front?.name ?? frontName]: { use: "conversation", ...places },
       [programs.agent]: { use: "chat", ...agent },
       ...authority.programs,
       ...(given.plugins && { [programs.plugin]: { use: "plugin" } }),
     },
-    start: [{ program: frontName, args, grants }],
+    start: [{ program: front?.name ?? frontName, args, grants }],
     commands: authority.commands,
   };
   const modelName = endpoints[brief.model]?.name ?? brief.model;

@@ -1,30 +1,23 @@
-/** Keeps the main agent running, passes it orders, and hears what it and its subagents report. */
-import {
-  type Brief,
-  type Ending,
-  type Order,
-  programs,
-  type Report,
-  reportSchema,
-} from "../../agents/loop/interface.ts";
+/** Keeps one of the front's agents running, passes it orders, and hears what it and its subagents report. */
+import { type Brief, type Ending, type Order, programs, type Report } from "../../agents/loop/interface.ts";
 import { messageOf } from "../../sdk/errors.ts";
-import { createOutbox, valuesIn } from "../../sdk/json-pipe.ts";
-import type { CallContext, Child, Grants, ProgramContext } from "../../sdk/types.ts";
+import { createOutbox } from "../../sdk/json-pipe.ts";
+import type { Child, ProgramContext, SpawnOptions } from "../../sdk/types.ts";
 import type { Message } from "../../services/model/interface.ts";
 import { SetupError } from "../errors.ts";
-import type { Attended } from "./attended.ts";
+import type { Orders, Switchboard } from "./switchboard.ts";
 
 export interface Supervised {
-  brief: Brief;
+  name: string;
   /** Both are asked at each start, so that an agent that has crashed goes on where it was. */
-  grants(): Grants;
+  birth(as: string): Pick<SpawnOptions, "grants" | "lend"> & { args: Brief };
   history(): Message[];
   onReport(agent: string, report: Report): void;
 }
 
 interface Running {
   child: Promise<Child>;
-  orders: ReturnType<typeof createOutbox<Order>>;
+  orders: Orders;
   /** Rejects when it has ended. */
   gone: Promise<never>;
 }
@@ -32,7 +25,7 @@ interface Running {
 /** How long an agent may take to stop its turn, before it is killed. */
 const stopMs = 3000;
 
-export const isMain = (agent: string): boolean => agent.split("/").length === 2;
+export const isMain = (agent: string): boolean => /^[^/]+\/agent(-\d+)?$/.test(agent);
 
 /** A service starts at its first call, and these two would otherwise start one after the other, behind the agent. */
 function warmServices({ handles: { model, read } }: ProgramContext, id: string): void {
@@ -40,37 +33,23 @@ function warmServices({ handles: { model, read } }: ProgramContext, id: string):
   if (read && !read.ask.includes("stat")) read.call("stat", ".").catch(() => {});
 }
 
-export type Supervisor = Awaited<ReturnType<typeof supervise>>;
+export type Supervisor = ReturnType<typeof supervise>;
 
-export async function supervise(
-  { context, run, lost }: Attended,
-  { brief, grants, history, onReport }: Supervised,
-) {
+export function supervise(switchboard: Switchboard, { name, birth, history, onReport }: Supervised) {
+  const { context, run, lost } = switchboard.attended;
   let running: Running | undefined;
   let onEnded = (_: Ending) => {};
-
-  async function attend(_: unknown, { caller, input, emit }: CallContext): Promise<void> {
-    const orders = (isMain(caller) && running?.orders) || createOutbox<Order>();
-    async function tell(): Promise<void> {
-      for await (const piece of orders.pieces()) await emit(piece);
-    }
-    async function hear(): Promise<void> {
-      for await (const value of valuesIn(input)) {
-        const report = reportSchema.parse(value);
-        if (report.type === "sync") orders.send({ type: "synced" });
-        else onReport(caller, report);
-        if (report.type === "ended" && isMain(caller)) onEnded(report.ending);
-      }
-    }
-    await Promise.race([tell(), hear()]).finally(orders.close);
-  }
-  await context.serve("conversation", { targets: "name", ops: { attend: { run: attend } } });
 
   function start(): Running {
     const orders = createOutbox<Order>();
     orders.send({ type: "history", messages: history() });
-    const child = context.spawn(programs.agent, { args: brief, grants: grants() });
-    warmServices(context, brief.model);
+    const as = switchboard.connect(name, orders, (agent, report) => {
+      onReport(agent, report);
+      if (report.type === "ended" && agent === `${context.process}/${as}`) onEnded(report.ending);
+    });
+    const options = birth(as);
+    const child = context.spawn(programs.agent, { as, ...options });
+    if (name === programs.agent) warmServices(context, options.args.model);
     const gone = Promise.race([lost, child.then((agent) => agent.wait())]).then(() => {
       throw new Error("it returned");
     });
@@ -90,7 +69,7 @@ export async function supervise(
   return {
     /** Starts it ahead of the first prompt. */
     warm: (): void => void current(),
-    /** Nothing if it is not running: the next one gets what `grants` then gives. */
+    /** Nothing if it is not running: the next one gets what `birth` then gives. */
     child: () => running?.child,
     note: (text: string) => current().orders.send({ type: "note", text }),
     kill: () => kill(),

@@ -55,7 +55,7 @@ export function openTrack(file: string, run: string) {
   readSync(descriptor, last, 0, 1, Math.max(0, fstatSync(descriptor).size - 1));
   if (last.toString() !== "\n") appendFileSync(descriptor, "\n");
   return {
-    add(event: ChatEvent): void {
+    add(event: { agent: string; type: string }): void {
       // The pieces come again, whole, as `assistant`.
       if (event.type === "text" || event.type === "reasoning") return;
       appendFileSync(

@@ -1,4 +1,4 @@
-import { everyToolset, type Role, toolNames } from "../../agents/loop/interface.ts";
+import { everyToolset, type Role, toolNames, toolsByNameOnly } from "../../agents/loop/interface.ts";
 
 /** The settings can add to these, or replace one. */
 export const builtinRoles: Record<string, Role> = {
@@ -7,7 +7,7 @@ export const builtinRoles: Record<string, Role> = {
   explorer: {
     description: "Reads, searches and runs commands, and can change nothing.",
     tools: [
-      ...toolNames.filter((tool) => !["write_file", "edit_file", "spawn", "plugin"].includes(tool)),
+      ...toolNames.filter((tool) => !["write_file", "edit_file", ...toolsByNameOnly].includes(tool)),
       everyToolset,
     ],
   },

@@ -40,6 +40,9 @@ const ofAgentsOnly: ToolName[] = [
   "prove",
   "skill",
   "plugin",
+  "memory_read",
+  "memory_write",
+  "ultramath",
   "context_occupancy",
   "context_compact",
 ];

@@ -13,7 +13,7 @@ type Schema = z.core.JSONSchema.BaseSchema;
 
 const graceMs = 2000;
 const deepest = 6;
-const lentKinds = ["files", "search", "shell", "web", "pdf"];
+const lentKinds = ["files", "search", "shell", "web", "pdf", "memory"];
 
 const keyOf = (name: string) => (/^[A-Za-z_]\w*$/.test(name) ? name : JSON.stringify(name));
 
@@ -45,11 +45,18 @@ export function runCodeTool(
   process: ProcessContext,
   access: Access,
   offered: [string, Tool][],
-  known: Pick<CodeTask, "tools" | "listed">,
+  known: Pick<CodeTask, "tools" | "listed" | "served">,
+  isOnlyTool = false,
 ): Tool {
-  const declarations = offered.flatMap(([name, one]) => (one.output ? declared(name, one, one.output) : []));
+  const declarations = offered.flatMap(([name, one]) => {
+    const comment = isOnlyTool ? `  // ${one.description.replace(/\s+/g, " ")}\n` : "";
+    return one.output ? comment + declared(name, one, one.output) : [];
+  });
   const listed = known.listed.map((one) => ({ ...one, description: "", parameters: {} }));
-  const services = listed.flatMap(({ service, toolset }) => [service, toolset.catalog]);
+  const services = [
+    ...listed.flatMap(({ service, toolset }) => [service, toolset.catalog]),
+    ...known.served.map(({ service }) => service),
+  ];
   return tool({
     description: filled(description, { declarations: declarations.join("\n") }),
     input: z.strictObject({
@@ -62,6 +69,7 @@ export function runCodeTool(
         source: asJavaScript(code),
         tools: known.tools,
         listed,
+        served: known.served,
         timeMs: Math.ceil(timeout * 1000),
         places: { project, roots, kinds },
       };
@@ -77,9 +85,9 @@ export function runCodeTool(
       });
       return codeResultSchema.parse(outcome);
     },
-    render: ({ printed, error, missing }) =>
+    render: ({ printed, error, missing, ends }) =>
       error === undefined
-        ? printed.trimEnd() || "(It printed and returned nothing.)"
-        : { text: printed + error, failed: true, missing },
+        ? { text: printed.trimEnd() || "(It printed and returned nothing.)", ends }
+        : { text: printed + error, failed: true, missing, ends },
   });
 }

@@ -63,6 +63,11 @@ function render({
   return [...streams, `[${notes.filter(Boolean).join(" ")}]`].filter(Boolean).join("\n");
 }
 
+/** If the agent may, its jobs go on under the front. One that cannot be moved ends with the agent. */
+export async function detachJobs({ jobs, ofKind }: Access): Promise<void> {
+  if (ofKind("detach").length > 0) await Promise.allSettled([...jobs].map((job) => job.detach()));
+}
+
 export function shellTools(access: Access): Tools {
   let lasting: { name: string; mounted: string; close(): void } | undefined;
   let made = 0;
@@ -73,10 +78,9 @@ export function shellTools(access: Access): Tools {
     access.ofKind("web").filter(({ ops }) => ops.includes("connect") || ops.includes("request"));
   const lent = () => [...access.files(), ...network()];
   const loans = () => Object.fromEntries(lent().map((handle) => [handle.name, handle]));
+  const isRooted = () => access.files().some(({ service }) => access.roots[service] === access.project);
   const where = () => ({
-    cwd: access.files().some(({ service }) => access.roots[service] === access.project)
-      ? access.project
-      : undefined,
+    cwd: isRooted() || access.locate(".", "list").allowed ? access.project : undefined,
   });
 
   /** Waits until it runs. From then on it outlives the turn, so `signal` no longer ends it. */
@@ -88,7 +92,7 @@ export function shellTools(access: Access): Tools {
     try {
       const call = shell.stream(op, name, { ...args, ...where() }, { lend: loans(), signal: own.signal });
       await call[Symbol.asyncIterator]().next();
-      return { close, result: call.result };
+      return { close, call };
     } finally {
       signal?.removeEventListener("abort", close);
     }
@@ -104,13 +108,13 @@ export function shellTools(access: Access): Tools {
       // A command that was meant for one folder must not run in another.
       if (lost === "folder") throw new NucleusError("failed", `${newShell} This was not run: send it again.`);
       const name = `shell-${++made}`;
-      const { close, result } = await begin(shell, "open", name, {}, signal);
+      const { close, call } = await begin(shell, "open", name, {}, signal);
       const opened = { name, mounted, close };
       const forget = () => {
         if (lasting === opened) lasting = undefined;
       };
       lasting = opened;
-      result.then(forget, forget);
+      call.result.then(forget, forget);
     }
     const { name } = lasting as { name: string };
     counted = /\b(cd|pushd)\b/.test(command) ? "folder" : (counted ?? "variables");
@@ -157,7 +161,11 @@ export function shellTools(access: Access): Tools {
         access.using("shell", async (shell): Promise<Ran> => {
           if (!background) return execute(shell, command, inMs(timeout), signal);
           const job = `job-${++made}`;
-          await begin(shell, "start", job, { command, limits: timeout && { timeMs: inMs(timeout) } }, signal);
+          const limits = timeout && { timeMs: inMs(timeout) };
+          const { call } = await begin(shell, "start", job, { command, limits }, signal);
+          const forget = () => access.jobs.delete(call);
+          access.jobs.add(call);
+          call.result.then(forget, forget);
           return { job, state: "running" };
         }),
       render,

@@ -16,6 +16,8 @@ export interface Rendered {
   failed?: boolean;
   /** The grant that would have allowed it. */
   missing?: string;
+  /** The turn is over. */
+  ends?: boolean;
 }
 
 export interface Tool<Input = unknown, Output = unknown> {

@@ -1,0 +1,53 @@
+/** Who is doing what, and what is left of the budget. */
+import stringWidth from "string-width";
+import type { SeatStatus, TeamStatus } from "../../runtime/team/types.ts";
+import { describeCall } from "../chat/view.ts";
+import { clipped, inert } from "../text.ts";
+
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+
+const tokensOf = (spent: number, left?: number) =>
+  left === undefined ? `${compact.format(spent)} tokens` : `${compact.format(left)} tokens left`;
+
+function doing({ state, call }: SeatStatus): string {
+  if (state !== "working") return state;
+  return call ? describeCall({ id: "", ...call }) : "thinking";
+}
+
+export function cutTo(text: string, width: number): string {
+  if (stringWidth(text) <= width) return text;
+  const characters = [...text].slice(0, 2 * width);
+  while (characters.length > 0 && stringWidth(characters.join("")) >= width) characters.pop();
+  return `${characters.join("")}…`;
+}
+
+const cell = (text: string, width: number) => {
+  const cut = cutTo(text, width);
+  return cut + " ".repeat(Math.max(0, width - stringWidth(cut)));
+};
+
+export function heading({ stage, usage, tokensLeft }: TeamStatus, seconds: number): string {
+  const time = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+  return inert(`${time}  ${stage}  ${tokensOf(usage.totalTokens, tokensLeft)}`);
+}
+
+/** A line for each agent, of at most `width` columns. If there are over `most`, those at work are kept. */
+export function seatLines({ seats }: TeamStatus, width: number, most = seats.length): string[] {
+  const byUrgency = seats.toSorted((a, b) => Number(b.state === "working") - Number(a.state === "working"));
+  const kept = seats.length > most ? byUrgency.slice(0, Math.max(0, most - 1)) : seats;
+  const nameWidth = Math.max(...kept.map(({ name }) => name.length), 0);
+  const rest = Math.max(10, width - nameWidth - 24);
+  const lines = seats
+    .filter((seat) => kept.includes(seat))
+    .map((seat) => {
+      const [purpose, tokens] = [inert(clipped(seat.purpose, 200)), tokensOf(seat.spent, seat.tokensLeft)];
+      const cells = [
+        seat.name.padEnd(nameWidth),
+        tokens.padStart(17),
+        cell(doing(seat), Math.floor(rest / 2)),
+        purpose,
+      ];
+      return cutTo(cells.join("  ").trimEnd(), width);
+    });
+  return kept.length < seats.length ? [...lines, `and ${seats.length - kept.length} more`] : lines;
+}
