@@ -1,3 +1,5 @@
+export { filled } from "../../sdk/filled.ts";
+
 /** At most `length` long, and never half a character. */
 export const startOf = (text: string, length: number): string =>
   text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
@@ -11,7 +13,3 @@ export function shortened(text: string, length: number, advice = ""): string {
   const cut = text.length - head.length - tail.length;
   return `${head}\n[${cut} characters left out${advice && `: ${advice}`}]\n${tail}`.toWellFormed();
 }
-
-/** Fills each `{{name}}` of a prompt once, so that no value is read as a template. */
-export const filled = (template: string, values: Record<string, string>): string =>
-  template.replace(/\{\{(\w+)\}\}/g, (whole, name: string) => values[name] ?? whole).trim();
