@@ -1,16 +1,12 @@
 /** The composition behind `nucleus lean check`. */
 import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
 import { errnoOf, failureOf, messageOf } from "../../sdk/errors.ts";
 import { longestSource, type Problem, type Verdict } from "../../services/lean/interface.ts";
-import { startAttended } from "../chat/attended.ts";
 import { Refused, SetupError } from "../errors.ts";
 import { stateFolderOf } from "../places.ts";
-import { newRunId } from "../run.ts";
 import { loadSettings, projectFolder } from "../settings/load.ts";
-import { attendedBy } from "./composition.ts";
-import { planLean } from "./plan.ts";
+import { leanComposition, startSession } from "./session.ts";
 
 export interface CheckOptions {
   theorem?: string;
@@ -40,14 +36,8 @@ function readSource(file: string, Unusable: new (message: string) => Error): str
 export async function checkComposition(options: CheckOptions, say: Say) {
   const stateFolder = stateFolderOf(options);
   const { settings } = loadSettings(projectFolder(options.project), stateFolder, options.settings, say);
-  const { services, commandLimits } = await planLean(options, settings, say);
-  return {
-    version: 1,
-    out: join(stateFolder, "runs", newRunId()),
-    services,
-    ...attendedBy("check", { lean: { service: "lean", ops: ["pose", "confirm"], scope: ["problem"] } }),
-    commands: { limits: commandLimits },
-  };
+  const uses = { ops: ["pose", "confirm"], scope: ["problem"] };
+  return leanComposition({ stateFolder, settings }, options, uses, say);
 }
 
 /** One candidate has nothing to gain from a warm worker, so its only check is the fresh one. */
@@ -60,14 +50,12 @@ export async function checkProof(
   const text = readSource(files.problem, SetupError);
   const candidate = readSource(files.candidate, Refused);
   const config = await checkComposition(options, say);
-  const { context, lost, close, out } = await startAttended({ config }, stateFolderOf(options), {}, say);
-  const ask = <Value>(op: string, args: object) =>
-    Promise.race([lost, context.handle("lean").call<Value>(op, "problem", args, { signal })]);
+  const { ask, close, out } = await startSession(config, stateFolderOf(options), say);
   try {
     say(`loading ${files.problem} and its imports`);
-    const { theorem } = await ask<Problem>("pose", { text, theorem: options.theorem });
+    const { theorem } = await ask<Problem>("pose", "problem", { text, theorem: options.theorem }, signal);
     say(`checking ${files.candidate} against the theorem ${theorem}`);
-    return { ...(await ask<Verdict>("confirm", { candidate })), theorem, out };
+    return { ...(await ask<Verdict>("confirm", "problem", { candidate }, signal)), theorem, out };
   } catch (error) {
     if (signal?.aborted) throw new Refused("the check was stopped, so there is no verdict.");
     const { code, message } = failureOf(error);
