@@ -7,6 +7,7 @@ import { addBatchCommand } from "./batch/commands.ts";
 import { addAgentCommands } from "./chat/commands.ts";
 import { collect, exiting, json, stateDir } from "./flags.ts";
 import { addLeanCommands } from "./lean/commands.ts";
+import { addMemoryCommands } from "./memory/commands.ts";
 import { addProveCommand } from "./prove/commands.ts";
 import { printJson, say } from "./text.ts";
 import { addToolCommands } from "./tools/commands.ts";
@@ -62,6 +63,7 @@ program
 
 addAgentCommands(program);
 addBatchCommand(program);
+addMemoryCommands(program);
 addProveCommand(program);
 addToolCommands(program);
 addLeanCommands(program);

@@ -6,12 +6,12 @@ import { sha256 } from "../kernel/audit/payload.ts";
 import { sealName } from "../kernel/audit/seal.ts";
 import manifest from "../package.json" with { type: "json" };
 import { SetupError } from "../runtime/errors.ts";
+import type { Mask } from "../runtime/secrets/mask.ts";
 import { messageOf } from "../sdk/errors.ts";
 import { openLog } from "./log/index.ts";
 import { cellsOf } from "./log/rows.ts";
 import type { ReadOptions } from "./log/timeline.ts";
 import { listFiles } from "./runs.ts";
-import type { Mask } from "./secrets/mask.ts";
 
 const indexVersion = 1;
 const tables = `

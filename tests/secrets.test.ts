@@ -2,7 +2,7 @@ import { generateKeyPairSync, hash } from "node:crypto";
 import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { createMasker } from "../review/secrets/mask.ts";
+import { createMasker } from "../runtime/secrets/mask.ts";
 import { audit, auditJson, storedRun } from "./support/audit.ts";
 import { succeed, writeFiles } from "./support/project.ts";
 

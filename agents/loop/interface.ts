@@ -233,7 +233,7 @@ export function grantsFor(brief: Brief, handles: HandleInfo[], places: Places): 
   const needed = (kind: string) => brief.tools.flatMap((tool) => Object(toolNeeds[tool])[kind] ?? []);
   const spawns = brief.tools.includes("spawn");
 
-  function opsOf({ ops, service }: HandleInfo, kind: string): readonly string[] {
+  function opsOf({ ops, service, scope }: HandleInfo, kind: string): readonly string[] {
     const toolset = Object.entries(places.toolsets ?? {}).find(([own, { catalog }]) =>
       [own, catalog].includes(service),
     );
@@ -245,6 +245,9 @@ export function grantsFor(brief: Brief, handles: HandleInfo[], places: Places): 
       return ops.filter((op) => [...needed(kind), ...forPdf, ...forCommands].includes(op));
     }
     if (kind === "model" || kind === "conversation") return ops;
+    // An agent that may change nothing still has its private memory.
+    if (kind === "memory" && !brief.write && scope.some((name) => name !== "private"))
+      return ops.filter((op) => op === "read" && needed(kind).includes(op));
     if (kind === "shell") return needed(kind).length > 0 ? ops : [];
     if (kind !== "files") return ops.filter((op) => needed(kind).includes(op));
     if (needed(kind).length + needed("shell").length + needed("pdf").length === 0) return [];
@@ -255,7 +258,8 @@ export function grantsFor(brief: Brief, handles: HandleInfo[], places: Places): 
     handles.flatMap((handle) => {
       const kind = kindOf(handle, places);
       const ops = opsOf(handle, kind);
-      const scope = kind === "model" && !spawns ? [brief.model] : undefined;
+      const scope =
+        kind === "memory" ? handle.scope : kind === "model" && !spawns ? [brief.model] : undefined;
       const delegate = spawns ? Math.max(0, handle.delegate - 1) : 0;
       return ops.length > 0 ? [[handle.name, { from: handle.handle, ops, scope, delegate }]] : [];
     }),

@@ -2,7 +2,7 @@ import { listed } from "../../kernel/core/terms.ts";
 import { type Explanation, explainCall, type Hop } from "../../review/explain.ts";
 import { commandLineOf } from "../../review/log/rows.ts";
 import { findRun } from "../../review/runs.ts";
-import { createMasker } from "../../review/secrets/mask.ts";
+import { createMasker } from "../../runtime/secrets/mask.ts";
 import { inert, print, printJson } from "../text.ts";
 import { clearProgress, progress, warnIfUnsealed } from "./output.ts";
 

@@ -1,9 +1,9 @@
 /** Output that may be long, and progress while the records are read. */
 import type { ReadOptions } from "../../review/log/timeline.ts";
 import type { OnProgress } from "../../review/merge.ts";
-import type { Mask } from "../../review/secrets/mask.ts";
 import { SetupError } from "../../runtime/errors.ts";
 import { shown } from "../../runtime/places.ts";
+import type { Mask } from "../../runtime/secrets/mask.ts";
 import { errnoOf, messageOf } from "../../sdk/errors.ts";
 import { inert, say } from "../text.ts";
 

@@ -2,9 +2,9 @@ import { resolve } from "node:path";
 import { suggest } from "../../review/policy/suggest.ts";
 import { type Difference, type WhatIf, whatIf } from "../../review/policy/whatif.ts";
 import { findRun } from "../../review/runs.ts";
-import { createMasker } from "../../review/secrets/mask.ts";
 import { openDocument } from "../../runtime/config/document.ts";
 import { shown } from "../../runtime/places.ts";
+import { createMasker } from "../../runtime/secrets/mask.ts";
 import { counted, inert, print, printJson, say } from "../text.ts";
 import { clearProgress, progress, warnIfUnsealed } from "./output.ts";
 

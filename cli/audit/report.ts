@@ -1,7 +1,7 @@
 import { writeReport } from "../../review/report/index.ts";
 import { findRun } from "../../review/runs.ts";
-import { createMasker } from "../../review/secrets/mask.ts";
 import { shown } from "../../runtime/places.ts";
+import { createMasker } from "../../runtime/secrets/mask.ts";
 import { inert, print, printJson, say } from "../text.ts";
 import { damageList } from "./output.ts";
 import { type VerifyFlags, verifyOptionsOf } from "./verify.ts";

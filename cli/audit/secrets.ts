@@ -1,6 +1,6 @@
 import { findRuns } from "../../review/runs.ts";
 import { listSecrets } from "../../review/secrets/list.ts";
-import { createMasker } from "../../review/secrets/mask.ts";
+import { createMasker } from "../../runtime/secrets/mask.ts";
 import { counted, print, printJson } from "../text.ts";
 import { damageList } from "./output.ts";
 import { createTable } from "./tables.ts";

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { findRuns } from "../../review/runs.ts";
-import { createMasker } from "../../review/secrets/mask.ts";
 import { listTables, openIndex, query } from "../../review/sql.ts";
 import { SetupError } from "../../runtime/errors.ts";
+import { createMasker } from "../../runtime/secrets/mask.ts";
 import { say } from "../text.ts";
 import { damageList, write } from "./output.ts";
 import { createJsonList, createTable, csvOf, jsonLinesOf } from "./tables.ts";

@@ -1,13 +1,13 @@
 import { createPublicKey } from "node:crypto";
 import { resolve } from "node:path";
 import { findRuns } from "../../review/runs.ts";
-import { createMasker } from "../../review/secrets/mask.ts";
 import { requireLog } from "../../review/verify/access-log.ts";
 import { describeVerification } from "../../review/verify/describe.ts";
 import { type Verification, type VerifyOptions, verifyRun } from "../../review/verify/index.ts";
 import { fingerprintOf, ownFingerprint, readPin } from "../../review/verify/keys.ts";
 import { defaultStateFolder } from "../../runtime/places.ts";
 import { loadSealKey } from "../../runtime/seal-key.ts";
+import { createMasker } from "../../runtime/secrets/mask.ts";
 import { inert, paint, print, printJson, say } from "../text.ts";
 import { clearProgress, progress } from "./output.ts";
 

@@ -14,11 +14,12 @@ export function addBatchCommand(program: Command): void {
     .option("--setup-timeout <seconds>", "the time of one setup (default: 600)", atLeast(1))
     .option("--check-timeout <seconds>", "the time of one check (default: 600)", atLeast(1))
     .option("--keep", "keep each sample's copy")
+    .option("--share-memory", "let the samples use the project's memory, beside their private ones")
     .option(...json)
     .option("-q, --quiet", "show no progress")
     .addHelpText(
       "after",
-      "\nRun it again to resume. --project only chooses the settings.\nThe server's key goes in NUCLEUS_API_KEY.",
+      "\nRun it again to resume. --project only chooses the settings and the memory.\nThe server's key goes in NUCLEUS_API_KEY.",
     )
     .action(exiting(async (file, flags) => (await import("./main.ts")).batchCommand(file, flags)));
 }

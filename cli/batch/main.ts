@@ -9,7 +9,9 @@ import { onEndingSignals } from "../signals.ts";
 import { clipped, counted, inert, paint, print, printJson, say } from "../text.ts";
 import { createProgress, tally } from "./progress.ts";
 
-interface BatchFlags extends AgentFlags, Pick<BatchOptions, "out" | "samples" | "concurrency" | "keep"> {
+interface BatchFlags
+  extends AgentFlags,
+    Pick<BatchOptions, "out" | "samples" | "concurrency" | "keep" | "shareMemory"> {
   timeout?: number;
   setupTimeout?: number;
   checkTimeout?: number;

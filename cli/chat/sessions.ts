@@ -1,7 +1,7 @@
-import { createMasker } from "../../review/secrets/mask.ts";
 import { openHistory, type Stored } from "../../runtime/chat/history.ts";
 import { trackOf } from "../../runtime/chat/track.ts";
 import { shown, stateFolderOf } from "../../runtime/places.ts";
+import { maskerWithKeys } from "../../runtime/secrets/keys.ts";
 import { projectFolder } from "../../runtime/settings/load.ts";
 import { keyVariable } from "../../runtime/settings/models.ts";
 import type { Message } from "../../services/model/interface.ts";
@@ -17,14 +17,7 @@ interface Flags {
 const described = ({ spent: _, ...conversation }: Stored) => conversation;
 const minuteOf = (time: string) => `${time.slice(0, 16).replace("T", " ")} UTC`;
 
-/** A key of the person's own server fits no pattern. */
-async function maskerWithKey() {
-  const mask = await createMasker();
-  const key = process.env[keyVariable]?.trim();
-  const inJson = JSON.stringify(key ?? "").slice(1, -1);
-  return <Value>(value: Value): Promise<Value> =>
-    mask(inJson.length < 16 ? value : JSON.parse(JSON.stringify(value).replaceAll(inJson, "[masked: key]")));
-}
+const maskerWithKey = () => maskerWithKeys([process.env[keyVariable]]);
 
 export async function listCommand(flags: Flags): Promise<number> {
   using history = openHistory(stateFolderOf(flags), false);

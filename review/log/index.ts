@@ -1,7 +1,7 @@
 /** The merged timeline of a run, filtered and masked. */
 import type { Seal } from "../../kernel/audit/seal.ts";
+import type { Mask } from "../../runtime/secrets/mask.ts";
 import { covers } from "../../sdk/targets/index.ts";
-import type { Mask } from "../secrets/mask.ts";
 import type { Filter } from "./filter.ts";
 import { createRowMaker, decisionOf, type Row } from "./rows.ts";
 import { createTargetMatcher } from "./target.ts";

@@ -13,11 +13,11 @@ import {
 import { resolve } from "node:path";
 import { SetupError } from "../../runtime/errors.ts";
 import { contains, inPackage, realPath, shown } from "../../runtime/places.ts";
+import type { Mask } from "../../runtime/secrets/mask.ts";
 import { ReviewError } from "../errors.ts";
 import { openLog } from "../log/index.ts";
 import { rootsOf } from "../log/target.ts";
 import type { ReadOptions } from "../log/timeline.ts";
-import type { Mask } from "../secrets/mask.ts";
 import { describeVerification } from "../verify/describe.ts";
 import { type VerifyOptions, verifyRun } from "../verify/index.ts";
 import { createAuthority } from "./authority.ts";

@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import { sealName } from "../../kernel/audit/seal.ts";
 import { shown } from "../../runtime/places.ts";
+import type { Finding, Mask } from "../../runtime/secrets/mask.ts";
 import { openTimeline, type ReadOptions } from "../log/timeline.ts";
-import type { Finding, Mask } from "./mask.ts";
 
 export interface SecretFinding {
   file: string;

@@ -15,6 +15,7 @@ const batchOptionFields = {
   setupTimeoutMs: time,
   checkTimeoutMs: time,
   keep: z.boolean(),
+  shareMemory: z.boolean(),
   signal: z.instanceof(AbortSignal),
   onEvent: agentOptionFields.onWarning,
 } satisfies Record<keyof BatchOptions, z.ZodType>;
@@ -29,9 +30,20 @@ export function readOptions(options: BatchOptions) {
     setupTimeoutMs = 600_000,
     checkTimeoutMs = 600_000,
     keep = false,
+    shareMemory = false,
     signal: _signal,
     onEvent: _onEvent,
     ...agentOptions
   } = options;
-  return { out, samples, concurrency, timeoutMs, setupTimeoutMs, checkTimeoutMs, keep, agentOptions };
+  return {
+    out,
+    samples,
+    concurrency,
+    timeoutMs,
+    setupTimeoutMs,
+    checkTimeoutMs,
+    keep,
+    shareMemory,
+    agentOptions,
+  };
 }

@@ -70,7 +70,10 @@ function warnOfHistory(file: string, tasks: Task[], warn?: (text: string) => voi
 /** What makes two samples of one task comparable. */
 function describeAgent({ brief, agent, modelName }: Plan) {
   const sections = { role: agent.roles[brief.role]?.prompt, ...agent.sections, ...brief.sections };
-  const own = sectionNames.map((name) => sections[name]);
+  // Results that were stored before there was a memory section have digests without it.
+  const own = sectionNames
+    .filter((name) => name !== "memory" || name in sections)
+    .map((name) => sections[name]);
   const systemPromptDigest = own.some((text) => text !== undefined) ? sha256(JSON.stringify(own)) : undefined;
   return { model: modelName, role: brief.role, systemPromptDigest };
 }

@@ -46,7 +46,10 @@ async function converse(prompt: string, around: Surroundings, { plan, signal, on
     if (event.type === "retry") waitingSince = 0;
     onEvent(event);
   }
-  const { conversation } = await startConversation({ ...plan.agentOptions, onEvent: listen }, { around });
+  const { conversation } = await startConversation(
+    { ...plan.agentOptions, onEvent: listen },
+    { around, sharesMemory: plan.shareMemory },
+  );
   const timeout = AbortSignal.timeout(plan.timeoutMs);
   let turn: TurnResult;
   try {

@@ -26,6 +26,8 @@ export interface BatchOptions extends AgentOptions {
   checkTimeoutMs?: number;
   /** Leaves each sample's copy in `out`. */
   keep?: boolean;
+  /** Lets the samples read, write and feed the memory of `project`. Otherwise each has only its private one. */
+  shareMemory?: boolean;
   /** Aborting seals the running samples as `interrupted`, and starts no more. */
   signal?: AbortSignal;
   onEvent?(event: BatchEvent): void;

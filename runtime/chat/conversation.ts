@@ -5,6 +5,7 @@ import { messageOf } from "../../sdk/errors.ts";
 import { trackChanges } from "../changes/index.ts";
 import { Refused, SetupError } from "../errors.ts";
 import { lock } from "../lock.ts";
+import { joinMemory } from "../memory/conversation.ts";
 import { shown, stateFolderOf } from "../places.ts";
 import { offerProver } from "../prove/offer.ts";
 import { projectFolder } from "../settings/load.ts";
@@ -23,6 +24,8 @@ import { trackOf } from "./track.ts";
 import type { ChatOptions, Conversation, TurnResult } from "./types.ts";
 
 export const maxPromptBytes = 2 << 20;
+/** For a consolidation that is under way when one task ends. With none, short tasks could cut every one off. */
+const memoryGraceMs = 2000;
 
 export function requirePrompt(prompt: string): void {
   if (typeof prompt !== "string") throw new SetupError("the prompt must be a string.");
@@ -73,7 +76,7 @@ export async function chatComposition(options: ChatOptions, prompt?: string): Pr
 /** Throws a `SetupError` for bad options or settings, or an unfit host. */
 export async function startConversation(
   options: ChatOptions,
-  extras: Extras & { around?: Surroundings } = {},
+  extras: Extras & { around?: Surroundings; sharesMemory?: boolean } = {},
 ) {
   await using undo = new AsyncDisposableStack();
   const history = undo.use(openHistory(stateFolderOf(options), true));
@@ -110,12 +113,14 @@ export async function startConversation(
   );
   undo.defer(attended.close);
   if (plan.offersProver) await offerProver(attended.context, around, options.leanProject);
-  const grants = createGrants(attended, plan, capabilities.ids, person);
+  const shares = extras.sharesMemory ?? true;
+  const memory = undo.use(await joinMemory(attended.context, around, { id, plan, options, shares }));
+  const grants = createGrants(attended, plan, capabilities.ids, person, memory.handles);
   const supervisor = supervise(await openSwitchboard(attended), {
     name: programs.agent,
-    birth: () => ({ args: plan.brief, grants: grants.current() }),
+    birth: () => ({ args: memory.brief(), grants: grants.current() }),
     history: () => history.context(id),
-    onReport: journal.onReport,
+    onReport: (agent, report) => memory.onReport(report, journal.onReport(agent, report)),
   });
   undo.defer(supervisor.dismiss);
   const changes = options.supervised ? undo.use(trackChanges(project, stateFolder, onWarning)) : undefined;
@@ -158,6 +163,15 @@ export async function startConversation(
     if (!changes) throw new Refused("changes are tracked only in a supervised conversation.");
     return changes;
   }
+
+  // A batch's samples leave the consolidating to a later chat.
+  if (!around.origin)
+    memory.watch({
+      isBusy: () => busy !== undefined,
+      say: (text) => journal.emit({ agent: frontName, type: "notice", text }),
+      note: supervisor.note,
+    });
+  undo.defer(memory.stopWatching);
 
   const cleanUp = undo.move();
   let closing: Promise<void> | undefined;
@@ -205,15 +219,18 @@ export async function startConversation(
       return closing;
     },
   };
-  return { conversation, attended, supervisor, history };
+  return { conversation, attended, supervisor, history, memory };
 }
 
-export async function openConversation(options: ChatOptions = {}): Promise<Conversation> {
+async function openWarm(options: ChatOptions) {
   requireOptions(options, chatOptionFields);
-  const { conversation, supervisor } = await startConversation(options);
-  supervisor.warm();
-  return conversation;
+  const started = await startConversation(options);
+  started.supervisor.warm();
+  return started;
 }
+
+export const openConversation = async (options: ChatOptions = {}): Promise<Conversation> =>
+  (await openWarm(options)).conversation;
 
 export async function runTask(
   prompt: string,
@@ -222,10 +239,11 @@ export async function runTask(
   requirePrompt(prompt);
   if (signal !== undefined && !(signal instanceof AbortSignal))
     throw new SetupError("signal must be an AbortSignal.");
-  const conversation = await openConversation(options);
+  const { conversation, memory } = await openWarm(options);
   try {
     return await conversation.send(prompt, { signal });
   } finally {
+    await memory.stopWatching(signal?.aborted ? 0 : memoryGraceMs);
     await conversation.close();
   }
 }

@@ -32,8 +32,9 @@ const frontArgs = z.strictObject({
 
 export type FrontArgs = z.infer<typeof frontArgs>;
 
+/** Without the root of `memory`, which covers both memories: `offerMemory` gives the parts that may be handed on. */
 export const forAgent = ({ handles }: ProgramContext): Handle[] =>
-  Object.values(handles).filter(({ name }) => !name.startsWith("front-"));
+  Object.values(handles).filter(({ name, service }) => !name.startsWith("front-") && service !== "memory");
 
 /** Under `nucleus run` nobody is there to converse, so it runs one task and keeps no history. */
 export async function unattended(context: ProgramContext): Promise<unknown> {

@@ -5,7 +5,7 @@ import { grantsFor } from "../../agents/loop/interface.ts";
 import type { AuditRecord } from "../../kernel/audit/records.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import { namesOneHost, normalisePattern } from "../../sdk/targets/index.ts";
-import type { Child, Narrowing } from "../../sdk/types.ts";
+import type { Child, Handle, Narrowing } from "../../sdk/types.ts";
 import { suggest } from "../config/document.ts";
 import { Refused } from "../errors.ts";
 import { contains, shown } from "../places.ts";
@@ -33,19 +33,21 @@ export function createGrants(
   plan: Plan,
   ids: Map<string, string | undefined>,
   person: string,
+  ofMemory: Handle[],
 ) {
   const { brief, agent } = plan;
   const { fileGrants, askOfFiles, askOfWeb } = plan.authority;
   const held = new Map<string, Narrowing>();
   const revoked = new Map<string, Narrowing>();
   let granted = 0;
-  const all = () => Object.entries(grantsFor(brief, forAgent(context), agent));
+  const all = () => Object.entries(grantsFor(brief, [...forAgent(context), ...ofMemory], agent));
   for (const [name, grant] of all()) held.set(name, grant);
 
   function describe({ from, ops, scope, except = [], ask }: Narrowing): string {
     const source = context.handle(Number(from));
     const root = agent.roots[source.service];
     const waits = (ask ?? source.ask).length > 0 ? `; asks before ${inFull(ask ?? source.ask)}` : "";
+    if (source.service === "memory") return `${inFull(ops ?? [])} on the ${inFull(scope ?? [])} memory`;
     if (!root)
       return `${inFull(ops ?? [])} on ${/^(model|kernel|web|web-named)$/.test(source.service) ? inFull(scope ?? source.scope) : source.service}${waits}`;
     const paths = (entries: readonly string[]) => entries.map((entry) => join(root, entry));

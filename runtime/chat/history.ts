@@ -90,6 +90,19 @@ export function openHistory(stateFolder: string, create: boolean) {
         .all(id),
     /** All that was ever said. */
     transcript: (id: string): Message[] => messagesAfter(id, 0),
+    /** One message, or the summary of a compaction. `number` counts the transcript's messages up to it. */
+    said(id: string, seq: number) {
+      const row = database
+        .prepare<{ id: string; seq: number }, { body: string; number: number }>(
+          `SELECT body, (SELECT count(*) FROM entries WHERE conversation = :id AND kind = 'message' AND seq <= :seq) AS number
+           FROM entries WHERE conversation = :id AND seq = :seq`,
+        )
+        .get({ id, seq });
+      if (!row) return undefined;
+      const body: unknown = JSON.parse(row.body);
+      const { role, text } = messageSchema.parse(Array.isArray(body) ? body[0] : body);
+      return { number: row.number, role: Array.isArray(body) ? ("summary" as const) : role, text };
+    },
     /** What the model is to be sent. */
     context(id: string): Message[] {
       const latest = database
@@ -119,8 +132,11 @@ export function openHistory(stateFolder: string, create: boolean) {
         database.prepare("INSERT INTO runs VALUES (?, ?, ?)").run(run, row.id, out);
       })();
     },
-    add: (id: string, entry: Message | Message[]): void =>
-      void addEntry.run(id, Array.isArray(entry) ? "context" : "message", JSON.stringify(entry)),
+    /** Gives its `seq`. */
+    add: (id: string, entry: Message | Message[]): number =>
+      Number(
+        addEntry.run(id, Array.isArray(entry) ? "context" : "message", JSON.stringify(entry)).lastInsertRowid,
+      ),
     setTotals: (id: string, { usage, spent }: Totals): void =>
       void setTotals.run(JSON.stringify(usage), spent, new Date().toISOString(), id),
   };

@@ -54,14 +54,17 @@ export function createJournal(
       if (usage) emit({ agent, type: "usage", usage });
       else history.setTotals(id, totals);
     }),
-    onReport(agent: string, report: Report): void {
+    /** Gives its place in the history, if it has one. */
+    onReport(agent: string, report: Report): number | undefined {
+      let seq: number | undefined;
       if (isMain(agent) && (track || earlier)) {
-        if (report.type === "message") history.add(id, report.message);
-        if (report.type === "context") history.add(id, report.messages);
+        if (report.type === "message") seq = history.add(id, report.message);
+        if (report.type === "context") seq = history.add(id, report.messages);
         if (report.type === "occupancy") occupancy = { tokens: report.tokens, window: report.window };
       }
       const event = eventOf(agent, report);
       if (event) emit(event);
+      return seq;
     },
     now: (): Pick<Status, "context" | "running" | "usage"> => ({
       context: occupancy,

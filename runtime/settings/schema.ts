@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { roleSchema, sectionsSchema } from "../../agents/loop/interface.ts";
 import { commandLimitsSchema, variableSchema } from "../../sdk/command.ts";
-import { nameSchema, pathSchema } from "../../sdk/grants.ts";
+import { delaySchema, nameSchema, pathSchema } from "../../sdk/grants.ts";
 import { files } from "../../services/files/interface.ts";
 import { leanLimits } from "../../services/lean/interface.ts";
 import { endpointSchema, model } from "../../services/model/interface.ts";
@@ -65,6 +65,29 @@ export const settingsSchema = z.strictObject({
   web: z.strictObject(webFields).optional(),
   pdf: z.strictObject(pdfFields).optional(),
   lean: z.strictObject(leanLimits).optional(),
+  memory: z
+    .strictObject({
+      enabled: z
+        .boolean()
+        .optional()
+        .describe("false turns both memories off, with their tools and extraction."),
+      quietMs: delaySchema
+        .optional()
+        .describe("How long a conversation is quiet before it is read. The default is 5 minutes."),
+      maxBytes: z
+        .int()
+        .min(1024)
+        .max(262_144)
+        .optional()
+        .describe("The bound of MEMORY.md, and of each private memory. The default is 16384."),
+      model: z
+        .string()
+        .min(1)
+        .optional()
+        .describe("The id of the model that extracts. The default is the open chat's."),
+      tokens: z.int().min(0).optional().describe("The budget of one consolidation. The default is 500000."),
+    })
+    .optional(),
   skills: paths.describe("More folders of skills."),
   prompt: sectionsSchema.optional().describe('Replaces sections of the system prompt. "" drops one.'),
   mcpServers: z.record(z.string().min(1), mcpServerSchema).optional(),

@@ -1,5 +1,6 @@
 import type { Access } from "../access.ts";
 import { fileTools } from "./files.ts";
+import { memoryTools } from "./memory.ts";
 import { pdfTools } from "./pdf.ts";
 import { searchTools } from "./search.ts";
 import { shellTools } from "./shell.ts";
@@ -13,4 +14,5 @@ export const workspaceTools = (access: Access): Tools => ({
   ...shellTools(access),
   ...webTools(access),
   ...pdfTools(access),
+  ...memoryTools(access),
 });

@@ -1,0 +1,111 @@
+/** What `nucleus memory` shows and forgets. */
+import { openHistory } from "../chat/history.ts";
+import type { AgentOptions } from "../chat/types.ts";
+import { Refused, SetupError } from "../errors.ts";
+import { stateFolderOf } from "../places.ts";
+import { loadSettings, projectFolder } from "../settings/load.ts";
+import { type Entry, findEntry, type Item, retire } from "./entries.ts";
+import { bytesOf, saysSomething } from "./file.ts";
+import { notesOf } from "./notes.ts";
+import type { Around } from "./place.ts";
+import { editMemory, readMemory } from "./project.ts";
+import { pendingIn } from "./queue.ts";
+import type { Store } from "./store.ts";
+
+/** Unlike a chat's, it loads no tool's code. */
+export function aroundOf(options: AgentOptions): Around {
+  const [project, stateFolder] = [projectFolder(options.project), stateFolderOf(options)];
+  const { settings, onWarning = () => {} } = options;
+  return { project, stateFolder, ...loadSettings(project, stateFolder, settings, onWarning) };
+}
+
+export function idOf(written: string): number {
+  const [, id] = /^\[?(?:m:)?(\d{1,9})\]?$/i.exec(written.trim()) ?? [];
+  if (id === undefined) throw new SetupError(`"${written}" is not an entry's id. Write it as m:12, or 12.`);
+  return Number(id);
+}
+
+const timeOf = (ms: number) => new Date(ms).toISOString();
+const noSuch = (id: number) =>
+  new Refused(`the memory has no entry m:${id}. nucleus memory show lists them.`);
+
+const factsOf = ({ via, conversation, said, citations, cited }: Entry) => ({
+  citations,
+  lastCited: cited === null ? undefined : timeOf(cited),
+  source: { via, conversation, at: timeOf(said) },
+});
+
+export function overviewOf(store: Store) {
+  const { project, file, maxBytes, enabled } = store.place;
+  const items = readMemory(store);
+  const described = ({ id, text, entry }: Item) => ({
+    id,
+    text,
+    byPerson: !entry,
+    ...(entry && factsOf(entry)),
+  });
+  const entries = items.filter(saysSomething).map(described);
+  return {
+    ...{ project, file, enabled, bytes: entries.length > 0 ? bytesOf(items) : 0, maxBytes, entries },
+    pending: pendingIn(store).map(({ touched, error, ...rest }) => ({
+      ...rest,
+      quietSince: timeOf(touched),
+      error: error ?? undefined,
+    })),
+  };
+}
+
+/** Also for an entry that has gone, since an old reply may cite it. A line that the person made up has no source. */
+export function traceOf(store: Store, { stateFolder }: Around, id: number) {
+  const line = readMemory(store).find((item) => item.id === id);
+  const entry = findEntry(store, id);
+  if (!entry || entry.state === "draft") {
+    if (!line) throw noSuch(id);
+    return { id, text: line.text, state: "kept", byPerson: true, source: undefined };
+  }
+  using history = openHistory(stateFolder, false);
+  const { source, ...facts } = factsOf(entry);
+  return {
+    ...{ id, text: line?.text ?? entry.text, state: line ? "kept" : entry.state },
+    byPerson: line !== undefined && !line.entry,
+    original: line && line.text !== entry.text ? entry.text : undefined,
+    replacedBy: entry.successor ?? undefined,
+    ...facts,
+    source: {
+      ...source,
+      message: entry.seq === null ? undefined : history.said(entry.conversation, entry.seq),
+    },
+  };
+}
+
+export function privateOf(store: Store, { stateFolder }: Around, written: string) {
+  using history = openHistory(stateFolder, false);
+  const { id } = history.find(written);
+  return { conversation: id, entries: notesOf(store, id) };
+}
+
+/** Only a digest of each text stays, so that no model can put it back. */
+export function forget(store: Store, ids: number[]): number[] {
+  return editMemory(store, (items) => {
+    for (const id of ids) {
+      if (!findEntry(store, id) && !items.some((item) => item.id === id)) throw noSuch(id);
+      retire(store, id, "deleted");
+      store.run("UPDATE entries SET text = '' WHERE id = ?", id);
+    }
+    items.splice(0, items.length, ...items.filter(({ id }) => id === undefined || !ids.includes(id)));
+    return ids;
+  });
+}
+
+/** A fresh start: all but the person's own lines go, and may be learnt again. No id is used twice. */
+export function forgetAll(store: Store): number[] {
+  if (!store.exists()) return [];
+  return editMemory(store, (items) => {
+    const ids = items.flatMap(({ entry }) => entry?.id ?? []);
+    items.splice(0, items.length, ...items.filter(({ entry }) => !entry));
+    store.run("UPDATE entries SET text = '', key = '', state = 'deleted'");
+    store.run("DELETE FROM queue");
+    store.run("UPDATE notes SET text = NULL");
+    return ids;
+  });
+}
