@@ -11,6 +11,7 @@ import { addMemoryCommands } from "./memory/commands.ts";
 import { addProveCommand } from "./prove/commands.ts";
 import { printJson, say } from "./text.ts";
 import { addToolCommands } from "./tools/commands.ts";
+import { addUltramathCommand } from "./ultramath/commands.ts";
 
 const program = new Command("nucleus")
   .description(manifest.description)
@@ -65,6 +66,7 @@ addAgentCommands(program);
 addBatchCommand(program);
 addMemoryCommands(program);
 addProveCommand(program);
+addUltramathCommand(program);
 addToolCommands(program);
 addLeanCommands(program);
 addAuditCommands(program.command("audit").description("verify, query and explain the records of a run"));

@@ -16,6 +16,7 @@ import { proveTool } from "./tools/prove.ts";
 import { detachJobs } from "./tools/shell.ts";
 import { spawnTool } from "./tools/spawn.ts";
 import type { Tools } from "./tools/tool.ts";
+import { ultramathTool } from "./tools/ultramath.ts";
 import { workspaceTools } from "./tools/workspace.ts";
 
 export async function createAgent(
@@ -43,6 +44,7 @@ export async function createAgent(
     ...(skills.length > 0 && { skill: skillTool(access, skills) }),
     plugin: pluginTool(process, access, listings),
     prove: proveTool(access, model),
+    ultramath: ultramathTool(access),
     spawn: spawnTool({ process, access, settings, brief, context }),
   };
   const toolbox = toolboxOf(process, access, listings, known, brief);

@@ -112,6 +112,8 @@ export const servedSchema = z.strictObject({
   parameters: z.record(z.string(), z.unknown()),
   /** Arguments that the model gives as paths. The agent reads them, so the front opens no file for it. */
   files: z.array(z.string()).optional(),
+  /** The agent's handles that it lends with each call. */
+  lends: z.array(nameSchema).optional(),
 });
 
 /** With `ends`, the agent's turn is over. */
@@ -248,7 +250,7 @@ export function grantsFor(brief: Brief, handles: HandleInfo[], places: Places): 
     // An agent that may change nothing still has its private memory.
     if (kind === "memory" && !brief.write && scope.some((name) => name !== "private"))
       return ops.filter((op) => op === "read" && needed(kind).includes(op));
-    if (kind === "shell") return needed(kind).length > 0 ? ops : [];
+    if (kind === "shell" || kind === "ultramath") return needed(kind).length > 0 ? ops : [];
     if (kind !== "files") return ops.filter((op) => needed(kind).includes(op));
     if (needed(kind).length + needed("shell").length + needed("pdf").length === 0) return [];
     return brief.write ? ops : ops.filter((op) => readOps.includes(op));

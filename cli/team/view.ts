@@ -43,7 +43,7 @@ export function watchTeam({ quiet, status, input }: Watching) {
   let [isOpen, toldAt] = [true, 0];
 
   function line(text: string, style: Style = "dim"): void {
-    const painted = `${paint(style, inert(clipped(text.replace(/\s*\n\s*/g, " "), 400)), stderr)}\n`;
+    const painted = `${paint(style, inert(clipped(text.replace(/\s*\n\s*/g, " "), style === "dim" ? 300 : 2000)), stderr)}\n`;
     if (held) held.push(painted);
     else if (!quiet) (keyboard ?? stderr).write(painted);
   }
@@ -98,6 +98,9 @@ export function watchTeam({ quiet, status, input }: Watching) {
   return {
     signal: stop.signal,
     line,
+    /** An answer to the person, in lines that are safe to print. */
+    aside: (lines: string[]) =>
+      void (lines.length > 0 && (keyboard ?? stderr).write(`${lines.join("\n")}\n`)),
     /** For the team's options. */
     listeners: {
       onWarning: (text: string) => line(text, "yellow"),

@@ -1,4 +1,5 @@
 /** The `prover` service of a conversation. Each search is a run of its own, so nothing starts until one is asked for. */
+import { once } from "node:events";
 import { type SearchAnswer, searchRequestSchema } from "../../agents/prover/interface.ts";
 import { messageOf, NucleusError } from "../../sdk/errors.ts";
 import type { ProgramContext } from "../../sdk/types.ts";
@@ -11,14 +12,14 @@ export async function offerProver(
   { stateFolder, settings }: Surroundings,
   leanProject?: string,
 ): Promise<void> {
-  let isBusy = false;
+  /** A search takes every core, so they take turns. */
+  let latest = Promise.resolve();
   await context.serve("prover", {
     targets: "name",
     ops: {
       search: {
         input: searchRequestSchema,
         async run({ text, theorem, model, timeout, resume }, { lent, signal }): Promise<SearchAnswer> {
-          if (isBusy) throw new NucleusError("limit", "another search is running. Wait for it");
           const { model: handle } = lent;
           // The caller's own handle pays for each request, and asks if it is meant to.
           const relay =
@@ -29,8 +30,11 @@ export async function offerProver(
                     handle.call<Completion>("complete", model, request, { signal }),
                 }
               : undefined;
-          isBusy = true;
+          const [before, mine] = [latest, Promise.withResolvers<void>()];
+          latest = before.then(() => mine.promise);
           try {
+            await Promise.race([before, once(signal, "abort")]);
+            signal.throwIfAborted();
             const { openProver } = await import("./prover.ts");
             const options = { stateDir: stateFolder, noModel: !relay, relay, timeout, resume, leanProject };
             await using prover = await openProver(options, [], settings);
@@ -39,7 +43,7 @@ export async function offerProver(
           } catch (error) {
             throw new NucleusError("failed", messageOf(error));
           } finally {
-            isBusy = false;
+            mine.resolve();
           }
         },
       },

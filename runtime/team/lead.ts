@@ -6,7 +6,7 @@ import type { Seat } from "./seat.ts";
 /** Failed turns in a row, after which an agent is not started again. */
 export const mostFailures = 3;
 /** Turns in a row that leave nobody at work, and the work not done. */
-const mostReminders = 2;
+export const mostReminders = 2;
 
 export const afterFailure = ({ error }: Ending): string =>
   `[Your turn was cut short: ${error}. Go on where you were.]`;
@@ -15,7 +15,8 @@ export const afterFailure = ({ error }: Ending): string =>
 export const canGoOn = ({ stop }: Ending): boolean => stop === "failed" || stop === "length";
 
 export interface Leading {
-  opening: string;
+  /** Without one, it sleeps until it is first woken. */
+  opening?: string;
   /** Aborts when the work is done, or is stopped. */
   signal: AbortSignal;
   /** While this is true, a waking message will come. So post one whenever it becomes false. */
@@ -29,23 +30,25 @@ export async function lead(seat: Seat, channel: Channel, leading: Leading): Prom
   const { signal, othersAreWorking } = leading;
   let prompt = leading.opening;
   let [failures, reminders] = [0, 0];
-  while (!signal.aborted) {
-    const hint = () => seat.state() === "working" && seat.note("[A new message is in the channel.]");
-    channel.bell.once("wake", hint);
-    const ending = await seat.prompt(prompt, signal).finally(() => channel.bell.off("wake", hint));
-    if (signal.aborted) break;
-    if (ending.stop !== "answered") {
-      if (!canGoOn(ending) || ++failures >= mostFailures) return `the ${seat.name} stopped: ${ending.error}`;
-      prompt = afterFailure(ending);
-      continue;
-    }
-    failures = 0;
-    if (channel.isRinging() || othersAreWorking()) {
+  for (;;) {
+    if (prompt === undefined && (channel.isRinging() || othersAreWorking())) {
       await channel.woken(signal);
       reminders = 0;
       prompt = `[From the team's channel:]\n${channel.digest()}`;
-    } else if (++reminders > mostReminders) return `the ${seat.name} ended without finishing the work`;
-    else prompt = [leading.reminder(), channel.digest()].join("\n").trimEnd();
+    }
+    if (signal.aborted) return undefined;
+    if (prompt === undefined && ++reminders > mostReminders)
+      return `the ${seat.name} ended without finishing the work`;
+    prompt ??= [leading.reminder(), channel.digest()].join("\n").trimEnd();
+
+    const hint = () => seat.state() === "working" && seat.note("[A new message is in the channel.]");
+    channel.bell.once("wake", hint);
+    const ending = await seat.prompt(prompt, signal).finally(() => channel.bell.off("wake", hint));
+    if (signal.aborted) return undefined;
+    const hasFailed = ending.stop !== "answered";
+    failures = hasFailed ? failures + 1 : 0;
+    if (hasFailed && (!canGoOn(ending) || failures >= mostFailures))
+      return `the ${seat.name} stopped: ${ending.error}`;
+    prompt = hasFailed ? afterFailure(ending) : undefined;
   }
-  return undefined;
 }

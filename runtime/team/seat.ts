@@ -63,8 +63,11 @@ export function createSeat({ host, desks, onStart, emit }: Seating, hiring: Hiri
   const calls = new Map<string, ToolUse>();
   let state: SeatStatus["state"] = "waiting";
 
+  let latestTerms: Terms | undefined;
+
   function tokensLeft(): number | undefined {
-    const { tokens } = hiring.terms();
+    latestTerms ??= hiring.terms();
+    const { tokens } = latestTerms;
     return tokens === undefined ? undefined : Math.max(0, tokens - totals.spent);
   }
 
@@ -100,6 +103,7 @@ export function createSeat({ host, desks, onStart, emit }: Seating, hiring: Hiri
     onReport,
     birth(as) {
       const terms = hiring.terms();
+      latestTerms = terms;
       const { role, tools, write, folder, viaCode, sections } = terms;
       const base = briefFor(
         role,

@@ -16,6 +16,7 @@ export interface TeamSetup extends Pick<TeamOptions, "onEvent" | "onWarning"> {
   /** The file that takes every event. */
   track: string;
   earlierPosts?: Post[];
+  onPost?(post: Post): void;
   /** After each change to what a seat has spent. */
   onSpend?(seat: Seat): void;
   /** Passes the lead's words to a worker, or throws. By default, only to one that is at work. */
@@ -59,7 +60,10 @@ export async function openTeam(host: TeamHost, setup: TeamSetup) {
     process.startsWith(`${context.process}/`) ? byProcess.get(childOf(process)) : undefined;
   const channel = createChannel({
     earlier: setup.earlierPosts,
-    onPost: (post) => emit({ agent: post.from, type: "post", post }),
+    onPost(post) {
+      setup.onPost?.(post);
+      emit({ agent: post.from, type: "post", post });
+    },
   });
   const jobs = relayJobs(channel, (process) => seatOf(process)?.name);
 

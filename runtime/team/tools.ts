@@ -9,6 +9,8 @@ export interface TeamTool<Input = unknown> {
   input: z.ZodType<Input>;
   /** Arguments that the model gives as paths, and that arrive as those files' text. */
   files?: string[];
+  /** The caller's handles that come with each call, as `call.lent`. */
+  lends?: string[];
   /** `from` is the caller's name in the team. Throw a `NucleusError` to refuse. */
   run(input: Input, from: string, call: CallContext): string | ServedReply | Promise<string | ServedReply>;
 }
@@ -30,24 +32,27 @@ export async function serveTools(
 ): Promise<Desk> {
   const service = unused(name);
   const ops: Record<string, OpDefinition<unknown>> = {};
-  const served = Object.entries(tools).map(([toolName, { description, input, files, run }]): Served => {
-    const op = toolName.replace(`${name}_`, "");
-    ops[op] = {
-      input,
-      wholeArgs: true,
-      async run(args, call): Promise<ServedReply> {
-        const reply = await run(args, seatOf(call.caller), call);
-        return typeof reply === "string" ? { text: reply } : reply;
-      },
-    };
-    return {
-      name: toolName,
-      service,
-      op,
-      description,
-      files,
-      parameters: z.toJSONSchema(input, { io: "input" }),
-    };
-  });
+  const served = Object.entries(tools).map(
+    ([toolName, { description, input, files, lends, run }]): Served => {
+      const op = toolName.replace(`${name}_`, "");
+      ops[op] = {
+        input,
+        wholeArgs: true,
+        async run(args, call): Promise<ServedReply> {
+          const reply = await run(args, seatOf(call.caller), call);
+          return typeof reply === "string" ? { text: reply } : reply;
+        },
+      };
+      return {
+        name: toolName,
+        service,
+        op,
+        description,
+        files,
+        lends,
+        parameters: z.toJSONSchema(input, { io: "input" }),
+      };
+    },
+  );
   return { handle: await attended.context.serve(service, { targets: "name", ops }), tools: served };
 }

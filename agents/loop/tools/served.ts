@@ -8,7 +8,7 @@ export const holdsServed = (access: Access, { service, op }: Served): boolean =>
   access.live().some((held) => held.service === service && held.ops.includes(op));
 
 function servedTool(access: Access, served: Served, onEnds?: () => void): Tool {
-  const { service, op, description, parameters, files = [] } = served;
+  const { service, op, description, parameters, files = [], lends = [] } = served;
   return tool({
     description,
     input: z.fromJSONSchema(parameters, { registry: z.registry() }) as z.ZodType<Record<string, unknown>>,
@@ -20,7 +20,10 @@ function servedTool(access: Access, served: Served, onEnds?: () => void): Tool {
         if (typeof path === "string")
           args[key] = (await access.file<{ text: string }>("read", path, undefined, signal)).text;
       }
-      const reply = servedReplySchema.parse(await access.service(service).call(op, ".", args, { signal }));
+      const lend = Object.fromEntries(lends.map((kind) => [kind, access.service(kind)]));
+      const reply = servedReplySchema.parse(
+        await access.service(service).call(op, ".", args, { lend, signal }),
+      );
       if (reply.ends) onEnds?.();
       return reply;
     },
