@@ -31,6 +31,8 @@ const ideas = [
   "work modulo 4",
 ];
 
+const isGuest = (pid) => /^\S*node\0/.test(readFileSync(`/proc/${pid}/cmdline`, "utf8"));
+
 test("eight members explore at once, share a board and get feedback, and accepting stops the rest by revocation", async () => {
   const members = Object.fromEntries(ideas.map((idea, at) => [`member-${at + 1}`, [register(idea)]]));
   const allAtWork = () => Object.keys(members).every((name) => team.requestsOf(name).length > 1);
@@ -139,7 +141,7 @@ test("a member has its own folder and its share, cannot accept, and cannot call 
           call("read_file", { path: "../member-1/notes.txt" }),
         ),
         exec("cat ../member-1/notes.txt ../../../.env; echo x > ../../report.md; echo x > ../../../paper.md"),
-        call("write_file", { path: "../../report.md", text: "proved" }),
+        call("write_file", { path: "../../report.md", content: "proved" }),
         call("spawn", { prompt: "help" }),
         call("board_post", { kind: "lemma", text: "x", verified: true }),
         post("lemma", forged),
@@ -209,7 +211,7 @@ test("the person writes to the coordinator in mid-run, a crashed member goes on,
   const afterKill = (body) =>
     replies.shift() ?? (JSON.stringify(body).includes("Report 2") ? accept(2) : "Noted.");
 
-  const first = team.start([problem, "--members", "1", "--out", "run"], { input: null });
+  const first = team.start([problem, "--members", "1", "--out", "run"]);
   await eventually(() => expect(team.requestsOf("member-1")).toHaveLength(3));
   first.child.stdin.write("/show 9\nTry small cases.\n");
   await eventually(() => expect(first.output.stderr).toContain("coordinator: I have passed that on."));
@@ -217,11 +219,8 @@ test("the person writes to the coordinator in mid-run, a crashed member goes on,
   expect(team.told("coordinator")).toContain('"from":"person","type":"question","text":"Try small cases."');
   expect((await team.start(["--resume"]).ended).stderr).toContain("is open in another run");
 
-  // Services begin before the first agent, and the coordinator after the member.
-  const guests = descendantsOf(first.child.pid).filter((pid) =>
-    /^\S*node\0/.test(readFileSync(`/proc/${pid}/cmdline`, "utf8")),
-  );
-  process.kill(Number(guests.sort((a, b) => a - b).at(-2)), "SIGKILL");
+  // Every agent and service at once, since nothing outside tells their sandboxes apart.
+  for (const pid of descendantsOf(first.child.pid).filter(isGuest)) process.kill(Number(pid), "SIGKILL");
   await eventually(() => expect(team.told("coordinator")).toContain("Report 1: After the crash."));
   expect(team.told("member-1")).toMatch(/Posted as entry 1.*Your turn was cut short/s);
   await eventually(() => expect(team.read("run/report.md")).toContain("After the crash."));
@@ -296,7 +295,7 @@ test("bad input exits 2, dials nothing and leaves no folder", async () => {
     [["problme.md"], "there is no file problme.md"],
     [["wide.md"], "not UTF-8"],
     [["long.md"], "over 200000 characters"],
-    [["blank.pdf"], "holds no text"],
+    [["blank.pdf"], "has no text"],
     [[problem, "--members", "33"], "at most 32 members"],
     [[problem, "--out", "full"], "full is in use"],
     [[problem, "--confirm", "1"], "--confirm goes with --resume"],

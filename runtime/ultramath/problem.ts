@@ -23,9 +23,8 @@ async function textIn(
   const { pages, next, warning } = pdfTextSchema.parse(
     await pdf.call("read", target, { maxChars: longestProblem }, { lend }),
   );
-  if (next) throw new Error(`it ${tooLong}`);
+  if (next) throw new Error(`it ${tooLong}.`);
   const text = pages.map((page) => page.text).join("\n\n");
-  if (!text.trim()) throw new Error("it holds no text, and may be scanned. Type the problem out");
   warn(warning ?? "formulas in a PDF lose their layout, so check the problem in report.md");
   return text;
 }
@@ -43,7 +42,7 @@ export async function readProblem(
     file === undefined
       ? (given.text ?? "")
       : await textIn(file, reach, pdf, warn).catch((error) => {
-          throw new SetupError(`${name} cannot be the problem: ${failureOf(error).message}.`);
+          throw new SetupError(`${name} cannot be the problem: ${failureOf(error).message}`);
         });
   const text = raw.replace(/\r\n?/g, "\n").trim().toWellFormed();
   if (!text) throw new SetupError(`${name} is empty.`);
