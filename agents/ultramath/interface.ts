@@ -1,6 +1,7 @@
 /** The `ultramath` service of a conversation, which its front answers. */
 import * as z from "zod";
 
+/** For the op `run`, which lasts as long as the exploration. The members are lent parts of what is lent with it. */
 export const startSchema = z.strictObject({
   problem: z.string().optional().describe("The whole problem, for start."),
   file: z.string().optional().describe("Or the path of its text or PDF."),
@@ -8,11 +9,12 @@ export const startSchema = z.strictObject({
   tokens: z.int().min(1).optional().describe("The team's budget."),
 });
 
+/** For the op `steer`. */
 export const steerSchema = z.strictObject({
   action: z.enum(["status", "wait", "message", "stop"]),
   text: z.string().optional().describe("A message for the coordinator."),
   timeout: z.number().positive().max(3600).optional().describe("How long to wait, in seconds."),
 });
 
-/** `run` lasts as long as the exploration, and the members are lent parts of what is lent with it. Both give text. */
-export const ultramathOps = { run: "run", steer: "steer" } as const;
+export type StartRequest = z.infer<typeof startSchema>;
+export type SteerRequest = z.infer<typeof steerSchema>;

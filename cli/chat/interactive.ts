@@ -1,5 +1,5 @@
 /** The chat at a terminal. */
-import { openConversation } from "../../runtime/chat/conversation.ts";
+import { openWarm } from "../../runtime/chat/conversation.ts";
 import { openHistory } from "../../runtime/chat/history.ts";
 import type { ChatOptions, TurnResult } from "../../runtime/chat/types.ts";
 import { Refused, SetupError } from "../../runtime/errors.ts";
@@ -28,7 +28,7 @@ export async function converse(options: ChatOptions): Promise<number> {
   let screen: Pick<Keyboard, "write"> = process.stdout;
   const view = createView((text) => screen.write(text), process.stdout, { streams: true, canGrant: true });
   await terminalIsOurs();
-  const conversation = await openConversation({
+  const { conversation, exploration } = await openWarm({
     ...options,
     supervised: true,
     onEvent: view.onEvent,
@@ -75,7 +75,12 @@ export async function converse(options: ChatOptions): Promise<number> {
     running?.abort();
   }
 
-  const chat = { conversation, compact: () => enqueue(conversation.compact), exit: () => keyboard.close() };
+  const chat = {
+    conversation,
+    exploration,
+    compact: () => enqueue(conversation.compact),
+    exit: () => keyboard.close(),
+  };
   const keyboard = openKeyboard({
     onMessage(text) {
       warned = false;

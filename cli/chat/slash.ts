@@ -3,11 +3,15 @@ import type { Conversation } from "../../runtime/chat/types.ts";
 import { suggest } from "../../runtime/config/document.ts";
 import { Refused } from "../../runtime/errors.ts";
 import { shown } from "../../runtime/places.ts";
+import type { Running } from "../../runtime/ultramath/types.ts";
+import { heading, seatLines } from "../team/table.ts";
 import { diffLines, inert } from "../text.ts";
+import { steer } from "../ultramath/steer.ts";
 import { describeCall, usageLine } from "./view.ts";
 
 export interface Chat {
   conversation: Conversation;
+  exploration(): Running | undefined;
   compact(): void;
   exit(): void;
 }
@@ -16,7 +20,7 @@ interface Slash {
   takes?: string;
   does: string;
   act?(chat: Chat, argument: string): unknown;
-  show?(chat: Chat): string[] | Promise<string[]>;
+  show?(chat: Chat, argument: string): string[] | Promise<string[]>;
 }
 
 const number = (count: number) => count.toLocaleString("en");
@@ -76,6 +80,16 @@ const commands = new Map<string, Slash>(
         return left.map((path) => inert(`${path} stays: it has changed since, or was too large to keep.`));
       },
     },
+    ultramath: {
+      takes: "[TEXT]",
+      does: "who in the team does what; or a message for its coordinator, show ENTRY, confirm ENTRY or stop",
+      show({ exploration }, text) {
+        const running = exploration();
+        if (!running) throw new Refused("no exploration is running. Ask the agent to start one.");
+        if (text) return steer(running, text);
+        return [heading(running.status()), ...seatLines(running.status(), process.stdout.columns || 120)];
+      },
+    },
     compact: {
       does: "replace the conversation so far with a summary",
       act: (chat) => chat.compact(),
@@ -84,7 +98,7 @@ const commands = new Map<string, Slash>(
     help: {
       does: "this list",
       show: (): string[] => [
-        ...[...commands].map(([name, { takes = "", does }]) => `${`/${name} ${takes}`.padEnd(14)}${does}`),
+        ...[...commands].map(([name, { takes = "", does }]) => `${`/${name} ${takes}`.padEnd(18)}${does}`),
         "For a new line, end with \\ or press Alt-Enter. Ctrl-C stops a turn.",
       ],
     },
@@ -97,8 +111,8 @@ export const slashOf = (message: string) => /^\/([a-z]+)(?: +(.*))?$/.exec(messa
 export async function runSlash(chat: Chat, name: string, argument = ""): Promise<string[]> {
   const command = commands.get(name === "quit" ? "exit" : name);
   if (!command) throw new Refused(`there is no command /${name}. ${suggest(name, commands.keys())}`);
-  if (Boolean(command.takes) !== Boolean(argument))
+  if (!command.takes?.startsWith("[") && Boolean(command.takes) !== Boolean(argument))
     throw new Refused(`write it as /${name}${command.takes ? ` ${command.takes}` : ""}: ${command.does}.`);
   await command.act?.(chat, argument);
-  return command.show?.(chat) ?? [];
+  return command.show?.(chat, argument) ?? [];
 }

@@ -26,10 +26,8 @@ const cell = (text: string, width: number) => {
   return cut + " ".repeat(Math.max(0, width - stringWidth(cut)));
 };
 
-export function heading({ stage, usage, tokensLeft }: TeamStatus, seconds: number): string {
-  const time = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
-  return inert(`${time}  ${stage}  ${tokensOf(usage.totalTokens, tokensLeft)}`);
-}
+export const heading = ({ stage, usage, tokensLeft }: TeamStatus): string =>
+  inert(`${stage}  ${tokensOf(usage.totalTokens, tokensLeft)}`);
 
 /** A line for each agent, of at most `width` columns. If there are over `most`, those at work are kept. */
 export function seatLines({ seats }: TeamStatus, width: number, most = seats.length): string[] {

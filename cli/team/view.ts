@@ -1,12 +1,13 @@
 /** A team's progress, on standard error: a line for each piece of news, and at a terminal a live table below them. */
 import { createInterface } from "node:readline";
 import type { Approval } from "../../runtime/chat/types.ts";
+import { newsOf } from "../../runtime/team/news.ts";
 import type { TeamEvent, TeamStatus } from "../../runtime/team/types.ts";
 import { terminalIsOurs } from "../../runtime/terminal.ts";
 import { type Keyboard, openKeyboard } from "../chat/keyboard.ts";
 import { createQuestions } from "../chat/questions.ts";
 import { cannotSuspend, onEndingSignals } from "../signals.ts";
-import { clipped, inert, paint } from "../text.ts";
+import { inert, paint } from "../text.ts";
 import { cutTo, heading, seatLines } from "./table.ts";
 
 const drawMs = 250;
@@ -22,12 +23,9 @@ export interface Watching {
 
 type Style = Parameters<typeof paint>[0];
 
-export function lineFor(event: TeamEvent): [text: string, style: Style] | undefined {
-  if (event.type === "notice") return [`${event.agent}: ${event.text}`, "reset"];
-  if (event.type === "retry") return [`${event.agent}: ${event.reason}. Trying again`, "yellow"];
-  if (event.type !== "post" || event.post.throttled) return undefined;
-  const { from, type, text } = event.post;
-  return [`${from} (${type}): ${text}`, type === "failure" ? "red" : "dim"];
+function styleOf(event: TeamEvent): Style {
+  if (event.type === "post") return event.post.type === "failure" ? "red" : "dim";
+  return event.type === "retry" ? "yellow" : "reset";
 }
 
 /** Ctrl-C and the ending signals abort its `signal`. */
@@ -36,6 +34,7 @@ export function watchTeam({ quiet, status, input }: Watching) {
   const stop = new AbortController();
   const began = Date.now();
   const seconds = () => Math.floor((Date.now() - began) / 1000);
+  const clock = () => `${Math.floor(seconds() / 60)}:${String(seconds() % 60).padStart(2, "0")}`;
   const hasTerminal = stdin.isTTY && stderr.isTTY;
   let keyboard: Keyboard | undefined;
   let held: string[] | undefined;
@@ -43,7 +42,7 @@ export function watchTeam({ quiet, status, input }: Watching) {
   let [isOpen, toldAt] = [true, 0];
 
   function line(text: string, style: Style = "dim"): void {
-    const painted = `${paint(style, inert(clipped(text.replace(/\s*\n\s*/g, " "), style === "dim" ? 300 : 2000)), stderr)}\n`;
+    const painted = `${paint(style, inert(text), stderr)}\n`;
     if (held) held.push(painted);
     else if (!quiet) (keyboard ?? stderr).write(painted);
   }
@@ -54,7 +53,7 @@ export function watchTeam({ quiet, status, input }: Watching) {
     if (keyboard && process.env.TERM !== "dumb") {
       // A table that wrapped or scrolled could not be cleared.
       const width = (stderr.columns || 80) - 1;
-      const top = paint("bold", cutTo(heading(now, seconds()), width), stderr);
+      const top = paint("bold", cutTo(`${clock()}  ${heading(now)}`, width), stderr);
       const rows = seatLines(now, width, Math.max(2, (stderr.rows || 24) - 8));
       const last = input ? `${paint("dim", cutTo(input.hint, width), stderr)}\n> ` : "";
       const table = ["", top, ...rows, last].join("\n");
@@ -62,7 +61,7 @@ export function watchTeam({ quiet, status, input }: Watching) {
       drawn = table;
     } else if (seconds() - toldAt >= quietSeconds) {
       toldAt = seconds();
-      (keyboard ?? stderr).write(`${[heading(now, toldAt), ...seatLines(now, 160)].join("\n  ")}\n`);
+      (keyboard ?? stderr).write(`${[`${clock()}  ${heading(now)}`, ...seatLines(now, 160)].join("\n  ")}\n`);
     }
   }
 
@@ -105,8 +104,8 @@ export function watchTeam({ quiet, status, input }: Watching) {
     listeners: {
       onWarning: (text: string) => line(text, "yellow"),
       onEvent(event: TeamEvent): void {
-        const shown = lineFor(event);
-        if (shown) line(...shown);
+        const news = newsOf(event);
+        if (news) line(news, styleOf(event));
       },
       onApproval: asking && (async (approval: Approval) => (await (await asking)?.ask(approval)) ?? false),
     },

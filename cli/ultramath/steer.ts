@@ -6,12 +6,14 @@ import { inertIndented } from "../text.ts";
 
 /** Gives the lines to show. Throws a `Refused` or a `NucleusError`. */
 export function steer(running: Running, line: string): string[] {
-  const [, command, argument = ""] = /^\/([a-z]+)(?:\s+(.*))?$/.exec(line.trim()) ?? [];
-  if (!command) running.tell(line, "person");
-  else if (command === "stop" && !argument) running.stop();
-  else if ((command === "show" || command === "confirm") && /^\d+$/.test(argument)) {
-    if (command === "confirm") running.confirm(Number(argument), person());
-    return running.show(Number(argument)).split("\n").map(inertIndented);
-  } else throw new Refused("write a message for the coordinator, /show ENTRY, /confirm ENTRY or /stop.");
+  const [, command, entry] = /^\s*\/?(show|confirm) +(\d+)\s*$/.exec(line) ?? [];
+  if (command) {
+    if (command === "confirm") running.confirm(Number(entry), person());
+    return running.show(Number(entry)).split("\n").map(inertIndented);
+  }
+  if (/^\s*\/?stop\s*$/.test(line)) running.stop();
+  else if (/^\/[a-z]+(\s|$)/.test(line))
+    throw new Refused("write a message for the coordinator, /show ENTRY, /confirm ENTRY or /stop.");
+  else running.tell(line, "person");
   return [];
 }

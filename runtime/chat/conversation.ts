@@ -1,5 +1,6 @@
 /** One run of a conversation: what `nucleus chat`, a batch's sample and the library all drive. */
 import { randomBytes } from "node:crypto";
+import { EventEmitter } from "node:events";
 import { type Order, programs } from "../../agents/loop/interface.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import { trackChanges } from "../changes/index.ts";
@@ -9,6 +10,8 @@ import { joinMemory } from "../memory/conversation.ts";
 import { shown, stateFolderOf } from "../places.ts";
 import { offerProver } from "../prove/offer.ts";
 import { projectFolder } from "../settings/load.ts";
+import type { News } from "../team/host.ts";
+import { offerUltramath } from "../ultramath/offer.ts";
 import { askPerson } from "./approvals.ts";
 import { type Attended, movedAside, startAttended } from "./attended.ts";
 import { frontName } from "./front.ts";
@@ -96,7 +99,11 @@ export async function startConversation(
   });
   undo.defer(journal.close);
   const capabilities = watchCapabilities();
-  const { onApproval, onWarning } = options;
+  const { onApproval, onWarning, leanProject } = options;
+  const news: News = new EventEmitter();
+  const say = (text: string) => journal.emit({ agent: frontName, type: "notice", text });
+  const tokensLeft = () =>
+    plan.ceiling === undefined ? undefined : Math.max(0, plan.ceiling - journal.totals.spent);
   const attended: Attended = await startAttended(
     plan,
     stateFolder,
@@ -104,25 +111,34 @@ export async function startConversation(
       onRecord(record) {
         capabilities.onRecord(record);
         journal.onRecord(record);
-        if (record.type === "mask" && record.movedTo)
-          journal.emit({ agent: frontName, type: "notice", text: movedAside(record) });
+        news.emit("record", record);
+        if (record.type === "mask" && record.movedTo) say(movedAside(record));
       },
       onApproval: onApproval && ((request) => void askPerson(attended, request, onApproval, person)),
     },
     onWarning,
   );
   undo.defer(attended.close);
-  if (plan.offersProver) await offerProver(attended.context, around, options.leanProject);
+  if (plan.offersProver) await offerProver(attended.context, around, leanProject);
   const shares = extras.sharesMemory ?? true;
   const memory = undo.use(await joinMemory(attended.context, around, { id, plan, options, shares }));
+  const switchboard = await openSwitchboard(attended);
+  const host = { switchboard, news, plan, memory };
+  const note = (text: string) => supervisor.note(text);
+  // A batch's copy is gone before anyone could read the report.
+  const offersTeam = plan.brief.tools.includes("ultramath") && !around.origin;
+  const ultramath = offersTeam
+    ? await offerUltramath({ around, host, leanProject, tokensLeft, say, note })
+    : undefined;
   const grants = createGrants(attended, plan, capabilities.ids, person, memory.handles);
-  const supervisor = supervise(await openSwitchboard(attended), {
+  const supervisor = supervise(switchboard, {
     name: programs.agent,
     birth: () => ({ args: memory.brief(), grants: grants.current() }),
     history: () => history.context(id),
     onReport: (agent, report) => memory.onReport(report, journal.onReport(agent, report)),
   });
   undo.defer(supervisor.dismiss);
+  undo.use(ultramath);
   const changes = options.supervised ? undo.use(trackChanges(project, stateFolder, onWarning)) : undefined;
   const closed = new AbortController();
   let busy: Promise<unknown> | undefined;
@@ -155,8 +171,8 @@ export async function startConversation(
   }
 
   function tell(text: string): void {
-    journal.emit({ agent: frontName, type: "notice", text });
-    supervisor.note(`[${text}]`);
+    say(text);
+    note(`[${text}]`);
   }
 
   function tracked() {
@@ -168,8 +184,8 @@ export async function startConversation(
   if (!around.origin)
     memory.watch({
       isBusy: () => busy !== undefined,
-      say: (text) => journal.emit({ agent: frontName, type: "notice", text }),
-      note: supervisor.note,
+      say,
+      note,
     });
   undo.defer(memory.stopWatching);
 
@@ -195,7 +211,7 @@ export async function startConversation(
         ...journal.now(),
         grants: grants.list(),
       },
-      tokensLeft: plan.ceiling === undefined ? undefined : Math.max(0, plan.ceiling - journal.totals.spent),
+      tokensLeft: tokensLeft(),
     }),
     async grant(what) {
       const { name, terms } = await grants.grant(what, supervisor.child());
@@ -219,10 +235,10 @@ export async function startConversation(
       return closing;
     },
   };
-  return { conversation, attended, supervisor, history, memory };
+  return { conversation, attended, supervisor, history, memory, exploration: () => ultramath?.running() };
 }
 
-async function openWarm(options: ChatOptions) {
+export async function openWarm(options: ChatOptions) {
   requireOptions(options, chatOptionFields);
   const started = await startConversation(options);
   started.supervisor.warm();

@@ -41,7 +41,10 @@ export function createGrants(
   const revoked = new Map<string, Narrowing>();
   let granted = 0;
   const all = () => Object.entries(grantsFor(brief, [...forAgent(context), ...ofMemory], agent));
-  for (const [name, grant] of all()) held.set(name, grant);
+  // A team is subagents by another name.
+  const askOfTeam = plan.authority.asksToSpawn ? { ask: ["run"] } : {};
+  for (const [name, grant] of all())
+    held.set(name, name === "ultramath" ? { ...grant, ...askOfTeam } : grant);
 
   function describe({ from, ops, scope, except = [], ask }: Narrowing): string {
     const source = context.handle(Number(from));

@@ -8,6 +8,7 @@ import { type Attended, movedAside, startAttended } from "../chat/attended.ts";
 import { forAgent } from "../chat/front.ts";
 import { type Plan, planChat, type Surroundings } from "../chat/plan.ts";
 import { openSwitchboard, type Switchboard } from "../chat/switchboard.ts";
+import { type Memory, offerMemory } from "../memory/offer.ts";
 import { offerProver } from "../prove/offer.ts";
 import type { TeamOptions } from "./types.ts";
 
@@ -20,6 +21,7 @@ export interface TeamHost {
   plan: Pick<Plan, "brief" | "agent">;
   /** All that the team's agents can be lent a part of. */
   handles: Handle[];
+  memory: Pick<Memory, "sections" | "onReport">;
   /** What the team may spend. */
   tokens?: number;
 }
@@ -31,6 +33,8 @@ export async function announceAdoptions({ context }: Attended, news: News): Prom
 export interface TeamFront {
   /** The root process in the records. */
   name: string;
+  /** Of the work, over all its runs. It names the team's private memory. */
+  id?: string;
   /** Its own, beside those of a conversation. Their names begin with `front-`. */
   grants?: Record<string, RootGrant>;
   /** Tokens that earlier runs of the same work have spent. */
@@ -42,7 +46,7 @@ export interface TeamFront {
 export function planTeam(
   around: Surroundings,
   options: TeamOptions,
-  { name, grants = {}, spent = 0, resumes }: TeamFront,
+  { name, id, grants = {}, spent = 0, resumes }: TeamFront,
 ) {
   const person = options.person ?? "the library's caller";
   const plan = planChat(
@@ -51,7 +55,7 @@ export function planTeam(
     { about: { person, resumes }, spent, front: { name, grants } },
   );
   const tokens = plan.ceiling === undefined ? undefined : Math.max(0, plan.ceiling - spent);
-  return { ...plan, around, person, tokens };
+  return { ...plan, id, around, person, tokens };
 }
 
 export type TeamPlan = ReturnType<typeof planTeam>;
@@ -80,11 +84,14 @@ export async function startTeamHost(
   undo.defer(attended.close);
   void announceAdoptions(attended, news);
   if (plan.offersProver) await offerProver(attended.context, around, options.leanProject);
+  const memory = undo.use(
+    await offerMemory(attended.context, around, { id: plan.id ?? attended.run.id, onWarning }),
+  );
   const switchboard = await openSwitchboard(attended);
   const cleanUp = undo.move();
   return {
-    ...{ switchboard, news, plan, tokens: plan.tokens },
-    handles: forAgent(attended.context),
+    ...{ switchboard, news, plan, memory, tokens: plan.tokens },
+    handles: [...forAgent(attended.context), ...memory.handles],
     [Symbol.asyncDispose]: () => cleanUp.disposeAsync(),
   };
 }

@@ -91,6 +91,7 @@ export function createSeat({ host, desks, onStart, emit }: Seating, hiring: Hiri
       else messages = [...report.messages];
       hiring.onMessage?.(report.type === "message" ? report.message : report.messages);
     }
+    host.memory.onReport(report);
     const event = eventOf(name, report);
     if (event?.type === "tool_call") calls.set(event.id, event);
     if (event?.type === "tool_result") calls.delete(event.id);
@@ -104,12 +105,16 @@ export function createSeat({ host, desks, onStart, emit }: Seating, hiring: Hiri
     birth(as) {
       const terms = hiring.terms();
       latestTerms = terms;
-      const { role, tools, write, folder, viaCode, sections } = terms;
+      const { role, tools, write, folder, viaCode } = terms;
       const base = briefFor(
         role,
         { description: "", tools, write, maxTurns: plan.brief.maxTurns },
         plan.brief,
       );
+      const remembers =
+        base.tools.includes("memory_read") && host.handles.some(({ name }) => name === "memory");
+      const window = plan.agent.models[base.model]?.contextWindow ?? 0;
+      const sections = { ...(remembers && host.memory.sections(window)), ...terms.sections };
       // It knows of every tool, so that a call to one that it lacks gets the kernel's refusal, on the record.
       const args = { ...base, folder, viaCode, sections, served: desks.flatMap((desk) => desk.tools) };
       const lend = loansFor(args, terms);

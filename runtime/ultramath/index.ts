@@ -72,7 +72,7 @@ async function prepare(options: UltramathOptions, earlier?: State) {
     ...(problem.file !== undefined && { [own.problem]: named(problem.file, false) }),
   };
   const spent = earlier?.seats.reduce((sum, seat) => sum + seat.spent, 0);
-  const front = { name: "ultramath", grants, spent, resumes: setup.runs.at(-1)?.run };
+  const front = { name: "ultramath", id: setup.id, grants, spent, resumes: setup.runs.at(-1)?.run };
   return {
     around,
     setup,

@@ -5,6 +5,7 @@ import type { Surroundings } from "../chat/plan.ts";
 import { isFetched } from "../conda.ts";
 import { SetupError } from "../errors.ts";
 import { lock } from "../lock.ts";
+import type { Context } from "./context.ts";
 import { trackOf } from "./explore.ts";
 import { openLean } from "./lean.ts";
 import { mostMembers, type Setup } from "./state.ts";
@@ -35,4 +36,5 @@ export const leanFor = (
   around: Surroundings,
   { leanProject }: Pick<Setup, "leanProject">,
   say: (text: string) => void,
-) => (leanProject !== undefined || isFetched("lean") ? openLean(around, leanProject, say) : undefined);
+): Context["lean"] =>
+  leanProject !== undefined || isFetched("lean") ? openLean(around, leanProject, say) : undefined;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { startSchema, steerSchema, ultramathOps } from "../../ultramath/interface.ts";
+import { type StartRequest, startSchema, steerSchema } from "../../ultramath/interface.ts";
 import type { Access } from "../access.ts";
 import { kindOf } from "../interface.ts";
 import { type Tool, tool } from "./tool.ts";
@@ -7,11 +7,7 @@ import { type Tool, tool } from "./tool.ts";
 const notLent = ["conversation", "ultramath", "agent", "plugin", "serve"];
 
 /** The team is lent this agent's own handles, so it has no more, and loses whatever the person revokes. */
-async function start(
-  access: Access,
-  { file, ...rest }: z.infer<typeof startSchema>,
-  signal?: AbortSignal,
-): Promise<string> {
+async function start(access: Access, { file, ...rest }: StartRequest, signal?: AbortSignal): Promise<string> {
   const lent = access.live().filter((handle) => !notLent.includes(kindOf(handle, access)));
   const lend = Object.fromEntries(lent.map((handle) => [handle.name, handle]));
   // Once it runs, it outlives the turn.
@@ -20,9 +16,7 @@ async function start(
   signal?.addEventListener("abort", cancel);
   try {
     const args = { ...rest, file: file && access.absolute(file) };
-    const call = access
-      .service("ultramath")
-      .stream<string>(ultramathOps.run, ".", args, { lend, signal: own.signal });
+    const call = access.service("ultramath").stream<string>("run", ".", args, { lend, signal: own.signal });
     call.result.catch(() => {});
     return String((await call[Symbol.asyncIterator]().next()).value);
   } finally {
@@ -43,7 +37,7 @@ export const ultramathTool = (access: Access): Tool =>
       access.using("ultramath", (service) =>
         action === "start"
           ? start(access, wanted, signal)
-          : service.call<string>(ultramathOps.steer, ".", { action, text, timeout }, { signal }),
+          : service.call<string>("steer", ".", { action, text, timeout }, { signal }),
       ),
     render: (text) => text,
   });
