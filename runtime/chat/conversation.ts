@@ -123,7 +123,7 @@ export async function startConversation(
   const shares = extras.sharesMemory ?? true;
   const memory = undo.use(await joinMemory(attended.context, around, { id, plan, options, shares }));
   const switchboard = await openSwitchboard(attended);
-  const host = { switchboard, news, plan, memory };
+  const host = { switchboard, news, plan, memory: memory.offered };
   const note = (text: string) => supervisor.note(text);
   // A batch's copy is gone before anyone could read the report.
   const offersTeam = plan.brief.tools.includes("ultramath") && !around.origin;

@@ -30,7 +30,7 @@ export interface Chat {
 
 /** What the front tells an agent has the person's role, and is not the person's word. */
 const isNote = (text: string) =>
-  /^\[The (person has|earlier shell and|project's memory has changed)/.test(text);
+  /^\[The (person has|exploration \w+ has|earlier shell and|project's memory has changed)/.test(text);
 
 /** What files, pages and commands gave is never read. Nor are the words of an agent that may change nothing. */
 function isMaterial(report: Report, mayWrite: boolean): boolean {
@@ -84,6 +84,7 @@ export async function joinMemory(
   }
 
   return {
+    offered: memory,
     handles: memory.handles,
     brief: () => {
       const own = memory.sections(contextWindow);
