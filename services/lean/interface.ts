@@ -9,10 +9,17 @@ const source = z.string().max(longestSource);
 const ops = {
   /** Gives a `Problem`. A name is posed once: the same text again is no change, and another is `exists`. */
   pose: {
-    description: "Fixes the trusted text of a problem.",
+    description: "Fixes the text of a problem.",
     wholeArgs: true,
-    input: z.strictObject({ text: source, theorem: z.string().optional() }),
+    input: z.strictObject({
+      text: source,
+      theorem: z.string().optional(),
+      /** The text is not trusted, so it may hold only definitions and one theorem, and none of it runs. */
+      plain: z.boolean().default(false),
+    }),
   },
+  /** A name that is not posed is no error. */
+  forget: { description: "Drops a posed problem, and frees its name.", input: z.strictObject({}) },
   /** Gives the `Problem`. */
   describe: { description: "Gives a posed problem.", readOnly: true, input: z.strictObject({}) },
   /** Gives a `Verdict`, from a warm worker and a warm judge. */

@@ -1,11 +1,11 @@
-/** Holds the trusted problems, and the Lean processes that check candidates against them. */
+/** Holds the problems, and the Lean processes that check candidates against them. */
 import { NucleusError } from "../../sdk/errors.ts";
 import { type CallContext, defineService } from "../../sdk/index.ts";
 import { explore } from "./explore.ts";
 import { type LeanSettings, leanDefaults, lean as service } from "./interface.ts";
 import { createPool } from "./pool.ts";
 import { type Role, startProcess } from "./process.ts";
-import { type Lean, type Posed, pose, type Submission, sha256, verify } from "./verifier.ts";
+import { type Lean, type Posed, type Posing, pose, type Submission, sha256, verify } from "./verifier.ts";
 
 const problems = new Map<string, Posed>();
 let lean: Lean | undefined;
@@ -39,10 +39,12 @@ function posedAs({ target }: CallContext): Posed {
   return posed;
 }
 
-async function poseOnce({ text, theorem }: { text: string; theorem?: string }, call: CallContext) {
+async function poseOnce(input: Posing, call: CallContext) {
+  const { text } = input;
   const taken = new NucleusError("exists", `another problem is posed as "${call.target}". Choose a new name`);
   if ((problems.get(call.target)?.problem.sha256 ?? sha256(text)) !== sha256(text)) throw taken;
-  const posed = await pose(leanOf(call), { text, theorem }, call.caller, call.signal);
+  const posed = await pose(leanOf(call), input, call.caller, call.signal);
+  call.signal.throwIfAborted();
   // Another call may have taken the name meanwhile.
   const { problem } = problems.get(call.target) ?? posed;
   if (problem.sha256 !== posed.problem.sha256 || problem.theorem !== posed.problem.theorem) throw taken;
@@ -59,6 +61,7 @@ export default defineService({
   targets: service.targets,
   ops: {
     pose: { ...ops.pose, run: poseOnce },
+    forget: { ...ops.forget, run: (_, call) => void problems.delete(call.target) },
     describe: { ...ops.describe, run: (_, call) => posedAs(call).problem },
     check: {
       ...ops.check,

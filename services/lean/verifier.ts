@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { NucleusError } from "../../sdk/errors.ts";
 import { acceptedSchema, problemSchema, reportSchema } from "./answers.ts";
 import { kernelWarning, type Problem, type Verdict } from "./interface.ts";
+import { requireLegible } from "./plain.ts";
 import type { Lease, Pool } from "./pool.ts";
 import { Fault } from "./process.ts";
 
@@ -13,9 +14,15 @@ export interface Lean {
   checkTimeMs: number;
 }
 
+export interface Posing {
+  text: string;
+  theorem?: string;
+  plain: boolean;
+}
+
 export interface Posed {
   /** The judge's request that reads it. */
-  request: { op: "pose"; key: string; text: string; theorem?: string };
+  request: Posing & { op: "pose"; key: string };
   /** A problem's text runs in the judge, so each process that poses has judges of its own. */
   poser: string;
   imports: string[];
@@ -46,18 +53,28 @@ function reasonOf(error: unknown, { checkTimeMs }: Lean): string {
 
 export async function pose(
   lean: Lean,
-  { text: written, theorem }: { text: string; theorem?: string },
-  poser: string,
+  { text: written, theorem, plain: isPlain }: Posing,
+  caller: string,
   signal: AbortSignal,
 ): Promise<Posed> {
   const text = plain(written);
-  const request = { op: "pose", key: sha256(JSON.stringify([text, theorem])), text, theorem } as const;
-  try {
-    using judge = await lean.judges.lease({ text, owner: poser, signal });
-    const { value } = await judge.process.ask(request, problemSchema, lean.checkTimeMs, signal);
-    return { request, poser, imports: judge.imports, problem: { ...value, sha256: sha256(written) } };
-  } catch (error) {
-    throw new NucleusError("invalid", `the problem cannot be used: ${reasonOf(error, lean)}`);
+  if (isPlain) requireLegible(text);
+  const key = sha256(JSON.stringify([text, theorem, isPlain]));
+  const request = { op: "pose", key, text, theorem, plain: isPlain } as const;
+  // No problem's code has run in a judge that reads plain ones.
+  const poser = isPlain ? `plain ${caller}` : caller;
+  for (let tries = 1; ; tries++) {
+    let wasWarm = false;
+    try {
+      using judge = await lean.judges.lease({ text, owner: poser, signal });
+      wasWarm = judge.warm;
+      const { value } = await judge.process.ask(request, problemSchema, lean.checkTimeMs, signal);
+      return { request, poser, imports: judge.imports, problem: { ...value, sha256: sha256(written) } };
+    } catch (error) {
+      // Earlier problems may have used up its memory.
+      if (error instanceof Fault && error.kind === "ended" && wasWarm && tries === 1) continue;
+      throw new NucleusError("invalid", `the problem cannot be used: ${reasonOf(error, lean)}`);
+    }
   }
 }
 

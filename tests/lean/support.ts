@@ -17,7 +17,7 @@ export function leanComposition(settings = {}, flags = []) {
 
 export const leanGrant = {
   service: "lean",
-  ops: ["pose", "describe", "check", "confirm", "lemma", "explore"],
+  ops: ["pose", "forget", "describe", "check", "confirm", "lemma", "explore"],
   delegate: 1,
 };
 

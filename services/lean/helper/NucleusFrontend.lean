@@ -43,10 +43,15 @@ def inScope (text : String) (state : Command.State) (action : Command.CommandEla
   | .ok result => return result
   | .error error => refuse (← error.toMessageData.toString)
 
+/-- Each may throw, which ends the reading. -/
+structure Watch where
+  parsed : Command.State → Syntax → (faults : Array Message) → IO Unit := fun _ _ _ => pure ()
+  elaborated : (before after : Command.State) → Syntax → IO Unit := fun _ _ _ => pure ()
+
 /-- `announce` sees each command before it runs. What the commands print is dropped. -/
 def elaborate (text : String) (start : Command.State) (parser : Parser.ModuleParserState := {})
-    (cancel : Option IO.CancelToken := none) (announce : Syntax → IO Unit := fun _ => pure ()) :
-    IO Outcome := do
+    (cancel : Option IO.CancelToken := none) (announce : Syntax → IO Unit := fun _ => pure ())
+    (watch : Watch := {}) : IO Outcome := do
   let input := inputOf text
   let mut outcome : Outcome := { state := start }
   let mut parser := parser
@@ -62,6 +67,7 @@ def elaborate (text : String) (start : Command.State) (parser : Parser.ModulePar
     if Parser.isTerminalCommand command && !command.isOfKind ``Parser.Command.import then
       outcome := { outcome with exited := !command.isOfKind ``Parser.Command.eoi }
       break
+    watch.parsed before command (errorsIn faults)
     announce command
     let state ← IO.mkRef { before with messages := {}, infoState := { enabled := true } }
     let context : Command.Context :=
@@ -69,6 +75,7 @@ def elaborate (text : String) (start : Command.State) (parser : Parser.ModulePar
     discard <| IO.FS.withIsolatedStreams <| EIO.toBaseIO <|
       Command.withLoggingExceptions (Command.elabCommandTopLevel command) context state
     let after ← state.get
+    watch.elaborated before after command
     outcome := {
       state := { after with messages := {}, infoState := {}, traceState := {}, snapshotTasks := #[] }
       steps := outcome.steps.push { command, before }
@@ -100,6 +107,10 @@ def within (timeMs : Nat) (action : IO.CancelToken → IO α) : IO (Option α) :
 
 def clip (text : String) (length := 4000) : String :=
   if text.length ≤ length then text else (text.toList.take length).foldl String.push "" ++ " …"
+
+def refuseFirst (errors : Array Message) : IO Unit := do
+  if let some error := errors[0]? then
+    refuse s!"line {error.pos.line}, column {error.pos.column + 1}: {clip (← error.data.toString)}"
 
 def placed (position : Position) (fields : List (String × Json)) : Json :=
   Json.mkObj ([("line", toJson position.line), ("column", toJson (position.column + 1))] ++ fields)

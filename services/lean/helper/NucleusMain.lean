@@ -37,7 +37,7 @@ def Session.asJudge (session : Session) (request : Json) : String → IO Json
     let known ← session.problems.get
     let entry ← (known.lookup key).getDM do
       let wanted := (request.getObjValAs? String "theorem").toOption
-      return (← readProblem (← session.env) (← field String request "text") wanted, ← IO.mkRef {})
+      return (← readProblem (← session.env) (← field String request "text") wanted (← field Bool request "plain"), ← IO.mkRef {})
     session.problems.set ((key, entry) :: (known.filter (·.1 != key)).take 31)
     return entry.1.description
   | "judge" => do

@@ -1,5 +1,6 @@
-/- Reads the trusted text: which theorem is to be proved, and what comes before it. -/
+/- Reads a problem: which theorem is to be proved, and what comes before it. -/
 import NucleusGoals
+import NucleusPlain
 open Lean Elab Meta
 
 namespace Nucleus
@@ -93,10 +94,9 @@ def firstGoal (stated : Stated) (final : Command.State) (head statement : String
   let whole := forallTelescope stated.info.type fun _ target => describeGoal none target
   return placed ⟨1, 0⟩ (← inScope "" final (Command.liftTermElabM whole)).1
 
-def readProblem (imported : Environment) (text : String) (wanted : Option String) : IO Problem := do
-  let outcome ← elaborateFile text (startOf imported (autoImplicit := false))
-  if let some error := outcome.errors[0]? then
-    refuse s!"line {error.pos.line}, column {error.pos.column + 1}: {clip (← error.data.toString)}"
+def readProblem (imported : Environment) (text : String) (wanted : Option String) (plain : Bool) : IO Problem := do
+  let outcome ← if plain then Plain.read imported text else elaborateFile text (startOf imported (autoImplicit := false))
+  refuseFirst outcome.errors
   let theorems := theoremsOf outcome
   let stated ← choose theorems wanted
   let startsAt (step : Step) := (step.command.getPos?.getD 0).byteIdx

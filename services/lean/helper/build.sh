@@ -2,7 +2,7 @@
 set -eu
 sources=$(dirname "$0")
 export PATH="$1/bin:$PATH" LEAN_PATH="$PWD"
-for part in Frontend Axioms Goals Problem Export Judge Worker Main; do
+for part in Frontend Axioms Goals Grammar Plain Problem Export Judge Worker Main; do
   lean --root="$sources" -o "Nucleus$part.olean" -c "Nucleus$part.c" "$sources/Nucleus$part.lean"
   leanc -O1 -c "Nucleus$part.c" 2>>compiler.log &
 done
