@@ -25,7 +25,7 @@ export interface TeamSetup extends Pick<TeamOptions, "onEvent" | "onWarning"> {
 
 export type Team = Awaited<ReturnType<typeof openTeam>>;
 
-function deliverIfWorking(seat: Seat, text: string): void {
+export function deliverIfWorking(seat: Seat, text: string): void {
   if (seat.state() !== "working") throw new NucleusError("unavailable", `${seat.name} has finished`);
   seat.note(text);
 }
