@@ -77,7 +77,10 @@ function patchFor({ path, before, after }: Change, old?: Buffer, fresh?: Buffer)
 }
 
 /** `omitted` were too large to keep, or to fit. */
-export function patchOf(changes: Change[], { contentOf }: Camera): { patch: string; omitted: string[] } {
+export function patchOf(
+  changes: Change[],
+  { contentOf }: Pick<Camera, "contentOf">,
+): { patch: string; omitted: string[] } {
   let patch = "";
   const omitted: string[] = [];
   for (const { path, ...sides } of changes) {

@@ -1,0 +1,113 @@
+/** The acceptance checks: the project's, the person's and the lead's. They are frozen once. */
+import * as z from "zod";
+import { NucleusError } from "../../sdk/errors.ts";
+import { SetupError } from "../errors.ts";
+import { teamTool } from "../team/tools.ts";
+import { type Bench, describeRun } from "./bench.ts";
+import { commandSchema } from "./plan.ts";
+import type { Site } from "./site.ts";
+import { checksFolder } from "./tree.ts";
+import type { Check, Outcome } from "./types.ts";
+
+/** The shell found nothing to run. That shows nothing about behaviour. */
+const didNotRun = ({ status, output }: Outcome) =>
+  status === 126 || status === 127 || /^(sh|\S*python[\d.]*): .*(can't|cannot) open /im.test(output);
+
+export const showsChange = ({ original }: Check): boolean => !original.passed && !didNotRun(original);
+
+const input = z.strictObject({
+  commands: z.array(commandSchema).min(1).max(20).describe("Bash commands. Status 0 is a pass."),
+  files: z
+    .array(
+      z.strictObject({
+        name: z.string().regex(/^\w[\w.-]{0,99}$/),
+        text: z.string().max(50_000),
+      }),
+    )
+    .max(20)
+    .optional()
+    .describe(`Scripts or data for the commands, which find each at ${checksFolder}/NAME.`),
+});
+
+export type Acceptance = ReturnType<typeof createAcceptance>;
+
+export function createAcceptance({ plan, original, emit }: Site, bench: Bench) {
+  let checks: Check[] = [];
+  let files: Record<string, string> = {};
+  let state: "open" | "trying" | "frozen" = "open";
+
+  async function tried(earlier: Check[], source: Check["source"], commands: string[], given = {}) {
+    const all = [...earlier];
+    const errand = { files: given, agent: source === "lead" ? source : "nucleus", call: "baseline" };
+    for (const command of commands)
+      if (!all.some((check) => check.command === command))
+        all.push({ command, source, original: await bench.run(command, original, errand) });
+    return all;
+  }
+
+  const onOriginal = (some: Check[]) =>
+    some.map((check) => describeRun(check.command, check.original)).join("\n");
+
+  async function freeze({ commands, files: list = [] }: z.infer<typeof input>): Promise<string> {
+    const given = Object.fromEntries(list.map(({ name, text }) => [name, text]));
+    const all = await tried(checks, "lead", commands, given);
+    const unfit = plan.refactor
+      ? all.some((one) => one.source === "lead" && !one.original.passed)
+      : !all.some(showsChange);
+    if (unfit) {
+      const rule = plan.refactor
+        ? "no behaviour is to change, so your checks must pass on the original tree"
+        : "at least one check must fail on the original tree, and a missing command or script does not count";
+      throw new NucleusError("invalid", `nothing is frozen: ${rule}.\n${onOriginal(all)}`);
+    }
+    [checks, files, state] = [all, given, "frozen"];
+    emit({ agent: "lead", type: "frozen", checks });
+    return `The checks are frozen. On the original tree:\n${onOriginal(all)}`;
+  }
+
+  return {
+    checks: () => checks,
+    files: () => files,
+    isFrozen: () => state === "frozen",
+    /** The lead's files could change what the project's and the person's commands do, so those run without. */
+    filesFor: (command: string) =>
+      checks.some((check) => check.command === command && check.source !== "lead") ? {} : files,
+    onOriginal: () => onOriginal(checks) || "(There are none.)",
+    /** For a worker. */
+    describe: () =>
+      [
+        ...checks.map(({ command }) => `$ ${command}`),
+        ...Object.entries(files).map(([name, text]) => `\n${checksFolder}/${name} holds:\n${text}`),
+      ].join("\n"),
+    /** Before any token is spent. */
+    async runGiven(): Promise<void> {
+      const commands = plan.tests.map(({ command }) => command);
+      checks = await tried([], "project", commands);
+      const missing = checks.find(({ original }) => original.status === 127);
+      if (missing)
+        throw new SetupError(
+          `the test command "${missing.command}" cannot run in a sandbox: ${missing.original.output.trim().split("\n").at(-1)}\nAdd its program's folder to "toolchains" in the settings, or name another with --test-command.`,
+        );
+      checks = await tried(checks, "person", plan.checks);
+    },
+    tools: {
+      set_checks: teamTool({
+        description: "Runs your acceptance checks on the original project, and freezes them for good.",
+        input,
+        async run(given) {
+          if (state !== "open")
+            throw new NucleusError(
+              "denied",
+              `the checks are ${state === "frozen" ? state : "being tried"} already`,
+            );
+          state = "trying";
+          try {
+            return { text: await freeze(given), ends: true };
+          } finally {
+            if (state === "trying") state = "open";
+          }
+        },
+      }),
+    },
+  };
+}

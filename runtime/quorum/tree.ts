@@ -1,0 +1,82 @@
+/**
+ * The tree that is verified: every byte that a check can see. A snapshot of a turn skips dependencies, large files and
+ * whatever it cannot read. This skips only what is left out of the copies too, and fails on the rest.
+ */
+import { isUtf8 } from "node:buffer";
+import { createHash } from "node:crypto";
+import { constants } from "node:fs";
+import { lstat, open, readdir, readlink } from "node:fs/promises";
+import { sha256 } from "../../kernel/audit/payload.ts";
+import { outMarker } from "../batch/folders.ts";
+import type { Entry, Snapshot } from "../changes/snapshot.ts";
+
+/** Where the lead's files appear in a copy. Nothing of the project is copied there. */
+export const checksFolder = ".nucleus-checks";
+export const bytecodeFolder = "__pycache__";
+
+export interface Tree {
+  root: string;
+  digest: string;
+  entries: Snapshot;
+  /** What was there, and is no part of it. */
+  skipped: Set<string>;
+  /** Folders of installed packages. */
+  dependencies: string[];
+}
+
+export interface Scanning {
+  leftOut: ReadonlySet<string>;
+  /** Only for the original tree, or one new marker could take the tests out of a copy. */
+  skipsCaches?: boolean;
+  signal?: AbortSignal;
+}
+
+async function digestOf(file: Buffer, buffer: Buffer): Promise<string> {
+  await using handle = await open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  const hash = createHash("sha256");
+  for (;;) {
+    const { bytesRead } = await handle.read(buffer);
+    if (bytesRead === 0) return hash.digest("hex");
+    hash.update(buffer.subarray(0, bytesRead));
+  }
+}
+
+/** No agent may be able to write below `root` meanwhile. It follows no link. */
+export async function scanTree(root: string, { leftOut, skipsCaches, signal }: Scanning): Promise<Tree> {
+  const entries = new Map<string, Entry>();
+  const skipped = new Set<string>();
+  const dependencies: string[] = [];
+  const buffer = Buffer.allocUnsafe(1 << 20);
+
+  async function enter(folder: Buffer, names: Buffer[], prefix: string): Promise<void> {
+    for (const name of names.sort(Buffer.compare)) {
+      signal?.throwIfAborted();
+      // Two names that are not UTF-8 could otherwise read the same.
+      const path = prefix + (isUtf8(name) ? name : `${name}\0${name.toString("hex")}`);
+      if (leftOut.has(path) || path === checksFolder || [".git", bytecodeFolder].includes(String(name)))
+        skipped.add(path);
+      else await visit(Buffer.concat([folder, Buffer.from("/"), name]), path);
+    }
+  }
+
+  async function visit(entry: Buffer, path: string): Promise<void> {
+    const stats = await lstat(entry);
+    if (stats.isSymbolicLink())
+      entries.set(path, { kind: "link", mode: 0, digest: sha256(await readlink(entry, "buffer")) });
+    else if (stats.isFile())
+      entries.set(path, { kind: "file", mode: stats.mode & 0o777, digest: await digestOf(entry, buffer) });
+    else if (stats.isDirectory()) {
+      const names = await readdir(entry, "buffer");
+      const holds = (wanted: string) => names.some((name) => String(name) === wanted);
+      const isInstalled = holds("pyvenv.cfg") || /(^|\/)node_modules$/.test(path);
+      if (skipsCaches && (holds(outMarker) || (holds("CACHEDIR.TAG") && !isInstalled)))
+        return void skipped.add(path);
+      if (isInstalled && !dependencies.some((outer) => path.startsWith(`${outer}/`))) dependencies.push(path);
+      entries.set(path, { kind: "folder", mode: 0, digest: "" });
+      await enter(entry, names, `${path}/`);
+    }
+  }
+
+  await enter(Buffer.from(root), await readdir(root, "buffer"), "");
+  return { root, digest: sha256(JSON.stringify([...entries])), entries, skipped, dependencies };
+}
