@@ -43,7 +43,7 @@ test("a team runs alongside the conversation, hears the person, loses what they 
   await chat.enter("Explore.", "It has started.");
   await chat.until("[ultramath] member-1 (finding): Entry 1");
   expect(await chat.enter("/ultramath", "trial division")).toMatch(
-    /1 on the board.*\ncoordinator +\d+K tokens left +waiting\nmember-1 .* thinking/,
+    /1 on the board.*\ncoordinator +\d+K tokens left +waiting\nmember-1 +\d+K tokens left +(thinking|board_post)/,
   );
   await chat.enter("/ultramath show 1", "> Not by 2, 3 or 5.");
   await chat.enter("/ultramath confirm 1", "entry 1 has no Lean statement");
@@ -117,11 +117,11 @@ test("at a terminal the table shows who does what and the budget, and an approva
     "ultramath",
   );
   expect(await chat.until("[y/N]")).toContain("sleep 2; factor 91");
-  expect(await chat.enter("y", "exec sleep 2; factor 91")).toMatch(
+  expect(await chat.enter("y", "exec sleep 2; factor")).toMatch(
     /0:\d\d {2}ultramath \w+: 0 on the board, 0 reports +\d+K tokens left/,
   );
   await chat.until("member-1 (result): Report 1");
-  await chat.enter("That will do.", "The decision is the person's.");
+  await chat.enter("That will do.", "Read the report before you decide");
   await chat.exit("");
   expect(toldTo(chat.bodies(), "member-1")).toContain("91: 7 13");
   expect(chat.output.stdout).not.toContain("\x1b[2J");

@@ -2,7 +2,7 @@ import type { Outcome } from "./types.ts";
 
 /** An outcome in a few lines, for a person or a model. */
 export function summaryOf({ id, stop, error, proved, statement, accepted, report }: Outcome): string {
-  const why = stop === "cancelled" ? "It was stopped" : error && `It ended because ${error}`;
+  const why = stop === "cancelled" ? "It was stopped" : error && `It could not go on: ${error}`;
   return [
     proved
       ? `The problem is proved. Lean verified this statement of it:\n\n${statement?.trimEnd()}\n`
@@ -10,6 +10,6 @@ export function summaryOf({ id, stop, error, proved, statement, accepted, report
     accepted
       ? `The coordinator accepted report ${accepted.report} of ${accepted.from}, which argues: ${JSON.stringify(accepted.conclusion)}`
       : `No report was accepted. ${why ? `${why}. ` : ""}To go on: nucleus ultramath --resume ${id}`,
-    `The decision is the person's. The report: ${report}`,
+    `Read the report before you decide: ${report}`,
   ].join("\n");
 }
