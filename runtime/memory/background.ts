@@ -28,16 +28,24 @@ export function consolidateWhenQuiet(store: Store, host: Host) {
   const stop = new AbortController();
   let working: Promise<void> | undefined;
   let faults = 0;
+  let resumesAt = 0;
 
   async function work(): Promise<void> {
     if (dueIn(store).length === 0) return;
     const plan = host.plan();
     // A question that comes from nowhere would be answered blindly.
     if (plan.asks) {
-      clearInterval(timer);
+      halt();
       return host.say('memory: "ask" covers the model, so conversations wait for nucleus memory consolidate');
     }
-    const done = await consolidate(store, plan, { pending: dueIn, signal: stop.signal });
+    function pending() {
+      const due = dueIn(store);
+      const what = `${counted(due.length, "quiet conversation")} with ${plan.model}`;
+      if (due.length > 0)
+        host.say(`memory: reading ${what}, on a budget of ${counted(plan.tokens, "token")}`);
+      return due;
+    }
+    const done = await consolidate(store, plan, { pending, signal: stop.signal });
     if (done.conversations.length + done.changes.length > 0) host.say(`memory: ${summaryOf(done)}`);
     for (const { conversation, error } of done.failures)
       host.say(`memory: the conversation ${conversation} stays pending: ${error}`);
@@ -46,7 +54,6 @@ export function consolidateWhenQuiet(store: Store, host: Host) {
     if (done.failures.length > 0) resumesAt = Date.now() + store.place.quietMs;
   }
 
-  let resumesAt = 0;
   function tick(): void {
     host.onTick();
     if (Date.now() < resumesAt) return;
@@ -54,7 +61,7 @@ export function consolidateWhenQuiet(store: Store, host: Host) {
       .catch((error) => {
         if (error instanceof Busy) return;
         if (++faults === 1) host.say(`memory: nothing can be consolidated: ${messageOf(error)}`);
-        if (faults === mostFailures) clearInterval(timer);
+        if (faults === mostFailures) halt();
       })
       .finally(() => {
         working = undefined;
@@ -64,11 +71,15 @@ export function consolidateWhenQuiet(store: Store, host: Host) {
   const timer = setInterval(tick, Math.min(5000, Math.max(50, store.place.quietMs / 4))).unref();
   const first = setImmediate(tick);
 
+  function halt(): void {
+    clearInterval(timer);
+    clearImmediate(first);
+  }
+
   return {
     /** Starts nothing more, and gives the work in hand this long to finish. What is cut short stays pending. */
     async close(graceMs = 0): Promise<void> {
-      clearInterval(timer);
-      clearImmediate(first);
+      halt();
       if (working && graceMs > 0) await Promise.race([working, sleep(graceMs, undefined, { ref: false })]);
       stop.abort();
       await working;

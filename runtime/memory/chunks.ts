@@ -53,7 +53,9 @@ export function chunkerOf(history: History, conversation: string, mask: MaskText
         from: speakers[message.role],
         text: text.toWellFormed(),
       });
-      pieces.push({ seq, said, number, line, done: text === rest ? undefined : done + text.length });
+      // A summary repeats old statements, which must not pass for later than their corrections.
+      const when = message.role === "summary" ? Date.parse(history.find(conversation).created) : said;
+      pieces.push({ seq, said: when, number, line, done: text === rest ? undefined : done + text.length });
       left -= Buffer.byteLength(line) + 1;
       if (text !== rest) break;
     }
