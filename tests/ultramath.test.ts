@@ -1,11 +1,13 @@
-import { existsSync, readdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { fenced, quoted } from "../runtime/ultramath/markdown.ts";
+import { reportText } from "../runtime/ultramath/report.ts";
+import { openStore } from "../runtime/ultramath/store.ts";
 import { call, toolsIn } from "./support/chat.ts";
 import { lines, pdfOf } from "./support/pdf.ts";
 import { descendantsOf } from "./support/processes.ts";
-import { eventually } from "./support/project.ts";
+import { eventually, repository, temporaryFolder } from "./support/project.ts";
 import { when } from "./support/team.ts";
 import {
   accept,
@@ -307,4 +309,16 @@ test("bad input exits 2, dials nothing and leaves no folder", async () => {
       stderr: expect.stringContaining(message),
     });
   expect([team.bodies(), existsSync(join(team.project, "ultramath"))]).toEqual([[], false]);
+});
+
+test("an exploration that was stored in format 1 opens whole", () => {
+  const folder = temporaryFolder();
+  cpSync(join(repository, "tests/stored/ultramath-v1.db"), join(folder, "ultramath.db"));
+  using store = openStore(folder, false);
+  const { state, messagesOf } = store.load(store.find(true, "/example/project"));
+  expect([state.seats, state.entries, state.reports, state.posts].map(({ length }) => length)).toEqual([
+    2, 3, 1, 5,
+  ]);
+  expect(messagesOf("member-1").at(-1)).toMatchObject({ role: "tool", text: "Sent as report 1." });
+  expect(reportText(state)).toMatch(/is proved\*\*, by entry 3.*def odds.*accepted report 1/s);
 });

@@ -9,7 +9,7 @@ import type { Context } from "./context.ts";
 import type { Statement } from "./lean.ts";
 import { type Entry, entryKinds, proofOfProblem, type State } from "./state.ts";
 
-export const boardLimits = { entriesEach: 200, statementLength: 20_000, page: 20_000 } as const;
+export const boardLimits = { entriesEach: 200, page: 20_000 } as const;
 
 export function entryIn({ entries }: State, id: number): Entry {
   const entry = entries[id - 1];
@@ -75,12 +75,6 @@ export function boardTools({ state, save, team, lean, tellMembers }: Context) {
       throw new NucleusError("invalid", 'give "statement" or "of", and not both');
     if (text === undefined)
       return of === undefined ? state.setup.target?.statement : entryIn(state, of).statement;
-    // It is shown whole wherever its verdict is.
-    if (text.length > boardLimits.statementLength)
-      throw new NucleusError(
-        "limit",
-        `a statement has at most ${boardLimits.statementLength} characters. Put lemmas in the proof`,
-      );
     return isSupplied(text) ? state.setup.target?.statement : lean?.state(text, { trusted: false, signal });
   }
 
@@ -115,7 +109,7 @@ export function boardTools({ state, save, team, lean, tellMembers }: Context) {
           kind: kind.exclude(["dead_end"]).default("lemma"),
           text: textSchema.describe("What it says, in words."),
           statement: file.describe(
-            "The path of a file with plain definitions, and last one theorem whose proof is sorry.",
+            "The path of a file with plain definitions (no notation, namespace or instance), then one theorem whose proof is sorry.",
           ),
           of: z
             .int()

@@ -27,18 +27,23 @@ const reportEveryMs = 2000;
 export const trackOf = (stateFolder: string, id: string): string =>
   join(stateFolder, "ultramath", id, "track.jsonl");
 
-function layOut(state: State): void {
+function layOut(state: State, warn?: (text: string) => void): void {
   const { setup } = state;
   try {
     writeWhole(problemFile(setup), `${setup.problem.text}\n`);
-    for (const { name } of membersOf(state)) {
-      makeFolder(join(membersFolder(setup), name));
-      if (setup.target)
-        writeWhole(join(membersFolder(setup), name, "problem.lean"), setup.target.statement.text);
-    }
     writeReport(state);
   } catch (error) {
     throw new SetupError(`${setup.folder} cannot hold the exploration: ${messageOf(error)}`);
+  }
+  for (const { name } of membersOf(state)) {
+    const folder = join(membersFolder(setup), name);
+    try {
+      makeFolder(folder);
+      if (setup.target) writeWhole(join(folder, "problem.lean"), setup.target.statement.text);
+    } catch (error) {
+      // A member can spoil its own folder, and that must not keep the others from resuming.
+      warn?.(`the folder of ${name} is not as it should be: ${messageOf(error)}`);
+    }
   }
 }
 
@@ -62,7 +67,7 @@ export async function explore(
   const { attended } = given.host.switchboard;
   setup.runs.push({ run: attended.run.id, out: attended.out });
   exploration.saveSetup();
-  layOut(state);
+  layOut(state, onWarning);
 
   const over = new AbortController();
   const storedAs = ({ name }: Seat) => state.seats.find((member) => member.name === name) as Member;
