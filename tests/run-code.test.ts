@@ -32,7 +32,7 @@ test("the SDK that the model is shown compiles, and catches a wrong argument", a
   expect([status, stdout]).toEqual([0, ""]);
 });
 
-test("code has its agent's files and shell, and no more", async () => {
+test("code has its agent's files, shell and memory, and no more", async () => {
   const { said, find, read } = await tryTools(
     {
       write: code('await tools.write_file({ path: "a/b", content: "made" })'),
@@ -60,6 +60,7 @@ test("code has its agent's files and shell, and no more", async () => {
   const [{ grants }] = find("start", { process: "chat/agent/code" });
   expect([...new Set(grants.map(({ service }) => service))].sort()).toEqual([
     "files",
+    "memory",
     "pdf",
     "search",
     "shell",

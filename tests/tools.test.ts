@@ -18,7 +18,8 @@ const png = (bytes) => Buffer.concat([Buffer.from("89504e470d0a1a0a00", "hex")],
 
 describe("a model's tools", () => {
   const searching = ["read_file", "list_dir", "glob", "grep", "git", "ast"];
-  const rest = ["read_pdf", "spawn", "run_code", "context_occupancy", "context_compact"];
+  const lasting = ["memory_read", "memory_write", "context_occupancy", "context_compact"];
+  const rest = ["read_pdf", "spawn", "run_code", ...lasting];
 
   test("follow the handles, as a person grants and revokes", async () => {
     const attempt = (name) => [
@@ -50,7 +51,7 @@ describe("a model's tools", () => {
     conversation.revoke(name);
     expect(await offered()).toEqual([...searching, "exec", "job", ...rest]);
     for (const grant of ["shell", "search", "pdf", "spawn", "code"]) conversation.revoke(grant);
-    expect(await offered()).toEqual(["read_file", "list_dir", "context_occupancy", "context_compact"]);
+    expect(await offered()).toEqual(["read_file", "list_dir", ...lasting]);
 
     expect(chat.said()).toEqual({
       before: failure("denied", 'The missing grant is "write a"'),
