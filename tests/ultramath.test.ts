@@ -103,7 +103,7 @@ test("a direction that repeats another, by its words or by its idea, is turned a
   const { status, outcome, denied } = await team.run([problem, "--members", "2"]);
   expect(team.told("member-2").match(/Turned away: that is the direction of member-1/g)).toHaveLength(5);
   expect(team.bodies().filter((body) => body.response_format)).toHaveLength(1);
-  expect(toolsIn(team.requestsOf("member-2")[0])).toEqual(["read_file", "board_register"]);
+  expect(toolsIn(team.requestsOf("member-2")[0])).toEqual(["board_register"]);
   expect(denied.map(({ process, op }) => `${process} ${op}`).sort()).toEqual([
     "ultramath/member-1-2 register",
     "ultramath/member-2 post",

@@ -13,9 +13,11 @@ const everyTool = [...toolNames.filter((tool) => !toolsByNameOnly.includes(tool)
 /** The coordinator gets one share too. */
 const shareOf = ({ state: { setup } }: Context) => Math.floor(setup.tokens / (setup.members + 1));
 
-/** No compaction shrinks the system prompt, so the problem gets about a quarter of the window. */
-function problemSection({ state: { setup }, host: { plan } }: Context): string {
-  const room = plan.agent.models[plan.brief.model]?.contextWindow ?? 0;
+/** In characters. No compaction shrinks the system prompt, so the problem gets about a quarter of the window. */
+const roomFor = ({ host: { plan } }: Context) => plan.agent.models[plan.brief.model]?.contextWindow ?? 0;
+
+function problemSection(context: Context): string {
+  const [{ setup }, room] = [context.state, roomFor(context)];
   const { problem, target } = setup;
   const rest = problem.text.length > room ? `\n[Read ${problemFile(setup)} for the rest.]` : "";
   return [
@@ -41,10 +43,11 @@ export function memberTerms(context: Context, { name, direction }: Member): Term
   const sections = { identity: prompt("member", { name }), role: problemSection(context) };
   // Until it has a direction, it holds nothing to work with.
   if (direction === undefined) {
+    const tools = state.setup.problem.text.length > roomFor(context) ? ["read_file"] : [];
     return {
       ...{
         ...common,
-        tools: ["read_file"],
+        tools,
         write: false,
         served: ["board_register"],
         files: problemFiles(context),
