@@ -9,9 +9,6 @@ export type Tree =
   /** Sums and products keep their order. `a - b` is `add(a, neg(b))`, `a / b` is `div(a, b)`, and `[a, b]` is `list(a, b)`. */
   | { call: string; args: Tree[] };
 
-/** In a tool's input. Its `z.input` is text, a number, or `[head, ...arguments]`, and its output a `Tree`. */
-export type ExpressionSchema = z.ZodType<Tree>;
-
 export const resultSchema = z.strictObject({
   /** `numerical` if any step rounded, sampled or truncated. */
   kind: z.enum(["exact", "numerical"]),
@@ -24,3 +21,19 @@ export const resultSchema = z.strictObject({
 });
 
 export type MathResult = z.infer<typeof resultSchema>;
+
+export interface MathTool<Input = unknown> {
+  /** For a model, in as few words as will do. */
+  description: string;
+  engine: "node" | "python";
+  /** `expression` takes text, a number or `[head, ...arguments]`. In the service it gives a `Tree`, and no parser is loaded elsewhere. */
+  input(expression: z.ZodType<Tree>): z.ZodType<Input>;
+  /** A call whose claim holds. It is shown in help, and is tested. */
+  example: Record<string, unknown>;
+}
+
+/** Only adds types. */
+export const mathTool = <Input>(tool: MathTool<Input>): MathTool<Input> => tool;
+
+/** What an engine gets for a tool. */
+export type InputOf<Tool> = Tool extends MathTool<infer Input> ? Input : never;
