@@ -29,9 +29,9 @@ export function summaryOf(result: QuorumResult, stream: NodeJS.WriteStream): str
 
   function run(command: string, about: string, final?: Outcome): string[] {
     const mark = final ? paint(final.passed ? "green" : "red", final.passed ? "✓" : "✗", stream) : "?";
-    const now = final ? `${howItEnded(final)} (${final.call})` : "not run on this tree";
+    const now = final ? `it ${howItEnded(final)} (${final.call})` : "it was not run on this tree";
     const output = final?.passed === false ? quoted(final.output, "    | ").slice(-most.outputLines) : [];
-    return [`  ${mark} ${inert(clipped(command, 400))}`, `    ${inert(about)}; now ${now}`, ...output];
+    return [`  ${mark} ${inert(clipped(command, 400))}`, `    ${inert(about)}: ${now}`, ...output];
   }
 
   const verdict = result.verdicts.findLast(({ tree }) => tree === result.tree);
@@ -40,8 +40,9 @@ export function summaryOf(result: QuorumResult, stream: NodeJS.WriteStream): str
   const left =
     changes.length > 0
       ? [
-          "The changes stay in the project, unverified. To take them back:",
-          `  git apply ${inert(shown(join(folder, "undo.patch")))}`,
+          "The changes stay in the project, unverified. To take them back, in its folder:",
+          // Below the top of a repository, a plain `git apply` skips every path in silence.
+          `  git --git-dir=/dev/null apply ${inert(join(folder, "undo.patch"))}`,
         ]
       : result.tree === result.originalTree
         ? ["The project is as it was."]
@@ -73,14 +74,15 @@ export function summaryOf(result: QuorumResult, stream: NodeJS.WriteStream): str
     ...section(
       "Checks",
       checks.flatMap(({ command, source, original, final }) =>
-        run(command, `${sources[source]}: ${original.passed ? "passed" : "failed"} on the original`, final),
+        run(command, `${sources[source]}, ${original.passed ? "passing" : "failing"} before`, final),
       ),
     ),
     ...section(
       "Counterexamples",
-      counterexamples.flatMap(({ command, by, why, final }) =>
-        run(command, `${by}: ${clipped(why, 300)}`, final),
-      ),
+      counterexamples.flatMap(({ command, by, why, final }) => [
+        ...run(command, `from ${by}`, final),
+        ...quoted(clipped(why, 400), "    "),
+      ]),
     ),
     ...section(
       "Against delivery",

@@ -109,7 +109,7 @@ export function createVerification(
   }
 
   const outOfRounds = (why: string) =>
-    site.end({ stop: "rounds", reason: `after ${counted(plan.rounds, "correction round")}, ${why}` });
+    site.end({ stop: "rounds", reason: `no correction round is left, and ${why}` });
 
   async function verify(name: string): Promise<void> {
     const against = await round(name).catch((error) => [`the verification broke off: ${messageOf(error)}`]);

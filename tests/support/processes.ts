@@ -11,3 +11,4 @@ const childrenOf = (pid) => readProc(`${pid}/task/${pid}/children`).split(" ").f
 
 export const descendantsOf = (pid) => childrenOf(pid).flatMap((child) => [child, ...descendantsOf(child)]);
 export const isRunning = (pid) => /^State:\s+[^ZX]/m.test(readProc(`${pid}/status`));
+export const isGuest = (pid) => /^\S*node\0/.test(readProc(`${pid}/cmdline`));

@@ -27,6 +27,12 @@ export const approving = [call("run_checks"), verdict()];
 export const together = (...replies) => ({ calls: replies.flatMap(({ calls }) => calls) });
 /** For the lead: it sleeps until it has been told `text`, and then goes on. */
 export const until = (text) => ({ until: text });
+export const mend = [
+  setChecks(is(1900, "common")),
+  delegate(implementer("leap.sh")),
+  until('"from":"implementer-1"'),
+];
+export const verifyAndDeliver = [call("verify"), until("could not refute"), deliver];
 
 function playing({ lead = [], ...others }) {
   const rest = byAgent(others);
