@@ -48,4 +48,4 @@ test("a real model's quorum ends with sealed records, and is verified only if th
     readFileSync(join(top, "leap.sh"), "utf8"),
   );
   expect(result.changes.some(({ path }) => path === "leap.sh")).toBe(now !== before);
-}, 600_000);
+}, 900_000);
