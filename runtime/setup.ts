@@ -9,6 +9,7 @@ import { suggest } from "./config/document.ts";
 import { SetupError } from "./errors.ts";
 import { findIsolateAddon, isolatedVmFolder, isolatedVmVersion } from "./host.ts";
 import { hasHelper, leanVersion, ownToolchain } from "./lean/toolchain.ts";
+import { fetchPython, hasPython } from "./math/python.ts";
 
 export interface Usage {
   program: string;
@@ -78,6 +79,11 @@ export const parts: ReadonlyMap<string, Part> = new Map(
         // Loaded late, as it starts a run, which may itself set a part up.
         await (await import("./lean/build.ts")).buildHelper(ownToolchain(), say);
       },
+    },
+    math: {
+      description: "Python with SymPy and mpmath, for the symbolic and numerical tools of the math service",
+      isInstalled: hasPython,
+      install: async (say) => void fetchPython(say),
     },
     llama: {
       description: "llama.cpp for the CPU, which serves a model on this machine",
