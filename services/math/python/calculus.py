@@ -1,0 +1,109 @@
+"""SymPy's integrals, sums and limits, each checked against numbers before it is believed."""
+
+from functools import partial
+
+import sympy as sp
+from comparison import INFINITE, tidy
+from evaluation import measure
+from outcome import Late, Undecided, attempt, within
+from printing import brief
+from sampling import describe, points
+from scope import Scope
+
+ADVICE = "Say in assume which names are positive, real or integer."
+
+
+def reject_conditional(result: sp.Expr, what: str) -> None:
+    for cases in result.atoms(sp.Piecewise):
+        if cases.has(sp.Integral, sp.Sum):
+            value, condition = cases.args[0]
+            raise Undecided(f"The {what} involves {brief(value)} only if {brief(condition)}. {ADVICE}")
+    if result.has(sp.nan, sp.zoo, sp.AccumBounds):
+        raise Undecided(f"The {what} does not converge.")
+
+
+def survives_check(held: sp.Expr, result: sp.Expr, scope: Scope, what: str) -> bool:
+    """False if numbers contradict `result`. Raises if they suggest that there is no value at all."""
+    checked = 0
+
+    def check() -> bool:
+        nonlocal checked
+        for point in points(held.free_symbols, 3):
+            where = f" at {describe(point)}" if point else ""
+            try:
+                numeric = measure(held, point, 15)
+            except Undecided as doubt:
+                raise Undecided(
+                    f"SymPy gives {brief(result)}, which could not be confirmed{where}. {doubt} {ADVICE if point else ''}"
+                ) from None
+            exact = attempt(2, partial(measure, result.subs(point)))
+            if exact is None:
+                if result.subs(point).has(sp.nan, sp.zoo, *INFINITE):
+                    raise Undecided(f"SymPy gives {brief(result)}, which has no value{where}. Treat that apart.")
+                continue
+            slack = 1000 * (numeric.error + exact.error) + abs(exact.value) / 10**9
+            if abs(numeric.value - exact.value) > (slack if exact.is_nonzero else max(slack, 1e-12)):
+                scope.note(f"SymPy's closed form for the {what} disagrees with numbers{where}, and was dropped.")
+                return False
+            checked += 1
+        return True
+
+    try:
+        if not held.has(sp.DiracDelta) and not within(4, check):
+            return False
+    except Late:
+        pass
+    if not checked:
+        scope.note(f"The {what} was not cross-checked numerically.")
+    return True
+
+
+def closed_form(held: sp.Expr, scope: Scope) -> sp.Expr:
+    """The value of a definite integral or a sum. If none is found it stays as it is, for mpmath."""
+    what = "sum" if isinstance(held, sp.Sum) else "integral"
+    result = attempt(6, held.doit)
+    if result is not None:
+        reject_conditional(result, what)
+    if result is not None and not result.has(sp.Integral, sp.Sum):
+        if result in INFINITE:
+            if not held.free_symbols and attempt(3, partial(measure, held, None, 15)):
+                raise Undecided(f"SymPy says that the {what} diverges, but numerically it does not.")
+            scope.note(f"The {what} diverges.")
+            return result
+        if result.has(*INFINITE) and not result.has(sp.Piecewise):
+            raise Undecided(f"The {what} diverges, or depends on the signs of its names. {ADVICE}")
+        result = tidy(result)
+        if survives_check(held, result, scope, what):
+            return result
+    else:
+        scope.note(f"No closed form was found for the {what}.")
+    scope.exact = False
+    return held
+
+
+def one_sided(body: sp.Expr, variable: sp.Symbol, target: sp.Expr, sign: int) -> sp.Expr:
+    result = attempt(6, lambda: sp.limit(body, variable, target, "+" if sign > 0 else "-"))
+    if result is None or result.has(sp.Limit, sp.nan, sp.zoo) or (result.has(*INFINITE) and result.args):
+        raise Undecided(f"No limit was found. {ADVICE}")
+    if result.has(sp.AccumBounds):
+        raise Undecided("No limit was found: the expression seems to oscillate.")
+    near = [sign * sp.Rational(1, 10**k) for k in (8, 16)]
+    places = [-1 / step if target in INFINITE else target + step for step in near]
+    remainder = 1 / body if result in INFINITE else body - result
+    for point in points((body.free_symbols - {variable}) | target.free_symbols, 6):
+        gaps = [attempt(1, partial(measure, remainder, {**point, variable: x.subs(point)}, 80)) for x in places]
+        if gaps[0] and gaps[1] and abs(gaps[1].value) > max(abs(gaps[0].value) * 0.99, 1e-6):
+            where = f" at {describe(point)}" if point else ""
+            raise Undecided(f"SymPy gives {brief(result)}, but the values do not approach it{where}. {ADVICE}")
+    return result
+
+
+def limit(body: sp.Expr, variable: sp.Symbol, target: sp.Expr, side: str) -> sp.Expr:
+    if target in INFINITE:
+        return one_sided(body, variable, target, -1 if target == sp.oo else 1)
+    if side != "both":
+        return one_sided(body, variable, target, 1 if side == "right" else -1)
+    left, right = (tidy(one_sided(body, variable, target, sign)) for sign in (-1, 1))
+    if left != right:
+        raise Undecided(f"The limit is {brief(left)} from the left and {brief(right)} from the right. Give side.")
+    return right

@@ -1,0 +1,79 @@
+"""Hands a call to its tool, and puts the outcome in the shape of a result."""
+
+import importlib
+import json
+import sys
+from collections.abc import Callable
+
+import scalars
+import sympy as sp
+from building import Builder
+from operators import refuse_operators
+from outcome import Answer, Finding, Invalid, Late, Undecided, within
+from scope import Scope
+from trees import Input
+
+SECONDS = 16
+LONGEST_VALUE = 20_000
+
+TOOLS: dict[str, Callable[[Input, Builder], Answer]] = {
+    "simplify": scalars.simplify,
+    "integrate": scalars.integrate,
+    "limit": scalars.limit,
+    "series": scalars.series,
+    "numeric": scalars.numeric,
+}
+
+
+def warm_up() -> None:
+    """Loads once what SymPy would load in every fork."""
+    sys.set_int_max_str_digits(100_000)
+    for module in ("physics.units", "integrals.manualintegrate", "integrals.heurisch", "integrals.risch"):
+        importlib.import_module(f"sympy.{module}")
+    x = sp.Symbol("x", positive=True)
+    sp.simplify(sp.integrate(x * sp.exp(-(x**2)), (x, 0, sp.oo), meijerg=True) + sp.sin(x) ** 2)
+
+
+def run(tool: str, given: Input, scope: Scope) -> Answer:
+    if tool not in TOOLS:
+        raise Invalid(f"There is no tool {tool}. Use one of: {', '.join(TOOLS)}.")
+    refuse_operators(given.every_tree(), scope)
+    return TOOLS[tool](given, Builder(scope))
+
+
+def result(tool: str, given: Input) -> dict[str, str]:
+    scope = Scope(given)
+    outcome = Answer(None)
+    try:
+        outcome = within(SECONDS, lambda: run(tool, given, scope))
+    except Invalid:
+        raise
+    except Undecided as reason:
+        scope.note(str(reason).strip())
+    except (Late, MemoryError, RecursionError):
+        scope.note("It ran out of time or memory. Try a smaller case, or give the names values.")
+    except Exception as error:
+        scope.note(f"SymPy could not do this ({type(error).__name__}). Try another form of it.")
+    finding = outcome.finding or Finding("unknown")
+    fields = {"kind": "exact" if scope.exact and finding.exact else "numerical"}
+    if outcome.value is not None and len(outcome.value) > LONGEST_VALUE:
+        scope.note("The value is too long to show.")
+    elif outcome.value is not None:
+        fields["value"] = outcome.value
+    if "claim" in given.fields:
+        fields["verdict"] = finding.verdict
+    if note := " ".join(dict.fromkeys(filter(None, [finding.note, *scope.notes]))):
+        fields["note"] = note
+    return fields
+
+
+def answer(line: bytes) -> dict[str, object]:
+    try:
+        match json.loads(line):
+            case {"tool": str(tool), "input": dict(fields)}:
+                return {"result": result(tool, Input(fields))}
+    except Invalid as error:
+        return {"invalid": str(error)}
+    except (ValueError, RecursionError):
+        pass
+    return {"invalid": 'Send one line of JSON: {"tool", "input"}.'}

@@ -1,0 +1,58 @@
+"""Refuses what looks like operators, since SymPy would let them commute and give a wrong answer."""
+
+import re
+from itertools import combinations
+
+from outcome import Invalid
+from scope import Scope
+from trees import Call, Name, Tree, walk
+
+ADVICE = "Use the tool operator (or fock, for number states), or matrix or state for finite matrices."
+MARKED = re.compile(r"\w+_?hat(_\w+)?|hat_\w+|[a-z](_?\d+)?_?dag(ger)?(_?\w+)?|sigma_?([xyz]|plus|minus)\w*")
+POSITION = re.compile(r"([xyzqrXYZQ])_?(\d*)")
+MOMENTUM = re.compile(r"[pP]_?([xyzr]?)_?(\d*)")
+ANGULAR = re.compile(r"([LSJ])_?(\d*)_?([xyz]|plus|minus|p|m)_?(\d*)")
+
+
+def conjugates(first: str, second: str) -> bool:
+    position, momentum = POSITION.fullmatch(first), MOMENTUM.fullmatch(second)
+    if position and momentum:
+        return momentum[1] in ("", position[1].lower()) and position[2] == momentum[2]
+    if left := ANGULAR.fullmatch(first):
+        if right := ANGULAR.fullmatch(second):
+            return left[1] == right[1] or "J" in (left[1], right[1])
+        return left[1] != "S" and bool(momentum or second in ("x", "y", "z"))
+    return (first, second) == ("xp", "px")
+
+
+def factors(tree: Tree) -> list[str]:
+    match tree:
+        case Name(text):
+            return [text]
+        case Call("mul", args):
+            return [name for arg in args for name in factors(arg)]
+        case Call("neg" | "pow", args):
+            return factors(args[0]) if args else []
+    return []
+
+
+def refuse_operators(trees: list[Tree], scope: Scope, known: frozenset[str] = frozenset()) -> None:
+    nodes = [node for tree in trees for node in walk(tree)]
+    names = sorted({node.text for node in nodes if isinstance(node, Name)} - known)
+    if len(names) > 100:
+        raise Invalid("There are more than 100 names. Split the problem.")
+    for name in names:
+        if MARKED.fullmatch(name) and not scope.declares(name):
+            raise Invalid(
+                f"{name} looks like an operator, and names here commute. {ADVICE} "
+                f'If it is a number, say so: "assume": {{"{name}": "real"}}.'
+            )
+    orders = {pair for node in nodes for pair in combinations(factors(node)[:50], 2)}
+    for a, b in combinations(names, 2):
+        # Whoever writes both A*B and B*A takes them to differ.
+        swapped = a[0].isupper() and b[0].isupper() and {(a, b), (b, a)} <= orders
+        if (swapped or conjugates(a, b) or conjugates(b, a)) and not (scope.declares(a) and scope.declares(b)):
+            raise Invalid(
+                f"{a} and {b} look like operators, and names here commute. {ADVICE} "
+                f'If they are numbers, say so: "assume": {{"{a}": "real", "{b}": "real"}}.'
+            )
