@@ -1,7 +1,7 @@
 /** Builds dist/. npm runs this on whatever Node it has, which may be 20, from the package's root. */
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
 import { type BuildOptions, build } from "esbuild";
 import { bundleModule } from "../runtime/bundle.ts";
 
@@ -74,7 +74,11 @@ await Promise.all([
   }),
   // Apart from their services, which every chat reads and hashes.
   emit({
-    entryPoints: { web: "services/web/parser/main.ts", pdf: "services/pdf/parser/main.ts" },
+    entryPoints: {
+      web: "services/web/parser/main.ts",
+      pdf: "services/pdf/parser/main.ts",
+      math: "services/math/parser/main.ts",
+    },
     outdir: join(dist, "parsers"),
     outExtension: { ".js": ".cjs" },
     ...{ format: "cjs", minify: true, external: ["canvas"], define: { "import.meta": "{}" } },
@@ -92,6 +96,14 @@ for (const [to, from] of Object.entries({
     outputs.set(join(dist, to, name), readFileSync(join(from, name), "utf8"));
 }
 
+for (const name of readdirSync("services/math", { recursive: true, encoding: "utf8" })) {
+  if (/^python\/.*\.py$/.test(name))
+    outputs.set(
+      join(dist, "math", relative("python", name)),
+      readFileSync(join("services/math", name), "utf8"),
+    );
+}
+
 // Unchanged files stay untouched and the rest are replaced whole, since a run may be using them.
 for (const [path, text] of outputs) {
   if (existsSync(path) && readFileSync(path, "utf8") === text) continue;
@@ -100,7 +112,7 @@ for (const [path, text] of outputs) {
   renameSync(`${path}.new`, path);
 }
 for (const name of readdirSync(dist, { recursive: true, encoding: "utf8" })) {
-  if (/\.c?js$/.test(name) && !outputs.has(join(dist, name))) rmSync(join(dist, name));
+  if (/\.(c?js|py)$/.test(name) && !outputs.has(join(dist, name))) rmSync(join(dist, name));
 }
 
 execFileSync("node_modules/.bin/tsc", ["--project", "scripts/tsconfig.types.json"], {

@@ -21,6 +21,11 @@ const sliceBytes = 96 << 10;
 const outputBytes = 32 << 20;
 const outOfMemory = /out of memory|allocation failed|bad_alloc|Invalid (array|string) length/i;
 
+/** The environment that fits Node's heap into a command's memory. */
+export const heapOptions = (memoryMb: number) => ({
+  NODE_OPTIONS: `--max-old-space-size=${Math.floor(memoryMb * 0.75)} --max-semi-space-size=8`,
+});
+
 export async function runParser<Reply>(call: CallContext, parsing: Parsing<Reply>): Promise<Reply> {
   const { name, request, document, memoryMb, timeMs, tooMuch } = parsing;
   const late = new AbortController();
@@ -34,7 +39,7 @@ export async function runParser<Reply>(call: CallContext, parsing: Parsing<Reply
     timer = setTimeout(() => late.abort(), timeMs);
   }
 
-  const env = { NODE_OPTIONS: `--max-old-space-size=${Math.floor(memoryMb * 0.75)} --max-semi-space-size=8` };
+  const env = heapOptions(memoryMb);
   const args = [JSON.stringify(request)];
   const running = call
     .handle("kernel")

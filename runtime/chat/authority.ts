@@ -8,6 +8,7 @@ import { files } from "../../services/files/interface.ts";
 import { pdf } from "../../services/pdf/interface.ts";
 import { search } from "../../services/search/interface.ts";
 import { shell } from "../../services/shell/interface.ts";
+import { mathPart } from "../math/part.ts";
 import { configFolder, contains, realPath } from "../places.ts";
 import { asked, askedOfShell, askedOfWeb } from "../settings/ask.ts";
 import { writableBy } from "../settings/paths.ts";
@@ -75,6 +76,7 @@ export function planAuthority(
     for (const { path, write } of Object.values(entry.folders ?? {}))
       fileGrants.requireWhole(name, path, write);
   const parts: Part[] = [
+    ...(settings.tools?.math === true ? [mathPart(settings)] : []),
     ...around.tools.map((tool) => toolPart(tool, context)),
     ...Object.entries(settings.mcpServers ?? {}).map(([name, server]) => mcpPart(name, server, context)),
   ];

@@ -39,7 +39,11 @@ function merged<Value>(earlier: Value, later: Value, depth = 0): Value {
 /** A misspelt name would leave a tool on in silence. */
 function requireKnownSwitches(layers: Settings[]): void {
   const entries = layers.flatMap(({ tools = {} }) => Object.entries(tools));
-  const known = [...toolNames, ...entries.flatMap(([name, tool]) => (typeof tool === "object" ? name : []))];
+  const known = [
+    ...toolNames,
+    "math",
+    ...entries.flatMap(([name, tool]) => (typeof tool === "object" ? name : [])),
+  ];
   const [unknown] = entries.find(([name]) => !known.includes(name)) ?? [];
   if (unknown)
     throw new SetupError(

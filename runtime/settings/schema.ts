@@ -5,6 +5,7 @@ import { commandLimitsSchema, variableSchema } from "../../sdk/command.ts";
 import { delaySchema, nameSchema, pathSchema } from "../../sdk/grants.ts";
 import { files } from "../../services/files/interface.ts";
 import { leanLimits } from "../../services/lean/interface.ts";
+import { mathLimits } from "../../services/math/interface.ts";
 import { endpointSchema, model } from "../../services/model/interface.ts";
 import { pdf, pdfFields } from "../../services/pdf/interface.ts";
 import { search } from "../../services/search/interface.ts";
@@ -61,10 +62,13 @@ export const settingsSchema = z.strictObject({
   tools: z
     .record(nameSchema, z.union([z.boolean(), ownToolSchema]))
     .optional()
-    .describe("Tools of your own, by name. false takes a tool away, a built-in too."),
+    .describe(
+      'Tools of your own, by name. false takes a tool away, a built-in too. "math": true adds the math tools.',
+    ),
   web: z.strictObject(webFields).optional(),
   pdf: z.strictObject(pdfFields).optional(),
   lean: z.strictObject(leanLimits).optional(),
+  math: z.strictObject(mathLimits).optional(),
   memory: z
     .strictObject({
       enabled: z

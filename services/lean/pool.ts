@@ -1,5 +1,5 @@
 /** Warm processes of one role. Each has one set of imports, and one owner whose code it may have run. */
-import { NucleusError } from "../../sdk/errors.ts";
+import { createGate } from "../../sdk/gate.ts";
 import { loadedSchema } from "./answers.ts";
 import { Fault, type LeanProcess } from "./process.ts";
 
@@ -36,31 +36,7 @@ export function createPool(
 ): Pool {
   /** The last was used last. */
   const idle: Held[] = [];
-  const queue: (() => void)[] = [];
-  let busy = 0;
-
-  async function enter(signal: AbortSignal): Promise<void> {
-    signal.throwIfAborted();
-    if (busy < limits.busy) return void busy++;
-    const { promise, resolve, reject } = Promise.withResolvers<void>();
-    function withdraw(): void {
-      queue.splice(queue.indexOf(admit), 1);
-      reject(new NucleusError("cancelled", "the call was cancelled"));
-    }
-    function admit(): void {
-      signal.removeEventListener("abort", withdraw);
-      resolve();
-    }
-    queue.push(admit);
-    signal.addEventListener("abort", withdraw);
-    return promise;
-  }
-
-  function leave(): void {
-    const next = queue.shift();
-    if (next) next();
-    else busy--;
-  }
+  const { enter, leave } = createGate(limits.busy);
 
   function putBack(held: Held): void {
     if (held.owner === undefined || held.process.isSpent()) held.process.stop();

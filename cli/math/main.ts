@@ -1,0 +1,65 @@
+/** `nucleus math`. */
+import { suggest } from "../../runtime/config/document.ts";
+import { SetupError } from "../../runtime/errors.ts";
+import { callMath, type MathOptions, mathComposition } from "../../runtime/math/call.ts";
+import { shown } from "../../runtime/places.ts";
+import { messageOf } from "../../sdk/errors.ts";
+import { mathTools } from "../../services/math/interface.ts";
+import { onEndingSignals } from "../signals.ts";
+import { inert, paint, print, printJson, say } from "../text.ts";
+import { describeTool, listTools } from "./help.ts";
+
+const longestInput = 1 << 20;
+const colours = { holds: "green", fails: "red", unknown: "yellow" } as const;
+
+async function standardInput(): Promise<string> {
+  let text = "";
+  for await (const piece of process.stdin.setEncoding("utf8")) {
+    text += piece;
+    if (text.length > longestInput) throw new SetupError("the arguments are over 1 MiB. Split the call.");
+  }
+  return text;
+}
+
+function argumentsIn(text: string, tool: string): object {
+  let fault = "";
+  try {
+    const args: unknown = JSON.parse(text);
+    if (typeof args === "object" && args !== null && !Array.isArray(args)) return args;
+  } catch (error) {
+    fault = ` (${messageOf(error)})`;
+  }
+  throw new SetupError(`the arguments must be one JSON object${fault}. For an example, run: nucleus math ${tool}`);
+}
+
+export async function mathCommand(
+  name: string | undefined,
+  written: string | undefined,
+  flags: MathOptions & { json?: boolean; printConfig?: boolean },
+): Promise<number> {
+  const names = Object.keys(mathTools);
+  if (name !== undefined && !names.includes(name))
+    throw new SetupError(`there is no math tool "${name}". ${suggest(name, names)}`);
+  const tool = name && mathTools[name];
+  if (flags.printConfig) printJson(mathComposition(name ? [name] : names, flags, say));
+  else if (!tool) listTools(flags.json);
+  else if (written === undefined) describeTool(name, tool, flags.json);
+  else return compute(name, argumentsIn(written === "-" ? await standardInput() : written, name), flags);
+  return 0;
+}
+
+async function compute(tool: string, args: object, flags: MathOptions & { json?: boolean }): Promise<number> {
+  const stopper = new AbortController();
+  onEndingSignals(() => stopper.abort());
+  const result = await callMath({ tool, args }, flags, say, stopper.signal);
+  const { kind, value, note, out } = result;
+  const verdict = result.verdict ?? (value === undefined ? "unknown" : undefined);
+  if (flags.json) printJson(result);
+  else {
+    if (verdict) print(paint(colours[verdict], verdict, process.stdout));
+    if (value !== undefined) print(`${kind} value: ${inert(value)}`);
+    if (note) print(`note: ${inert(note)}`);
+    say(`recorded in ${shown(out)}`);
+  }
+  return (verdict ?? "holds") === "holds" ? 0 : 1;
+}
