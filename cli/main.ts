@@ -7,6 +7,7 @@ import { addBatchCommand } from "./batch/commands.ts";
 import { addAgentCommands } from "./chat/commands.ts";
 import { collect, exiting, json, stateDir } from "./flags.ts";
 import { addLeanCommands } from "./lean/commands.ts";
+import { addMathCommand } from "./math/commands.ts";
 import { addMemoryCommands } from "./memory/commands.ts";
 import { addProveCommand } from "./prove/commands.ts";
 import { addQuorumCommand } from "./quorum/commands.ts";
@@ -71,6 +72,7 @@ addUltramathCommand(program);
 addQuorumCommand(program);
 addToolCommands(program);
 addLeanCommands(program);
+addMathCommand(program);
 addAuditCommands(program.command("audit").description("verify, query and explain the records of a run"));
 
 program

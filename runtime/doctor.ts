@@ -11,6 +11,7 @@ import { isFetched } from "./conda.ts";
 import { loadComposition } from "./config/load.ts";
 import { findShipped, isolatedVmVersion, requireBubblewrap, usesCgroups } from "./host.ts";
 import { ownToolchain } from "./lean/toolchain.ts";
+import { hasPython, pythonPrefix } from "./math/python.ts";
 import { startRun } from "./run.ts";
 import { loadSealKey } from "./seal-key.ts";
 
@@ -96,6 +97,19 @@ function checkLean(): string {
   return `Lean ${version} in ${toolchain}`;
 }
 
+function checkMath(): string {
+  if (!hasPython())
+    return "SymPy is not installed. For symbolic and numerical tools, run: nucleus setup math";
+  const prefix = pythonPrefix();
+  const args = ["-I", "-c", "from importlib.metadata import version; print(version('sympy'))"];
+  const version = spawnSync(join(prefix, "bin/python"), args, {
+    encoding: "utf8",
+    timeout: 60_000,
+  }).stdout?.trim();
+  if (!version) throw new Error(`Python does not start. Remove ${prefix}, and run: nucleus setup math`);
+  return `SymPy ${version} in ${prefix}`;
+}
+
 function checkState(stateFolder: string): string {
   loadSealKey(stateFolder);
   return `${stateFolder} holds a private signing key`;
@@ -113,6 +127,7 @@ export async function* examineHost(stateFolder: string): AsyncGenerator<Finding>
     ["state", () => checkState(stateFolder)],
     ["ripgrep", checkRipgrep, "warning"],
     ["lean", checkLean, "warning"],
+    ["math", checkMath, "warning"],
   ];
   const causes = new Map<string, string>();
   for (const [check, examine, severity] of checks) {

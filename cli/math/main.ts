@@ -29,7 +29,9 @@ function argumentsIn(text: string, tool: string): object {
   } catch (error) {
     fault = ` (${messageOf(error)})`;
   }
-  throw new SetupError(`the arguments must be one JSON object${fault}. For an example, run: nucleus math ${tool}`);
+  throw new SetupError(
+    `the arguments must be one JSON object${fault}. For an example, run: nucleus math ${tool}`,
+  );
 }
 
 export async function mathCommand(

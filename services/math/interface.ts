@@ -7,7 +7,7 @@ import { couplingTools } from "./tools/coupling.ts";
 import { unitTools } from "./tools/units.ts";
 import type { MathTool } from "./tree.ts";
 
-export { type MathResult, resultSchema } from "./tree.ts";
+export { type MathResult, type MathTool, resultSchema, type Tree } from "./tree.ts";
 
 /** By op. Each gives a `MathResult`, and takes no target. */
 export const mathTools: Record<string, MathTool> = { ...couplingTools, ...unitTools };
