@@ -1,0 +1,53 @@
+/** Exact operator algebra. Nothing here rounds, samples or truncates. */
+import type { operatorTools } from "../tools/operators.ts";
+import type { InputOf, MathResult, Tree } from "../tree.ts";
+import { Unknown } from "./errors.ts";
+import { numberOf, valueIn } from "./evaluate.ts";
+import { showValue } from "./print.ts";
+import { declareOperators, type Scope, scopeOf } from "./scope.ts";
+import { matrixElement, statesOf } from "./states.ts";
+import * as V from "./value.ts";
+
+type Tools = typeof operatorTools;
+type Input = InputOf<Tools[keyof Tools]>;
+
+const maxText = 20_000;
+
+function elementOf({ expression, ket, bra = ket }: InputOf<Tools["fock"]>, scope: Scope): V.Value {
+  const [from = new Map(), to = from] = statesOf([ket, bra], scope);
+  const operator = V.asOperator(valueIn(expression, scope));
+  if (!operator) throw new Unknown("the matrix element of an exponential has no exact form here");
+  return V.constant(matrixElement(to, operator, from));
+}
+
+function compare(value: V.Value, claimed: V.Value, notes: string[]): MathResult["verdict"] {
+  const difference = V.subtract(value, claimed);
+  if (difference.length === 0) return "holds";
+  const text = showValue(difference);
+  if (text.length <= 500) notes.push(`the expression minus the claim is ${text}`);
+  if (V.isProvablyNonZero(difference)) return "fails";
+  throw new Unknown("cannot tell whether the difference is zero");
+}
+
+/** `input` is what the tool's schema gave. Throws `invalid`, with advice, if it makes no sense. */
+export function runOperatorTool(name: keyof Tools, input: Input): MathResult {
+  const scope = scopeOf(input);
+  const result: MathResult = { kind: "exact" };
+  const notes: string[] = [];
+  const isElement = name === "fock" && "ket" in input;
+  const claimed = (claim: Tree) => (isElement ? V.constant(numberOf(claim, scope)) : valueIn(claim, scope));
+  try {
+    declareOperators(scope, input, (tree) => numberOf(tree, scope));
+    const value = isElement ? elementOf(input, scope) : valueIn(input.expression, scope);
+    const text = showValue(value);
+    if (text.length <= maxText) result.value = text;
+    else notes.push(`the value is left out, as it has over ${maxText} characters`);
+    if (input.claim) result.verdict = compare(value, claimed(input.claim), notes);
+  } catch (error) {
+    if (!(error instanceof Unknown)) throw error;
+    notes.push(error.message);
+    if (input.claim) result.verdict = "unknown";
+  }
+  notes.push(...scope.notes);
+  return notes.length > 0 ? { ...result, note: notes.join("; ") } : result;
+}
