@@ -4,13 +4,24 @@ import { parserPath } from "../../sdk/command.ts";
 import { delaySchema, pathSchema } from "../../sdk/grants.ts";
 import { catalog } from "../../sdk/toolsets.ts";
 import { couplingTools } from "./tools/coupling.ts";
+import { matrixTools } from "./tools/matrices.ts";
+import { numericTools } from "./tools/numerics.ts";
+import { operatorTools } from "./tools/operators.ts";
+import { scalarTools } from "./tools/scalars.ts";
 import { unitTools } from "./tools/units.ts";
 import type { MathTool } from "./tree.ts";
 
 export { type MathResult, type MathTool, resultSchema, type Tree } from "./tree.ts";
 
 /** By op. Each gives a `MathResult`, and takes no target. */
-export const mathTools: Record<string, MathTool> = { ...couplingTools, ...unitTools };
+export const mathTools: Record<string, MathTool> = {
+  ...operatorTools,
+  ...couplingTools,
+  ...unitTools,
+  ...scalarTools,
+  ...matrixTools,
+  ...numericTools,
+};
 
 /** What the settings' `math` holds. */
 export const mathLimits = {
