@@ -1,4 +1,6 @@
 /** What the definitions of the commands share. */
+import { InvalidArgumentError } from "commander";
+
 export const json = ["--json", "print one JSON object"] as const;
 export const stateDir = [
   "--state-dir <dir>",
@@ -13,3 +15,8 @@ export const exiting =
   async (...args: Args) => {
     process.exitCode = await command(...args);
   };
+
+export function seconds(text: string): number {
+  if (Number(text) > 0 && Number(text) <= 300_000) return Number(text);
+  throw new InvalidArgumentError("It must be a number of seconds, above 0 and at most 300000.");
+}

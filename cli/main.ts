@@ -2,6 +2,7 @@ import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { ReviewError } from "../review/errors.ts";
 import { Refused, SetupError } from "../runtime/errors.ts";
+import { addAskCommand } from "./ask/commands.ts";
 import { addAuditCommands } from "./audit/commands.ts";
 import { addBatchCommand } from "./batch/commands.ts";
 import { addAgentCommands } from "./chat/commands.ts";
@@ -65,6 +66,7 @@ program
   .action(exiting(async (file, flags) => (await import("./check.ts")).checkCommand(file, flags)));
 
 addAgentCommands(program);
+addAskCommand(program);
 addBatchCommand(program);
 addMemoryCommands(program);
 addProveCommand(program);

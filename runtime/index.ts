@@ -1,9 +1,12 @@
 /** The library. All that is exported here is a promise to its users. */
+import * as asking from "./ask/index.ts";
+import type { Answer, AnswerOptions } from "./ask/types.ts";
 import * as batch from "./batch/index.ts";
 import type { BatchOptions, BatchSummary, BatchTask } from "./batch/types.ts";
 import * as chat from "./chat/conversation.ts";
 import type { ChatOptions, Conversation, TurnResult } from "./chat/types.ts";
 
+export type { Answer, AnswerEvent, AnswerOptions } from "./ask/types.ts";
 export type { BatchEvent, BatchOptions, BatchSummary, BatchTask, SampleResult } from "./batch/types.ts";
 export type {
   Approval,
@@ -33,3 +36,7 @@ export const runBatch: (
   tasks: string | readonly BatchTask[],
   options?: BatchOptions,
 ) => Promise<BatchSummary> = batch.runBatch;
+
+/** Answers one question, and checks it claim by claim. Aborting gives what there is by then, with a status that says so. */
+export const answerQuestion: (question: string, options?: AnswerOptions) => Promise<Answer> =
+  asking.answerQuestion;

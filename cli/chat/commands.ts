@@ -11,20 +11,24 @@ export const atLeast = (least: number) => (text: string) => {
   throw new InvalidArgumentError(`It must be a whole number, ${least} or more.`);
 };
 
-/** What every command that runs agents takes. */
-export const withModelFlags = (command: Command): Command =>
+/** What every command that uses a model takes. */
+export const withServerFlags = (command: Command): Command =>
   command
     .option(...project)
     .option(...baseUrl)
     .option(...model)
     .option(...stateDir)
     .option("--settings <file>", "settings that come after the user's and the project's")
-    .option("--thinking", "ask the model to reason first")
-    .option("--no-thinking", "ask it not to")
     .option("--context-window <tokens>", "the model's window (default: 128000)", atLeast(1024))
-    .option("--max-turns <count>", "the most model replies for one prompt (default: 500)", atLeast(1))
     .option("--max-tokens <count>", "the budget of the agents together", atLeast(0))
     .option("--print-config", "print the composition, and run nothing");
+
+/** For a command whose agents work until they are done. */
+export const withModelFlags = (command: Command): Command =>
+  withServerFlags(command)
+    .option("--thinking", "ask the model to reason first")
+    .option("--no-thinking", "ask it not to")
+    .option("--max-turns <count>", "the most model replies for one prompt (default: 500)", atLeast(1));
 
 /** For a command with one main agent. `agentOptions` reads them. */
 export const withAgentFlags = (command: Command): Command =>

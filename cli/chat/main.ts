@@ -1,7 +1,8 @@
 import { chatComposition, maxPromptBytes } from "../../runtime/chat/conversation.ts";
 import { SetupError } from "../../runtime/errors.ts";
 import { person } from "../approve.ts";
-import { printJson, say } from "../text.ts";
+import { readInput } from "../input.ts";
+import { printJson } from "../text.ts";
 import { converse } from "./interactive.ts";
 import { runOnce } from "./once.ts";
 import { type AgentFlags, agentOptions } from "./options.ts";
@@ -11,27 +12,7 @@ interface ChatFlags extends AgentFlags {
   resume?: string | true;
 }
 
-async function promptFromInput(): Promise<string> {
-  if (process.stdin.isTTY) say("type the task, and end it with Ctrl-D");
-  const pieces: Buffer[] = [];
-  let bytes = 0;
-  for await (const piece of process.stdin) {
-    bytes += piece.length;
-    if (bytes > maxPromptBytes)
-      throw new SetupError(
-        `standard input is over ${maxPromptBytes} bytes. Put it in a file that the agent can read.`,
-      );
-    pieces.push(piece);
-  }
-  try {
-    return new TextDecoder("utf-8", { fatal: true })
-      .decode(Buffer.concat(pieces))
-      .replaceAll("\r\n", "\n")
-      .trim();
-  } catch {
-    throw new SetupError("standard input is not UTF-8 text (it may be UTF-16). Save it as UTF-8.");
-  }
-}
+const promptFromInput = () => readInput("task", maxPromptBytes, "Put it in a file that the agent can read.");
 
 export async function chatCommand(flags: ChatFlags): Promise<number> {
   const { prompt, json, quiet, printConfig, ...rest } = flags;

@@ -1,11 +1,6 @@
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { atLeast } from "../chat/commands.ts";
-import { exiting, json, stateDir } from "../flags.ts";
-
-function seconds(text: string): number {
-  if (Number(text) > 0 && Number(text) <= 300_000) return Number(text);
-  throw new InvalidArgumentError("It must be a number of seconds, above 0 and at most 300000.");
-}
+import { exiting, json, seconds, stateDir } from "../flags.ts";
 
 export function addProveCommand(program: Command): void {
   program

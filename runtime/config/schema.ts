@@ -95,6 +95,10 @@ export const builtinPrograms: ReadonlyMap<string, BuiltinProgram> = new Map(
       schema: z.strictObject({ use: z.literal("prover"), limits: guestLimits }),
       isolation: "process",
     },
+    structured: {
+      schema: z.strictObject({ use: z.literal("structured"), limits: guestLimits }),
+      isolation: "isolate",
+    },
     code: { schema: z.strictObject({ use: z.literal("code"), limits: guestLimits }), isolation: "isolate" },
   }),
 );

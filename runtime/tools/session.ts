@@ -1,6 +1,7 @@
 /** One run in which a front calls tools by name. */
 import { grantsFor } from "../../agents/loop/interface.ts";
 import { type Offer, offerSchema, outcomeSchema, type ToolOutcome } from "../../agents/toolbox/interface.ts";
+import type { Observers } from "../../kernel/kernel.ts";
 import { failureOf } from "../../sdk/errors.ts";
 import { askPerson } from "../chat/approvals.ts";
 import { type Attended, movedAside, startAttended } from "../chat/attended.ts";
@@ -19,14 +20,22 @@ export interface Approver {
 
 export type ToolSession = Awaited<ReturnType<typeof openTools>>;
 
-export async function openTools(plan: OfferPlan, options: OfferOptions, approver?: Approver) {
+export async function openTools(
+  plan: OfferPlan,
+  options: OfferOptions,
+  approver?: Approver,
+  onRecord?: Observers["onRecord"],
+) {
   const { onWarning } = options;
   await using undo = new AsyncDisposableStack();
   const attended: Attended = await startAttended(
     plan,
     stateFolderOf(options),
     {
-      onRecord: (record) => record.type === "mask" && record.movedTo && onWarning?.(movedAside(record)),
+      onRecord(record) {
+        onRecord?.(record);
+        if (record.type === "mask" && record.movedTo) onWarning?.(movedAside(record));
+      },
       onApproval:
         approver &&
         ((request) => {
@@ -58,11 +67,14 @@ export async function openTools(plan: OfferPlan, options: OfferOptions, approver
 
   const cleanUp = undo.move();
   return {
+    attended,
     out: attended.out,
     lost,
     /** Without `fresh`, an MCP server that has not been called since is not asked again. */
-    async list(fresh = true): Promise<Offer["tools"]> {
-      const { tools, warnings } = offerSchema.parse(await ask("list", fresh ? "fresh" : "known"));
+    async list(fresh = true, signal?: AbortSignal): Promise<Offer["tools"]> {
+      const { tools, warnings } = offerSchema.parse(
+        await ask("list", fresh ? "fresh" : "known", undefined, signal),
+      );
       for (const warning of warnings) onWarning?.(warning);
       return tools;
     },

@@ -1,0 +1,22 @@
+import { SetupError } from "../runtime/errors.ts";
+import { say } from "./text.ts";
+
+/** All of standard input, as text. `what` is what a person at a terminal is asked to type. */
+export async function readInput(what: string, mostBytes: number, advice: string): Promise<string> {
+  if (process.stdin.isTTY) say(`type the ${what}, and end it with Ctrl-D`);
+  const pieces: Buffer[] = [];
+  let bytes = 0;
+  for await (const piece of process.stdin) {
+    bytes += piece.length;
+    if (bytes > mostBytes) throw new SetupError(`standard input is over ${mostBytes} bytes. ${advice}`);
+    pieces.push(piece);
+  }
+  try {
+    return new TextDecoder("utf-8", { fatal: true })
+      .decode(Buffer.concat(pieces))
+      .replaceAll("\r\n", "\n")
+      .trim();
+  } catch {
+    throw new SetupError("standard input is not UTF-8 text (it may be UTF-16). Save it as UTF-8.");
+  }
+}

@@ -1,0 +1,43 @@
+/** What `ask` can do here. It starts no run, and dials nothing. */
+import { mathTools } from "../../services/math/interface.ts";
+import { hasPython } from "../math/python.ts";
+import { limits } from "./graph.ts";
+import { languageNames } from "./language.ts";
+import { surroundingsFor } from "./plan.ts";
+import type { AnswerOptions, AnswerStatus } from "./types.ts";
+
+const statuses: AnswerStatus[] = [
+  "verified",
+  "verified_with_input_ambiguity",
+  "degraded_delivery",
+  "failed_without_answer",
+];
+
+/** These would only fail, so no model is offered them. */
+export const missingTools = (): string[] =>
+  Object.entries(mathTools).flatMap(([op, { engine }]) =>
+    engine === "python" && !hasPython() ? `math_${op}` : [],
+  );
+
+export async function capabilitiesOf(options: AnswerOptions) {
+  const { tools: own, settings } = await surroundingsFor(options);
+  const missing = missingTools();
+  const isWanted = (name: string, op: string) =>
+    options.tools?.some((entry) => entry === name || entry === `${name}.${op}`);
+  const tools: { name: string; description: string; needs?: string }[] = [
+    ...Object.entries(mathTools).map(([op, { description }]) => ({
+      ...{ name: `math_${op}`, description },
+      needs: missing.includes(`math_${op}`) ? "nucleus setup math" : undefined,
+    })),
+    ...own.flatMap(({ name, shape }) =>
+      Object.entries(shape.ops).flatMap(([op, { description = "", readOnly }]) =>
+        readOnly && isWanted(name, op) ? { name: `${name}.${op}`, description } : [],
+      ),
+    ),
+    ...Object.keys(settings.mcpServers ?? {}).map((name) => ({
+      name,
+      description: "The read-only tools of this MCP server.",
+    })),
+  ];
+  return { languages: Object.keys(languageNames), statuses, limits, tools };
+}

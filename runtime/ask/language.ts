@@ -1,0 +1,12 @@
+import type { Answer } from "./types.ts";
+
+export const languageNames = { en: "English", zh: "Chinese" } as const;
+
+/** By its words outside formulas. Nothing if it has too few to tell. */
+export function languageOf(text: string): Answer["language"] | undefined {
+  const prose = text.replace(/\$\$.*?\$\$|\$[^$]*\$|\\[A-Za-z]+/gs, " ");
+  const han = prose.match(/\p{Script=Han}/gu)?.length ?? 0;
+  const words = prose.match(/[A-Za-z]{3,}/g)?.length ?? 0;
+  if (han > 0 && han >= words) return "zh";
+  return words >= 3 ? "en" : undefined;
+}

@@ -1,0 +1,49 @@
+/** `--run-dir`. It is made beside its place and then moved, so it is there whole or not at all. */
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { messageOf } from "../../sdk/errors.ts";
+import { SetupError } from "../errors.ts";
+import { realPath, shown } from "../places.ts";
+import type { Answer, AnswerEvent } from "./types.ts";
+
+const draftBeside = (folder: string) => mkdtempSync(join(dirname(folder), ".nucleus-ask-"));
+
+/** Before any token is spent. */
+export function requireRunDir(given: string): string {
+  const folder = realPath(resolve(given));
+  if (existsSync(folder) && (!statSync(folder).isDirectory() || readdirSync(folder).length > 0))
+    throw new SetupError(`${shown(folder)} is in use. Name a new or empty folder.`);
+  try {
+    mkdirSync(dirname(folder), { recursive: true });
+    rmSync(draftBeside(folder), { recursive: true });
+  } catch (error) {
+    throw new SetupError(`${shown(folder)} cannot be made: ${messageOf(error)}`);
+  }
+  return folder;
+}
+
+export function writeRunDir(folder: string, answer: Answer, events: AnswerEvent[]): void {
+  const draft = draftBeside(folder);
+  try {
+    cpSync(answer.out, join(draft, "records"), { recursive: true });
+    writeFileSync(join(draft, "result.json"), `${JSON.stringify(answer, null, 2)}\n`);
+    writeFileSync(
+      join(draft, "events.jsonl"),
+      events.map((event) => `${JSON.stringify({ v: 1, ...event })}\n`).join(""),
+    );
+    if (answer.answer !== undefined) writeFileSync(join(draft, "answer.md"), `${answer.answer}\n`);
+    renameSync(draft, folder);
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+}
