@@ -5,7 +5,13 @@ import json
 import sys
 from collections.abc import Callable
 
+import convergence
+import matching
+import matrices
+import roots
 import scalars
+import solving
+import states
 import sympy as sp
 from building import Builder
 from operators import refuse_operators
@@ -22,6 +28,12 @@ TOOLS: dict[str, Callable[[Input, Builder], Answer]] = {
     "limit": scalars.limit,
     "series": scalars.series,
     "numeric": scalars.numeric,
+    "solve": solving.solve,
+    "matrix": matrices.matrix,
+    "state": states.state,
+    "roots": roots.roots,
+    "match": matching.match,
+    "converge": convergence.converge,
 }
 
 
@@ -37,7 +49,8 @@ def warm_up() -> None:
 def run(tool: str, given: Input, scope: Scope) -> Answer:
     if tool not in TOOLS:
         raise Invalid(f"There is no tool {tool}. Use one of: {', '.join(TOOLS)}.")
-    refuse_operators(given.every_tree(), scope)
+    known = frozenset(matrices.NAMED if tool in ("matrix", "state") else ())
+    refuse_operators(given.every_tree(), scope, known)
     return TOOLS[tool](given, Builder(scope))
 
 

@@ -1,0 +1,137 @@
+"""The tool roots: the real roots in an interval, in order."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import sympy as sp
+from building import Builder
+from claims import against, decimal, digits_for
+from evaluation import Measure, evaluate, measure
+from mpmath import mp
+from outcome import Answer, Finding, Invalid, Undecided, all_of
+from scalars import require_values
+from trees import Input, Tree, is_list, items, name_of
+
+# None where the function has no real value.
+type Curve = Callable[[mp.mpf], mp.mpf | None]
+
+STEPS = 1000
+MOST = 100
+
+
+def curve_of(value: sp.Expr, x: sp.Symbol) -> Curve:
+    def curve(at: mp.mpf) -> mp.mpf | None:
+        try:
+            found = evaluate(value, {x: at})
+        except (ArithmeticError, ValueError):
+            return None
+        real = mp.isfinite(found) and abs(mp.im(found)) <= abs(found) * mp.sqrt(mp.eps)
+        return mp.re(found) if real else None
+
+    return curve
+
+
+def bisect(is_left: Callable[[mp.mpf], bool], a: mp.mpf, b: mp.mpf) -> mp.mpf:
+    """The last point from `a` towards `b` at which `is_left` is true."""
+    for _ in range(mp.prec + 20):
+        middle = (a + b) / 2
+        a, b = (middle, b) if is_left(middle) else (a, middle)
+    return a
+
+
+def crossings(curve: Curve, grid: list[mp.mpf]) -> list[mp.mpf]:
+    heights = [curve(at) for at in grid]
+    found = [at for at, height in zip(grid, heights, strict=True) if height == 0]
+    for (a, left), (b, right) in pairwise(zip(grid, heights, strict=True)):
+        if left and right and left * right < 0:
+            found.append(bisect(lambda at, sign=left: (curve(at) or 0) * sign > 0, a, b))  # type: ignore[misc]
+        if len(found) > 3 * MOST:
+            raise Undecided(f"There are more than {MOST} roots or turning points. Use a shorter interval.")
+    return found
+
+
+def without_poles(value: sp.Expr) -> sp.Expr:
+    """A root beside a pole would hide: the sign would change twice in one step."""
+    for function, ratio in (
+        (sp.tan, lambda a: sp.sin(a) / sp.cos(a)),
+        (sp.cot, lambda a: sp.cos(a) / sp.sin(a)),
+        (sp.sec, lambda a: 1 / sp.cos(a)),
+        (sp.csc, lambda a: 1 / sp.sin(a)),
+    ):
+        value = value.replace(function, ratio)
+    return sp.numer(sp.together(value))
+
+
+def scan(value: sp.Expr, x: sp.Symbol, low: mp.mpf, high: mp.mpf, builder: Builder) -> list[mp.mpf]:
+    smooth = without_poles(value)
+    whole, top = curve_of(value, x), curve_of(smooth, x)
+    width, tiny = high - low, mp.mpf(10) ** (-0.8 * mp.dps)
+    # Steps shrink towards the lower end, where the smallest root would be, and pass the upper end by a hair.
+    grid = sorted([*mp.linspace(low, high, STEPS + 1), *(low + width / 1.5**k for k in range(17, 100))])
+    grid.append(high + width * tiny)
+    real = [top(at) is not None for at in grid]
+    if sum(real) < 2:
+        raise Undecided("The equation is not real in this interval. Give its real or imaginary part.")
+    if sum(real[1:-2]) < len(real) - 3:
+        builder.scope.note("Where the equation is not real, no root was sought.")
+    edges = [
+        bisect(lambda at: top(at) is not None, *((a, b) if left else (b, a)))
+        for (a, left), (b, right) in pairwise(zip(grid, real, strict=True))
+        if left != right
+    ]
+    # Turning points part close pairs of roots, and are themselves the roots that only touch.
+    turns = crossings(curve_of(smooth.diff(x).replace(sp.DiracDelta, lambda *_: 0), x), grid)
+    if len(turns) > STEPS / 10:
+        raise Undecided("It oscillates too fast for this interval. Use a shorter one.")
+    found: list[mp.mpf] = []
+    for at in sorted([*crossings(top, sorted([*grid, *turns, *edges])), *turns, *edges]):
+        inside = low + width * tiny < at <= high + width * tiny
+        if inside and is_root(whole, at, width) and not (found and at - found[-1] < width * tiny**0.5):
+            found.append(at)
+    return [at for at in found if all(not is_root(curve_of(divisor, x), at, width) for divisor in builder.scope.divisors if divisor.has(x))]
+
+
+def is_root(curve: Curve, at: mp.mpf, width: mp.mpf) -> bool:
+    """At a root the value is far smaller than it is close by. At a pole, a jump or a near miss it is not."""
+    here = curve(at)
+    near = [abs(h) for sign in (1, -1) if (h := curve(at + sign * width / 10**7)) is not None]
+    if here is None or not near:
+        return False
+    if not any(near):
+        raise Undecided("The equation holds over a whole range, so its roots cannot be listed.")
+    return bool(abs(here) <= max(near) * mp.mpf(10) ** (-0.2 * mp.dps))
+
+
+def judge_roots(found: list[Measure], claim: Tree, nth: int, builder: Builder) -> Finding:
+    if is_list(claim) and len(items(claim)) != len(found):
+        return Finding("fails", False, f"{len(found)} root(s) were found, not {len(items(claim))}.")
+    if is_list(claim):
+        claimed = sorted(((builder.scalar(t), t) for t in items(claim)), key=lambda c: mp.re(measure(c[0]).value))
+        return all_of([against(root, tree, value) for root, (value, tree) in zip(found, claimed, strict=True)])
+    if nth > len(found):
+        return Finding("unknown", False, f"Only {len(found)} root(s) were found. Try a wider interval.")
+    finding = against(found[nth - 1], claim, builder.scalar(claim))
+    return Finding(finding.verdict, False, f"Root {nth} was compared. {finding.note}")
+
+
+def roots(given: Input, builder: Builder) -> Answer:
+    builder.scope.exact = False
+    with builder.scope.binding(name_of(given.tree("variable")), {"real": True}) as x:
+        value = builder.scalar(given.tree("equation"))
+    ends = [builder.scalar(given.tree(key)) for key in ("from", "to")]
+    require_values(value, x)
+    require_values(sp.Tuple(*ends))
+    if not all(end.is_real for end in ends) or not ends[0] < ends[1] or not value.has(x):
+        raise Invalid("Give an equation in the variable, and finite real numbers with from below to.")
+    claim, digits = given.optional("claim"), given.integer("digits", 12)
+    wanted = max(digits_for(claim, digits), 20)
+    with mp.workdps(2 * wanted + 10):
+        low, high = (evaluate(end, {}) for end in ends)
+        places = scan(value, x, low, high, builder)
+        found = [Measure(at, max(abs(at), (high - low) / 10**wanted) / 10**wanted) for at in places]
+    builder.scope.note(
+        f"These come from changes of sign and of slope over {STEPS} steps, with poles and the lower end left out. "
+        "It is no proof that there are no others: a feature narrower than a step could hide some."
+    )
+    finding = claim and judge_roots(found, claim, given.integer("nth", 1), builder)
+    return Answer(f"[{', '.join(decimal(root, digits) for root in found)}]", finding)
