@@ -10,7 +10,20 @@ from outcome import Invalid, Undecided
 from scope import Scope
 from trees import Call, Name, Number, Tree, name_of
 
-NOT_SCALAR = {"dag", "comm", "anticomm", "acomm", "ket", "bra", "braket", "kron", "trace", "tr", "det", "expect"}
+NOT_SCALAR = {
+    "dag",
+    "comm",
+    "anticomm",
+    "acomm",
+    "ket",
+    "bra",
+    "braket",
+    "kron",
+    "trace",
+    "tr",
+    "det",
+    "expect",
+}
 
 
 def number(text: str) -> sp.Rational:
@@ -68,7 +81,9 @@ class Builder:
             case "diff", (body, variable, *rest) if len(rest) <= 1:
                 order = self.scalar(rest[0]) if rest else sp.Integer(1)
                 if not order.is_Integer or not 0 <= order <= 50:
-                    raise Invalid("In diff(f, x, n), n is a whole number up to 50. Nest diff for two variables.")
+                    raise Invalid(
+                        "In diff(f, x, n), n is a whole number up to 50. Nest diff for two variables."
+                    )
                 return self.derivative(body, name_of(variable), order)
             case "limit", (body, variable, target):
                 return self.limit(body, name_of(variable), target, "both")
@@ -77,7 +92,9 @@ class Builder:
                     inside = self.build(body)
                 return inside.subs(x, self.scalar(value))
             case (("integrate" | "sum" | "diff" | "limit" | "subs"), _):
-                raise Invalid("Write integrate(f,x,a,b), sum(f,k,a,b), diff(f,x), limit(f,x,a) or subs(f,x,a).")
+                raise Invalid(
+                    "Write integrate(f,x,a,b), sum(f,k,a,b), diff(f,x), limit(f,x,a) or subs(f,x,a)."
+                )
         return self.combine(tree.head, [self.build(arg) for arg in tree.args])
 
     def combine(self, head: str, args: list[sp.Expr]) -> sp.Expr:
@@ -117,7 +134,9 @@ class Builder:
     def limit(self, body: Tree, name: str, target: Tree, side: str) -> sp.Expr:
         end = self.scalar(target)
         whole = end.is_infinite and self.scope.scalar(name).is_integer
-        with self.scope.binding(name, {"integer": True} if whole else {"real": True} if end.is_extended_real else {}) as x:
+        with self.scope.binding(
+            name, {"integer": True} if whole else {"real": True} if end.is_extended_real else {}
+        ) as x:
             return calculus.limit(self.scalar(body), x, end, side)
 
     def accumulate(self, head: str, body: Tree, name: str, start: Tree, end: Tree) -> sp.Expr:
@@ -125,7 +144,9 @@ class Builder:
         facts = {"integer": True} if head == "sum" else {"real": True}
         if low.is_extended_nonnegative and high.is_extended_nonnegative:
             facts["nonnegative" if head == "sum" else "positive"] = True
-        if head == "sum" and (any(b.is_finite and b.is_integer is False for b in (low, high)) or (high - low + 1).is_negative):
+        if head == "sum" and (
+            any(b.is_finite and b.is_integer is False for b in (low, high)) or (high - low + 1).is_negative
+        ):
             raise Invalid("A sum needs whole bounds, with the lower one first.")
         numerical, self.numerical = self.numerical, False
         with self.scope.binding(name, facts) as x:

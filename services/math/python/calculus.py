@@ -39,11 +39,15 @@ def survives_check(held: sp.Expr, result: sp.Expr, scope: Scope, what: str) -> b
             exact = attempt(2, partial(measure, result.subs(point)))
             if exact is None:
                 if result.subs(point).has(sp.nan, sp.zoo, *INFINITE):
-                    raise Undecided(f"SymPy gives {brief(result)}, which has no value{where}. Treat that apart.")
+                    raise Undecided(
+                        f"SymPy gives {brief(result)}, which has no value{where}. Treat that apart."
+                    )
                 continue
             slack = 1000 * (numeric.error + exact.error) + abs(exact.value) / 10**9
             if abs(numeric.value - exact.value) > (slack if exact.is_nonzero else max(slack, 1e-12)):
-                scope.note(f"SymPy's closed form for the {what} disagrees with numbers{where}, and was dropped.")
+                scope.note(
+                    f"SymPy's closed form for the {what} disagrees with numbers{where}, and was dropped."
+                )
                 return False
             checked += 1
         return True
@@ -91,10 +95,14 @@ def one_sided(body: sp.Expr, variable: sp.Symbol, target: sp.Expr, sign: int) ->
     places = [-1 / step if target in INFINITE else target + step for step in near]
     remainder = 1 / body if result in INFINITE else body - result
     for point in points((body.free_symbols - {variable}) | target.free_symbols, 6):
-        gaps = [attempt(1, partial(measure, remainder, {**point, variable: x.subs(point)}, 80)) for x in places]
+        gaps = [
+            attempt(1, partial(measure, remainder, {**point, variable: x.subs(point)}, 80)) for x in places
+        ]
         if gaps[0] and gaps[1] and abs(gaps[1].value) > max(abs(gaps[0].value) * 0.99, 1e-6):
             where = f" at {describe(point)}" if point else ""
-            raise Undecided(f"SymPy gives {brief(result)}, but the values do not approach it{where}. {ADVICE}")
+            raise Undecided(
+                f"SymPy gives {brief(result)}, but the values do not approach it{where}. {ADVICE}"
+            )
     return result
 
 
@@ -105,5 +113,7 @@ def limit(body: sp.Expr, variable: sp.Symbol, target: sp.Expr, side: str) -> sp.
         return one_sided(body, variable, target, 1 if side == "right" else -1)
     left, right = (tidy(one_sided(body, variable, target, sign)) for sign in (-1, 1))
     if left != right:
-        raise Undecided(f"The limit is {brief(left)} from the left and {brief(right)} from the right. Give side.")
+        raise Undecided(
+            f"The limit is {brief(left)} from the left and {brief(right)} from the right. Give side."
+        )
     return right

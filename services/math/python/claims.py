@@ -44,10 +44,14 @@ def against(found: Measure, claim: Tree, claimed: sp.Expr) -> Finding:
         gap = abs(found.value - evaluate(claimed, {}))
         if place is None:
             if gap > 10 * found.error + abs(found.value) * mp.eps * 100:
-                return Finding("fails", False, f"It is off by {mp.nstr(gap, 3)}. Only a decimal claim is rounded.")
+                return Finding(
+                    "fails", False, f"It is off by {mp.nstr(gap, 3)}. Only a decimal claim is rounded."
+                )
             if found.error > (abs(found.value) if claimed else 1) / 10**CONVINCING:
                 return Finding("unknown", False, "Too few digits are known to tell. Claim a decimal.")
-            return Finding("holds", False, "It equals the claim to every digit computed, which is not a proof.")
+            return Finding(
+                "holds", False, "It equals the claim to every digit computed, which is not a proof."
+            )
         half = mp.mpf(10) ** place / 2
         if gap + found.error < half * (1 - mp.mpf(10) ** -90):
             return Finding("holds", False, "The value rounds to the digits claimed.")
@@ -104,7 +108,9 @@ def decimal(found: Measure, digits: int) -> str:
         if abs(value) <= found.error:
             return "0"
         known = int(mp.log10(abs(value) / found.error)) if found.error else digits
-        return str(mp.nstr(value, max(1, min(digits, known)), strip_zeros=False)).replace("e+", "e").rstrip(".")
+        return (
+            str(mp.nstr(value, max(1, min(digits, known)), strip_zeros=False)).replace("e+", "e").rstrip(".")
+        )
 
     with mp.workdps(400):
         real, imaginary = part(mp.re(found.value)), part(mp.im(found.value))

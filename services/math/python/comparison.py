@@ -92,7 +92,12 @@ def refuted(difference: sp.Expr, point: Point, found: Measure) -> Finding:
 def equal(left: sp.Expr, right: sp.Expr) -> Finding:
     if left == right:
         return Finding("holds")
-    if left.has(*INFINITE) and not needs_quadrature(left) or right.has(*INFINITE) and not needs_quadrature(right):
+    if (
+        left.has(*INFINITE)
+        and not needs_quadrature(left)
+        or right.has(*INFINITE)
+        and not needs_quadrature(right)
+    ):
         plain = all(side in INFINITE or side.is_finite for side in (left, right))
         return Finding("fails" if plain else "unknown", note="One side is infinite.")
     difference = left - right
@@ -111,7 +116,9 @@ def equal(left: sp.Expr, right: sp.Expr) -> Finding:
             bound = mp.nstr(max(abs(found.value) + found.error, mp.mpf(10) ** -digits), 1)
             return Finding("holds", False, f"The two sides agree to within {bound}, which is not a proof.")
     agreed = f"The two sides agree at {seen} sample points, but no" if seen else "No"
-    return Finding("unknown", not seen, f"{agreed} proof was found. Try more assumptions, or particular values.")
+    return Finding(
+        "unknown", not seen, f"{agreed} proof was found. Try more assumptions, or particular values."
+    )
 
 
 def proves_sign(value: sp.Expr, strict: bool) -> bool:
@@ -158,7 +165,9 @@ def positive(value: sp.Expr, strict: bool) -> Finding:
         if abs(mp.im(found.value)) > 1000 * found.error:
             return Finding("unknown", False, f"It is not real{where}. Declare the names real in assume.")
         exact = not needs_quadrature(value) and value.subs(point).is_Rational
-        return Finding("fails", exact, f"It is on the wrong side by {mp.nstr(-mp.re(found.value), 8)}{where}.")
+        return Finding(
+            "fails", exact, f"It is on the wrong side by {mp.nstr(-mp.re(found.value), 8)}{where}."
+        )
     if not value.free_symbols:
         if proves_zero(value):
             return Finding("fails" if strict else "holds", note="The two sides are equal.")

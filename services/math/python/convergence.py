@@ -34,7 +34,9 @@ def series(term: Tree, given: Input, builder: Builder) -> Answer:
         sums = [measure(sp.Sum(body, (n, start, start + size - 1))) for size in sizes]
     except Undecided:
         raise Undecided(f"A term has no finite value. Should from be above {start}?") from None
-    shown = ", ".join(f"{decimal(total, 12)} with {size} terms" for total, size in zip(sums, sizes, strict=True))
+    shown = ", ".join(
+        f"{decimal(total, 12)} with {size} terms" for total, size in zip(sums, sizes, strict=True)
+    )
     builder.scope.note(f"The partial sums are {shown}.")
     found = measure(sp.Sum(body, (n, start, sp.oo)), digits=digits_for(claim, 12))
     builder.scope.note(f"The last is {mp.nstr(abs(found.value - sums[2].value), 2)} from the whole sum.")
@@ -43,7 +45,11 @@ def series(term: Tree, given: Input, builder: Builder) -> Answer:
 
 def is_gate(factor: sp.Expr) -> bool:
     """Such as delta(m, n) or 1 - delta(m, n)."""
-    return all(isinstance(part, sp.KroneckerDelta) or part.is_Number for term in sp.Add.make_args(factor) for part in sp.Mul.make_args(term))
+    return all(
+        isinstance(part, sp.KroneckerDelta) or part.is_Number
+        for term in sp.Add.make_args(factor)
+        for part in sp.Mul.make_args(term)
+    )
 
 
 def hermitian_matrix(body: sp.Expr, m: sp.Symbol, n: sp.Symbol, indices: range) -> mp.matrix:
@@ -55,7 +61,9 @@ def hermitian_matrix(body: sp.Expr, m: sp.Symbol, n: sp.Symbol, indices: range) 
         try:
             return mp.fsum(evaluate(term, at) for term, gates in terms if all(evaluate(g, at) for g in gates))
         except (ArithmeticError, ValueError):
-            raise Invalid(f"The element has no value at m = {row}, n = {column}. Check from, or use delta(m,n).") from None
+            raise Invalid(
+                f"The element has no value at m = {row}, n = {column}. Check from, or use delta(m,n)."
+            ) from None
 
     matrix = mp.matrix([[element(row, column) for column in indices] for row in indices])
     if mp.mnorm(matrix - matrix.H, 1) > mp.mnorm(matrix, 1) * mp.sqrt(mp.eps):
@@ -64,11 +72,20 @@ def hermitian_matrix(body: sp.Expr, m: sp.Symbol, n: sp.Symbol, indices: range) 
 
 
 def levels(element: Tree, given: Input, builder: Builder) -> Answer:
-    start, claim, sizes = given.integer("from", 0), given.optional("claim"), sizes_up_to(given.integer("size", 40))
+    start, claim, sizes = (
+        given.integer("from", 0),
+        given.optional("claim"),
+        sizes_up_to(given.integer("size", 40)),
+    )
     count = given.integer("levels", len(items(claim)) if claim else 1)
     if sizes[2] > LARGEST_MATRIX or not 1 <= count <= sizes[0] or (claim and len(items(claim)) > count):
-        raise Invalid(f"Keep size within {LARGEST_MATRIX}, levels within a quarter of it, and the claim within levels.")
-    with builder.scope.binding("m", {"integer": True}) as m, builder.scope.binding("n", {"integer": True}) as n:
+        raise Invalid(
+            f"Keep size within {LARGEST_MATRIX}, levels within a quarter of it, and the claim within levels."
+        )
+    with (
+        builder.scope.binding("m", {"integer": True}) as m,
+        builder.scope.binding("n", {"integer": True}) as n,
+    ):
         body = builder.scalar(element)
     require_values(body, m, n)
     with mp.workdps(30):
@@ -79,8 +96,12 @@ def levels(element: Tree, given: Input, builder: Builder) -> Answer:
         noise = mp.mnorm(matrix, 1) / 10**24
         found = [settled([spectrum[k] for spectrum in spectra], noise) for k in range(count)]
     error = mp.nstr(max(level.error for level in found), 2)
-    builder.scope.note(f"The error is about {error}, judged by the last change. That is no proof of convergence.")
-    finding = claim and all_of([against(f, t, builder.scalar(t)) for f, t in zip(found, items(claim), strict=False)])
+    builder.scope.note(
+        f"The error is about {error}, judged by the last change. That is no proof of convergence."
+    )
+    finding = claim and all_of(
+        [against(f, t, builder.scalar(t)) for f, t in zip(found, items(claim), strict=False)]
+    )
     return Answer(f"[{', '.join(decimal(level, 12) for level in found)}]", finding)
 
 

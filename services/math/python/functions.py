@@ -12,12 +12,46 @@ type Function = Callable[..., sp.Expr]
 TABLE: list[tuple[str, int, Function, Callable[..., mp.mpf]]] = [
     *[
         (name, 1, getattr(sp, name), getattr(mp, name))
-        for name in (
-            "exp sin cos tan cot sec csc asin acos atan acot sinh cosh tanh coth sech csch asinh acosh atanh "
-            "re im arg sign floor factorial gamma erf erfc erfi zeta airyai airybi"
-        ).split()
+        for name in [
+            "exp",
+            "sin",
+            "cos",
+            "tan",
+            "cot",
+            "sec",
+            "csc",
+            "asin",
+            "acos",
+            "atan",
+            "acot",
+            "sinh",
+            "cosh",
+            "tanh",
+            "coth",
+            "sech",
+            "csch",
+            "asinh",
+            "acosh",
+            "atanh",
+            "re",
+            "im",
+            "arg",
+            "sign",
+            "floor",
+            "factorial",
+            "gamma",
+            "erf",
+            "erfc",
+            "erfi",
+            "zeta",
+            "airyai",
+            "airybi",
+        ]
     ],
-    *[(name, 2, getattr(sp, name), getattr(mp, name)) for name in ("besselj", "bessely", "besseli", "besselk")],
+    *[
+        (name, 2, getattr(sp, name), getattr(mp, name))
+        for name in ("besselj", "bessely", "besseli", "besselk")
+    ],
     *[(name, 1, getattr(sp, name), getattr(mp, name.lower())) for name in ("Si", "Ci", "Ei")],
     ("ln", 1, sp.log, mp.log),
     ("abs", 1, sp.Abs, abs),
@@ -65,9 +99,19 @@ EXACT: dict[tuple[str, int], Function] = {(name, count): exact for name, count, 
 }
 ALIASES = {
     **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan", "cot", "sinh", "cosh", "tanh")},
-    **{"log": "ln", "conjugate": "conj", "Abs": "abs", "Re": "re", "Im": "im", "Gamma": "gamma"},
-    **{"Ai": "airyai", "Bi": "airybi", "Ynm": "Ylm", "heaviside": "step", "kronecker": "delta"},
-    **{"assoc_laguerre": "laguerre", "assoc_legendre": "legendre"},
+    "log": "ln",
+    "conjugate": "conj",
+    "Abs": "abs",
+    "Re": "re",
+    "Im": "im",
+    "Gamma": "gamma",
+    "Ai": "airyai",
+    "Bi": "airybi",
+    "Ynm": "Ylm",
+    "heaviside": "step",
+    "kronecker": "delta",
+    "assoc_laguerre": "laguerre",
+    "assoc_legendre": "legendre",
 }
 # SymPy works these out on sight, whatever it costs.
 LARGEST = {
@@ -82,7 +126,9 @@ def apply(head: str, args: list[sp.Expr]) -> sp.Expr:
     if function is None:
         if counts := [str(count) for known, count in EXACT if known == name]:
             raise Invalid(f"{head} takes {' or '.join(counts)} argument(s), not {len(args)}.")
-        known = " ".join(sorted({known for known, _ in EXACT} | {"diff", "integrate", "sum", "limit", "subs"}))
+        known = " ".join(
+            sorted({known for known, _ in EXACT} | {"diff", "integrate", "sum", "limit", "subs"})
+        )
         raise Invalid(f"{head} is not a function here. For a product write {head}*(...). Functions: {known}.")
     if name in LARGEST and args[0].is_Rational and abs(args[0]) > LARGEST[name]:
         raise Invalid(f"That is too large: keep the first argument of {head} within {LARGEST[name]}.")

@@ -20,7 +20,10 @@ def conditions(given: Input, builder: Builder) -> list[tuple[str, sp.Expr]]:
         pieces = [builder.scalar(tree) for tree in given.trees("pieces")]
     if not len(pieces) - 1 == len(places) == len(jumps):
         raise Invalid("Give one point in at, and one entry in any jumps, between each two pieces.")
-    if any(piece.has(sp.Abs, sp.sign, sp.Heaviside) and piece.diff(x).has(sp.sign, sp.DiracDelta) for piece in pieces):
+    if any(
+        piece.has(sp.Abs, sp.sign, sp.Heaviside) and piece.diff(x).has(sp.sign, sp.DiracDelta)
+        for piece in pieces
+    ):
         raise Invalid("Write each piece without abs, sign or step, as it is on its own side.")
     found = []
     for left, right, place, jump in zip(pieces, pieces[1:], places, jumps, strict=False):
@@ -37,13 +40,19 @@ def conditions(given: Input, builder: Builder) -> list[tuple[str, sp.Expr]]:
 
 def quantisation(system: sp.Matrix, given: Input, builder: Builder) -> Answer:
     determinant, claim = tidy(system.det()), given.optional("claim")
-    builder.scope.note("The coefficients can be other than 0 only where this determinant is 0. Give it to roots.")
+    builder.scope.note(
+        "The coefficients can be other than 0 only where this determinant is 0. Give it to roots."
+    )
     if claim is None:
         return Answer(show(determinant))
     ratio = tidy(determinant / builder.scalar(claim))
     if ratio.is_zero is False and ratio.is_finite:
-        return Answer(show(determinant), Finding("holds", note="The claim is zero just where the determinant is."))
-    return Answer(show(determinant), Finding("unknown", note=f"The determinant is {brief(ratio)} times the claim."))
+        return Answer(
+            show(determinant), Finding("holds", note="The claim is zero just where the determinant is.")
+        )
+    return Answer(
+        show(determinant), Finding("unknown", note=f"The determinant is {brief(ratio)} times the claim.")
+    )
 
 
 def match(given: Input, builder: Builder) -> Answer:
@@ -52,24 +61,33 @@ def match(given: Input, builder: Builder) -> Answer:
     if not unknowns:
         if find:
             raise Invalid("find needs unknowns to solve for.")
-        findings = [because(equal(value, sp.Integer(0)), f"{name} {brief(tidy(value))}.") for name, value in named]
+        findings = [
+            because(equal(value, sp.Integer(0)), f"{name} {brief(tidy(value))}.") for name, value in named
+        ]
         return conclude_truth(all_of(findings), given, builder)
     if not equations:
         raise Undecided("The pieces match whatever the unknowns are.")
     system = sp.Matrix(equations).jacobian(unknowns)
-    homogeneous = not system.has(*unknowns) and all(e.subs(dict.fromkeys(unknowns, 0)) == 0 for e in equations)
+    homogeneous = not system.has(*unknowns) and all(
+        e.subs(dict.fromkeys(unknowns, 0)) == 0 for e in equations
+    )
     if homogeneous and system.is_square and find is None:
         return quantisation(system, given, builder)
     if find is None:
         return conclude_solutions(equations, unknowns, given, builder)
     found = solutions(equations, unknowns, builder.scope)
     if homogeneous or len(found.rows) != 1 or not found.complete:
-        raise Undecided("find needs exactly one solution. Fix one amplitude at 1, or leave find out to see them.")
+        raise Undecided(
+            "find needs exactly one solution. Fix one amplitude at 1, or leave find out to see them."
+        )
     at, wanted = dict(zip(unknowns, found.rows[0], strict=True)), builder.scalar(find)
     moduli = {m: sp.sqrt(modulus_squared(m.args[0].xreplace(at))) for m in wanted.atoms(sp.Abs)}
     return conclude(wanted.xreplace(moduli).xreplace(at), given, builder)
 
 
 def modulus_squared(value: sp.Expr) -> sp.Expr:
-    top, bottom = (sp.expand(sp.expand(part * sp.conjugate(part)).rewrite(sp.cos)) for part in sp.fraction(sp.together(value)))
+    top, bottom = (
+        sp.expand(sp.expand(part * sp.conjugate(part)).rewrite(sp.cos))
+        for part in sp.fraction(sp.together(value))
+    )
     return top / bottom

@@ -30,7 +30,14 @@ PROPERTIES: dict[str, Callable[[sp.Matrix], Finding]] = {
     "is_positive": spectra.is_positive,
     "is_density": spectra.is_density,
 }
-ALIASES = {"tr": "trace", "Tr": "trace", "acomm": "anticomm", "inverse": "inv", "identity": "eye", "expm": "exp"}
+ALIASES = {
+    "tr": "trace",
+    "Tr": "trace",
+    "acomm": "anticomm",
+    "inverse": "inv",
+    "identity": "eye",
+    "expm": "exp",
+}
 
 
 def require_size(size: int) -> int:
@@ -49,7 +56,9 @@ def add(a: sp.Expr, b: sp.Expr) -> sp.Expr:
         return a + b
     a, b = (x if x.is_Matrix else x * sp.eye(square(other).rows) for x, other in ((a, b), (b, a)))
     if a.shape != b.shape:
-        raise Invalid(f"Cannot add matrices of shapes {a.shape} and {b.shape}. Extend one with kron and eye(n).")
+        raise Invalid(
+            f"Cannot add matrices of shapes {a.shape} and {b.shape}. Extend one with kron and eye(n)."
+        )
     return a + b
 
 
@@ -57,7 +66,9 @@ def times(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     if not (a.is_Matrix and b.is_Matrix):
         return a * b
     if a.cols != b.rows:
-        raise Invalid(f"Cannot multiply shapes {a.shape} and {b.shape}. A bra is dag(v), a tensor product kron(a, b).")
+        raise Invalid(
+            f"Cannot multiply shapes {a.shape} and {b.shape}. A bra is dag(v), a tensor product kron(a, b)."
+        )
     return plain((a * b).applyfunc(sp.expand))
 
 
@@ -80,7 +91,9 @@ class Basis:
         sizes = self.dims if len(self.dims) == len(labels) else [max(self.dims or [2])] * len(labels)
         if len(labels) != len(self.dims) and len(set(self.dims)) > 1:
             raise Invalid("With dims of different sizes, give ket one label for each subsystem.")
-        if not labels or not all(k.is_Integer and 0 <= k < size for k, size in zip(labels, sizes, strict=True)):
+        if not labels or not all(
+            k.is_Integer and 0 <= k < size for k, size in zip(labels, sizes, strict=True)
+        ):
             raise Invalid("Write ket(0, 1), with one label for each subsystem, from 0 and below its size.")
         return reduce(kron, (sp.eye(size)[:, int(k)] for k, size in zip(labels, sizes, strict=True)))
 
@@ -101,12 +114,18 @@ class MatrixBuilder(Builder):
             return super().name(text)
         if text in NAMED:
             return NAMED[text]
-        if MARKED.fullmatch(text) or (not self._in_entries and re.match("[A-Z](?![a-z]{2})|rho|psi|Psi", text)):
-            raise Invalid(f'{text} has no value. Give its matrix in define, or for a number "assume": {{"{text}": "real"}}.')
+        if MARKED.fullmatch(text) or (
+            not self._in_entries and re.match("[A-Z](?![a-z]{2})|rho|psi|Psi", text)
+        ):
+            raise Invalid(
+                f'{text} has no value. Give its matrix in define, or for a number "assume": {{"{text}": "real"}}.'
+            )
         return super().name(text)
 
     def call(self, tree: Call) -> sp.Expr:
-        if tree.head in ("ket", "bra") and any(re.fullmatch(r"0\d+", getattr(a, "text", "")) for a in tree.args):
+        if tree.head in ("ket", "bra") and any(
+            re.fullmatch(r"0\d+", getattr(a, "text", "")) for a in tree.args
+        ):
             raise Invalid("Put commas between the labels: ket(0, 1).")
         if tree.head != "list":
             return super().call(tree)
@@ -162,7 +181,9 @@ class MatrixBuilder(Builder):
             case _, [a] if head in UNARY:
                 return UNARY[head](a)
         known = ", ".join([*UNARY, "inv", "exp", "sin", "cos", "kron", "comm", "anticomm"])
-        raise Invalid(f"{head} cannot be used on matrices like this. There are {known}, and outermost {', '.join(PROPERTIES)}.")
+        raise Invalid(
+            f"{head} cannot be used on matrices like this. There are {known}, and outermost {', '.join(PROPERTIES)}."
+        )
 
     def generic(self, value: sp.Matrix) -> sp.Matrix:
         if any(sp.denom(sp.together(entry)).is_zero is None for entry in value):
@@ -218,7 +239,9 @@ def compare(value: sp.Matrix, claim: Tree, builder: MatrixBuilder, unordered: bo
     if not is_list(claim) and not unordered:
         return spectra.same_entries(value, claimed, "It is not the claim")
     # A literal keeps its trees, since its decimals are claims of rounding.
-    trees = [entry for row in items(claim) for entry in items(row)] if is_list(claim) else [claim] * len(value)
+    trees = (
+        [entry for row in items(claim) for entry in items(row)] if is_list(claim) else [claim] * len(value)
+    )
     if not unordered:
         return all_of([judge(*entry) for entry in zip(value, trees, claimed, strict=True)])
     if sorted(value, key=show) == sorted(claimed, key=show):

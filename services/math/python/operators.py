@@ -51,7 +51,9 @@ def refuse_operators(trees: list[Tree], scope: Scope, known: frozenset[str] = fr
     for a, b in combinations(names, 2):
         # Whoever writes both A*B and B*A takes them to differ.
         swapped = a[0].isupper() and b[0].isupper() and {(a, b), (b, a)} <= orders
-        if (swapped or conjugates(a, b) or conjugates(b, a)) and not (scope.declares(a) and scope.declares(b)):
+        if (swapped or conjugates(a, b) or conjugates(b, a)) and not (
+            scope.declares(a) and scope.declares(b)
+        ):
             raise Invalid(
                 f"{a} and {b} look like operators, and names here commute. {ADVICE} "
                 f'If they are numbers, say so: "assume": {{"{a}": "real", "{b}": "real"}}.'

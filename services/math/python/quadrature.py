@@ -50,7 +50,9 @@ def waves(curve: Curve, start: mp.mpf, sign: int, frequency: mp.mpf) -> mp.mpf:
     return mp.quadosc(onward, [0, mp.inf], omega=frequency)
 
 
-def integral(curve: Curve, low: mp.mpf, high: mp.mpf, marks: list[mp.mpf], frequency: mp.mpf | None) -> mp.mpf:
+def integral(
+    curve: Curve, low: mp.mpf, high: mp.mpf, marks: list[mp.mpf], frequency: mp.mpf | None
+) -> mp.mpf:
     """`marks` are where it may peak, bend or blow up."""
     if mp.im(low) or mp.im(high):
         raise Undecided("The bounds are not real.")

@@ -88,7 +88,15 @@ def scan(value: sp.Expr, x: sp.Symbol, low: mp.mpf, high: mp.mpf, builder: Build
         inside = low + width * tiny < at <= high + width * tiny
         if inside and is_root(whole, at, width) and not (found and at - found[-1] < width * tiny**0.5):
             found.append(at)
-    return [at for at in found if all(not is_root(curve_of(divisor, x), at, width) for divisor in builder.scope.divisors if divisor.has(x))]
+    return [
+        at
+        for at in found
+        if all(
+            not is_root(curve_of(divisor, x), at, width)
+            for divisor in builder.scope.divisors
+            if divisor.has(x)
+        )
+    ]
 
 
 def is_root(curve: Curve, at: mp.mpf, width: mp.mpf) -> bool:
@@ -106,8 +114,12 @@ def judge_roots(found: list[Measure], claim: Tree, nth: int, builder: Builder) -
     if is_list(claim) and len(items(claim)) != len(found):
         return Finding("fails", False, f"{len(found)} root(s) were found, not {len(items(claim))}.")
     if is_list(claim):
-        claimed = sorted(((builder.scalar(t), t) for t in items(claim)), key=lambda c: mp.re(measure(c[0]).value))
-        return all_of([against(root, tree, value) for root, (value, tree) in zip(found, claimed, strict=True)])
+        claimed = sorted(
+            ((builder.scalar(t), t) for t in items(claim)), key=lambda c: mp.re(measure(c[0]).value)
+        )
+        return all_of(
+            [against(root, tree, value) for root, (value, tree) in zip(found, claimed, strict=True)]
+        )
     if nth > len(found):
         return Finding("unknown", False, f"Only {len(found)} root(s) were found. Try a wider interval.")
     finding = against(found[nth - 1], claim, builder.scalar(claim))

@@ -24,7 +24,11 @@ def points(variables: set[sp.Symbol], count: int) -> list[Point]:
     ordered = sorted(variables, key=show)
     found: list[Point] = []
     for index in range(count):
-        pools = [[POSITIVE, WHOLE, SIGNED], [SIGNED + POSITIVE[:4] + WHOLE[:3]], [COMPLEX, SIGNED + POSITIVE + WHOLE]]
+        pools = [
+            [POSITIVE, WHOLE, SIGNED],
+            [SIGNED + POSITIVE[:4] + WHOLE[:3]],
+            [COMPLEX, SIGNED + POSITIVE + WHOLE],
+        ]
         point: Point = {}
         for variable in ordered:
             options = ([v for v in pool if allows(variable, v)] for pool in pools[3 * index // count])

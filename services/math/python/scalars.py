@@ -59,7 +59,9 @@ def integrate(given: Input, builder: Builder) -> Answer:
     if low or high:
         raise Invalid("Give both from and to, or neither for an antiderivative.")
     claim = given.optional("claim")
-    with builder.scope.binding(name, {"positive" if builder.scope.scalar(name).is_positive else "real": True}) as x:
+    with builder.scope.binding(
+        name, {"positive" if builder.scope.scalar(name).is_positive else "real": True}
+    ) as x:
         integrand = builder.scalar(body)
         finding = claim and equal(integrand, builder.scalar(claim).diff(x))
     found = attempt(6, lambda: sp.integrate(integrand, x))
@@ -84,7 +86,9 @@ def series(given: Input, builder: Builder) -> Answer:
         body, step = builder.scalar(given.tree("expression")), sp.Dummy(positive=True)
 
         def expand(sign: int) -> sp.Expr:
-            place, back = (sign / step, sign / x) if about in INFINITE else (about + sign * step, sign * (x - about))
+            place, back = (
+                (sign / step, sign / x) if about in INFINITE else (about + sign * step, sign * (x - about))
+            )
             found = attempt(7, lambda: sp.series(body.subs(x, place), step, 0, order + 1).removeO())
             if found is None or found.has(sp.nan, sp.zoo, sp.Subs, sp.Derivative, *INFINITE):
                 raise Undecided("No series was found about that point.")

@@ -25,7 +25,9 @@ def symbol(name: str, facts: dict[str, bool]) -> sp.Symbol:
 
 
 def written(variable: sp.Symbol) -> str:
-    return bytes.fromhex(variable.name[1:]).decode() if re.fullmatch("v([0-9a-f]{2})+", variable.name) else "_"
+    return (
+        bytes.fromhex(variable.name[1:]).decode() if re.fullmatch("v([0-9a-f]{2})+", variable.name) else "_"
+    )
 
 
 def spelled(key: str) -> str:
@@ -63,7 +65,9 @@ class Scope:
         }
         for name in [*self.facts, *self.definitions]:
             if name in CONSTANTS or not re.fullmatch(r"\w+'*", name):
-                raise Invalid(f'"{name}" cannot be assumed or defined. Give one name, other than i, pi and oo.')
+                raise Invalid(
+                    f'"{name}" cannot be assumed or defined. Give one name, other than i, pi and oo.'
+                )
         self.bound: dict[str, sp.Symbol] = {}
         # SymPy cancels x/x on sight, so what was divided by is kept here.
         self.divisors: list[sp.Expr] = []

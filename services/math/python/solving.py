@@ -28,7 +28,9 @@ def candidates(equations: list[sp.Expr], unknowns: list[sp.Symbol], real: bool) 
     if all(top.is_polynomial(*unknowns) for top in tops):
         polynomials = [sp.Poly(top, *unknowns) for top in tops]
         if all(polynomial.total_degree() <= 1 for polynomial in polynomials):
-            return Solutions([tuple(row) for row in sp.linsolve([sp.expand(t) for t in tops], unknowns)], True)
+            return Solutions(
+                [tuple(row) for row in sp.linsolve([sp.expand(t) for t in tops], unknowns)], True
+            )
         if len(unknowns) == 1 and (first := next(p for p in polynomials if not p.is_zero)):
             if (roots := polynomial_roots(first)) is not None:
                 return Solutions([(root,) for root in in_order(roots)], True)
@@ -49,8 +51,11 @@ def candidates(equations: list[sp.Expr], unknowns: list[sp.Symbol], real: bool) 
 
 def admits(unknown: sp.Symbol, value: sp.Expr) -> bool | None:
     """None if it depends on the parameters, or could not be told."""
-    answers = [getattr(value, f"is_{fact}") == truth if getattr(value, f"is_{fact}") is not None else None
-               for fact, truth in unknown.assumptions0.items() if fact in DECLARED]
+    answers = [
+        getattr(value, f"is_{fact}") == truth if getattr(value, f"is_{fact}") is not None else None
+        for fact, truth in unknown.assumptions0.items()
+        if fact in DECLARED
+    ]
     if False in answers:
         return False
     if None not in answers:
@@ -88,7 +93,10 @@ def satisfies(equations: list[sp.Expr], unknowns: list[sp.Symbol], row: Row, sco
 def solutions(equations: list[sp.Expr], unknowns: list[sp.Symbol], scope: Scope) -> Solutions:
     # SymPy drops solutions that it cannot place, so it is told no more than that an unknown is real.
     real = len(unknowns) == 1 and bool(unknowns[0].is_real)
-    bare = [sp.Dummy(real=True) if real and not all(e.is_rational_function(u) for e in equations) else sp.Dummy() for u in unknowns]
+    bare = [
+        sp.Dummy(real=True) if real and not all(e.is_rational_function(u) for e in equations) else sp.Dummy()
+        for u in unknowns
+    ]
     found = candidates([e.xreplace(dict(zip(unknowns, bare, strict=True))) for e in equations], bare, real)
     back = dict(zip(bare, unknowns, strict=True))
     rows, complete = [], found.complete
@@ -119,7 +127,9 @@ def claimed_rows(claim: Tree, width: int) -> list[list[Tree]]:
     return rows
 
 
-def judge_solutions(found: Solutions, equations: list[sp.Expr], unknowns: list[sp.Symbol], claim: Tree, builder: Builder) -> Finding:
+def judge_solutions(
+    found: Solutions, equations: list[sp.Expr], unknowns: list[sp.Symbol], claim: Tree, builder: Builder
+) -> Finding:
     trees = claimed_rows(claim, len(unknowns))
     claimed = {tuple(builder.scalar(tree) for tree in row): row for row in trees}
     table = [
@@ -160,7 +170,9 @@ def read_unknowns(given: Input, builder: Builder) -> list[sp.Symbol]:
     return unknowns
 
 
-def conclude_solutions(equations: list[sp.Expr], unknowns: list[sp.Symbol], given: Input, builder: Builder) -> Answer:
+def conclude_solutions(
+    equations: list[sp.Expr], unknowns: list[sp.Symbol], given: Input, builder: Builder
+) -> Answer:
     found, claim = solutions(equations, unknowns, builder.scope), given.optional("claim")
     finding = claim and judge_solutions(found, equations, unknowns, claim, builder)
     if not found.rows and not found.complete:

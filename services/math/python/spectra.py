@@ -41,7 +41,9 @@ def characteristic(matrix: sp.Matrix) -> sp.Poly:
 def polynomial_roots(polynomial: sp.Poly) -> list[sp.Expr] | None:
     """All of them, each as often as it repeats, or None."""
     rational = all(coefficient.is_Rational for coefficient in polynomial.all_coeffs())
-    found = attempt(4, partial(sp.roots, polynomial, multiple=True, cubics=not rational, quartics=not rational))
+    found = attempt(
+        4, partial(sp.roots, polynomial, multiple=True, cubics=not rational, quartics=not rational)
+    )
     if found is not None and len(found) == polynomial.degree():
         return [tidy(root) for root in found]
     return attempt(4, polynomial.all_roots) if rational else None

@@ -34,7 +34,9 @@ def partial_trace(density: sp.Matrix, dims: list[int], keep: list[int]) -> sp.Ma
 def is_valid(state: sp.Matrix) -> Finding:
     if state.cols > 1:
         return spectra.is_density(state)
-    return spectra.because(equal(norm(state) ** 2, sp.Integer(1)), f"The norm is {brief(norm(state))}, not 1.")
+    return spectra.because(
+        equal(norm(state) ** 2, sp.Integer(1)), f"The norm is {brief(norm(state))}, not 1."
+    )
 
 
 def density_of(state: sp.Matrix, builder: Builder) -> sp.Matrix:
@@ -62,7 +64,9 @@ def moment(density: sp.Matrix, given: Input, builder: MatrixBuilder, variance: b
         raise Invalid('Give observable, a matrix such as "sigma_z".')
     observable = builder.matrix(tree)
     if observable.shape != density.shape:
-        raise Invalid(f"The observable must be {density.rows} by {density.rows}. Extend it with kron and eye(n).")
+        raise Invalid(
+            f"The observable must be {density.rows} by {density.rows}. Extend it with kron and eye(n)."
+        )
     mean = (density * observable).trace()
     return sp.expand((density * observable * observable).trace() - mean**2 if variance else mean)
 
