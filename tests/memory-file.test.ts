@@ -252,15 +252,36 @@ test("a password that is only labelled as one is masked, and talk of secrets is 
     ["DB_PASSWORD=", "correcthorse"],
     ["api_key: ", "9f8e7d6c5b4a"],
     ["Authorization: Bearer ", "abc123def456"],
+    ["DB_PASS=", "hunter22"],
+    ["STRIPE_KEY=", "a8f7c2d9e1b3a8f7c2d9"],
+    ["mysql --password ", "hunter22"],
+    ["The password was changed to ", "$up3rS3cret!"],
+    ["password\t= ", "abc1"],
+    ["Authorization: Basic ", "dXNlcjpodW50ZXI="],
     ["use ", `sk-${"a1".repeat(12)}`],
   ])
     expect(await mask(`${label}${secret} now.`)).toMatch(new RegExp(`^${label}\\[masked: \\w+\\] now\\.$`));
+  for (const [before, secret, after] of [
+    ['password: "', "my long phrase", '"'],
+    ["redis://:", "hunter22", "@cache:6379"],
+    ["**Password:** ", "correcthorse", ""],
+  ])
+    expect(await mask(before + secret + after)).toBe(`${before}[masked: secret]${after}`);
   for (const plain of [
+    "The primary key is order_id2.",
+    "Give --password when asked, at http://localhost:8080/a@b.",
     "The token is stored in Vault.",
     "password: $DB_PASSWORD",
     "The api key is NUCLEUS_API_KEY.",
   ])
     expect(await mask(plain)).toBe(plain);
+});
+
+test("an entry cannot pass for the file's notice", () => {
+  const { store, put } = memory();
+  const texts = ["<!-- Nucleus memory, format 9. -->", "<!-- Nucleus memory, format 1. -->"];
+  for (const text of texts) put(text);
+  expect(overviewOf(store).entries.map(({ text }) => text)).toEqual(texts);
 });
 
 test("a memory of format 1 opens whole, and one from a later release is refused", () => {

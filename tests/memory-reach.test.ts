@@ -206,3 +206,20 @@ test("a damaged memory gives a warning, and the conversation goes on", async () 
   const why = expect.stringContaining("memory.db cannot be opened");
   expect([ok, results, warnings]).toEqual([true, [why], [why]]);
 });
+
+test("an agent that does not hold the memory gets nothing from it by the prompt, and nothing into it by extraction", async () => {
+  const chat = await memoryProject();
+  await chat.say("Fact: The port is 8421.");
+  const conversation = await chat.open();
+  chat.model.replies = ["Said while held.", "Said after the revocation."];
+  await conversation.send("One.");
+  conversation.revoke("memory");
+  await conversation.send("Two.");
+  await conversation.close();
+  await chat.consolidate();
+  expect(JSON.stringify(chat.extractions()).match(/Said \w+|Two\./g)).toEqual(["Said while", "Two."]);
+
+  expect((await chat.say("Which port?")).system).toContain("8421");
+  chat.setSettings({ tools: { memory_read: false } });
+  expect((await chat.say("Which port?")).system).not.toContain("8421");
+});

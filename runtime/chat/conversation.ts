@@ -121,7 +121,8 @@ export async function startConversation(
   undo.defer(attended.close);
   if (plan.offersProver) await offerProver(attended.context, around, leanProject);
   const shares = extras.sharesMemory ?? true;
-  const memory = undo.use(await joinMemory(attended.context, around, { id, plan, options, shares }));
+  const holds = (op: string): boolean => grants.current().memory?.ops?.includes(op) === true;
+  const memory = undo.use(await joinMemory(attended.context, around, { id, plan, options, shares, holds }));
   const switchboard = await openSwitchboard(attended);
   const host = { switchboard, news, plan, memory: memory.offered };
   const note = (text: string) => supervisor.note(text);

@@ -18,6 +18,8 @@ interface Joining {
   options: AgentOptions;
   /** False for a batch's sample that has only its private memory. */
   shares: boolean;
+  /** Whether the main agent may now do this to the project's memory. The prompt and extraction are no way round that. */
+  holds(op: "read" | "write"): boolean;
 }
 
 export interface Chat {
@@ -32,7 +34,7 @@ export interface Chat {
 const isNote = (text: string) =>
   /^\[The (person has|exploration \w+ has|earlier shell and|project's memory has changed)/.test(text);
 
-/** What files, pages and commands gave is never read. Nor are the words of an agent that may change nothing. */
+/** What files, pages and commands gave is never read. Nor are the words of an agent that may not write the memory. */
 function isMaterial(report: Report, mayWrite: boolean): boolean {
   if (report.type === "context") return mayWrite && report.how === "compacted";
   if (report.type !== "message" || !report.message.text.trim()) return false;
@@ -43,10 +45,9 @@ function isMaterial(report: Report, mayWrite: boolean): boolean {
 export async function joinMemory(
   context: ProgramContext,
   around: Around,
-  { id, plan, options, shares }: Joining,
+  { id, plan, options, shares, holds }: Joining,
 ) {
   const { brief, agent, ceiling } = plan;
-  const mayWrite = brief.write && !options.readOnly;
   const contextWindow = agent.models[brief.model]?.contextWindow ?? 0;
   let latest: number | undefined;
   const memory = await offerMemory(context, around, {
@@ -78,7 +79,7 @@ export async function joinMemory(
     const lines = [excerpt(items, contextWindow / 2), ...gone.map((old) => `m:${old} no longer holds.`)]
       .join("\n")
       .trim();
-    return lines && around.settings.prompt?.memory === undefined
+    return lines && holds("read") && around.settings.prompt?.memory === undefined
       ? memoryPrompt("update", { lines })
       : undefined;
   }
@@ -87,14 +88,15 @@ export async function joinMemory(
     offered: memory,
     handles: memory.handles,
     brief: () => {
-      const own = memory.sections(contextWindow);
+      const own = holds("read") ? memory.sections(contextWindow) : {};
       return own.memory ? { ...brief, sections: { ...brief.sections, ...own } } : brief;
     },
     /** `seq` is the report's place in the history, if it has one. */
     onReport(report: Report, seq?: number): void {
       memory.onReport(report);
       latest = seq ?? latest;
-      if (isFed && seq !== undefined && isMaterial(report, mayWrite)) guarded(() => enqueue(store, id, seq));
+      if (isFed && seq !== undefined && isMaterial(report, holds("write")))
+        guarded(() => enqueue(store, id, seq));
     },
     watch({ isBusy, say, note }: Chat): void {
       if (!isFed) return;

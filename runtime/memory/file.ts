@@ -25,9 +25,12 @@ function lineOf(raw: string): Line {
   return { raw, id: id === undefined ? undefined : Number(id), text: text.trim() };
 }
 
+/** By the whole line, so that no entry can pass for the notice. */
+const formatOf = ({ raw }: Line) => noticePattern.exec(raw.trim())?.[1];
+
 /** False for blank lines, and for the two that every file begins with. */
-export const saysSomething = ({ text }: Line): boolean =>
-  text !== "" && text !== heading && !noticePattern.test(text);
+export const saysSomething = (line: Line): boolean =>
+  line.text !== "" && line.raw.trim() !== heading && formatOf(line) === undefined;
 
 export const bytesOf = (lines: readonly Line[]): number =>
   lines.reduce((sum, { raw }) => sum + Buffer.byteLength(raw), 0);
@@ -40,7 +43,7 @@ export function openFile(file: string) {
   const newline = /\r\n?|\n/.exec(text ?? "")?.[0] ?? "\n";
   const start = text?.trim() ? text : [heading, "", notice, "", ""].join(newline);
   const lines = (start.match(/[^\r\n]*(?:\r\n?|\n)|[^\r\n]+/g) ?? []).map(lineOf);
-  if (lines.some((line) => Number(noticePattern.exec(line.text)?.[1]) > format))
+  if (lines.some((line) => Number(formatOf(line)) > format))
     throw new SetupError(`${shown(file)}: a later release of Nucleus wrote it. Upgrade, or move it away`);
 
   return {

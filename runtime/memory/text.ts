@@ -45,5 +45,5 @@ export function excerpt(items: readonly Item[], room: number, merit = (_: Item) 
   const rest =
     lines.length > chosen.size ? [`(${counted(lines.length - chosen.size, "more line")} not shown)`] : [];
   // No line can close the frame that a prompt puts around them.
-  return [...shown, ...rest].join("\n").replace(/<(?=\/?memory>)/gi, "&lt;");
+  return [...shown, ...rest].join("\n").replace(/<(?=\/? ?memory\b)/gi, "&lt;");
 }
