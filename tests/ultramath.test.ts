@@ -184,6 +184,8 @@ test("a model's text stays inside its quotation or its block", () => {
   expect(quoted("a\r# b\u2028> - ## c\n===\n![x](y) <b> $a<b$ \x1b[2J\n[r]: u")).toBe(
     "> a\n> \\# b\n> > - \\## c\n> \\===\n> ! [x] (y) < b> $a< b$ \\u{1b}[2J\n> [r] : u",
   );
+  const ruled = `a${"\n".repeat(3000)}${"-".repeat(3000)}x`;
+  expect(quoted(`${ruled}\n> ---`)).toBe(`> a${"\n>".repeat(3000)} ${"-".repeat(3000)}x\n> > \\---`);
   expect(fenced("```\n## out\n````")).toBe("`````\n```\n## out\n````\n`````");
 });
 
@@ -223,7 +225,7 @@ test("the person writes to the coordinator in mid-run, a crashed member goes on,
 
   // Every agent and service at once, since nothing outside tells their sandboxes apart.
   for (const pid of descendantsOf(first.child.pid).filter(isGuest)) process.kill(Number(pid), "SIGKILL");
-  await eventually(() => expect(team.told("coordinator")).toContain("Report 1: After the crash."));
+  await eventually(() => expect(team.told("coordinator")).toContain('Report 1: \\"After the crash.\\"'));
   expect(team.told("member-1")).toMatch(/Posted as entry 1.*Your turn was cut short/s);
   await eventually(() => expect(team.read("run/report.md")).toContain("After the crash."));
   first.child.kill("SIGKILL");
@@ -240,6 +242,34 @@ test("the person writes to the coordinator in mid-run, a crashed member goes on,
   const again = await team.command(["ultramath", "--resume", outcome.id.slice(0, 4)]).ended;
   expect([again.status, team.bodies().length]).toEqual([0, requests]);
   expect(again.stdout).toContain('accepted report 2 of member-1, which argues: "After the kill."');
+});
+
+test("a resumed run gives the coordinator the person's unread message, and holds only today's grants", async () => {
+  const team = await ultramathProject(
+    {
+      "member-1": [register(ideas[0]), hang, call("read_file", { path: "../../../p.md" }), submit("Done.")],
+      coordinator: (body) => (JSON.stringify(body).includes("was interrupted") ? resumed(body) : hang),
+    },
+    { files: { "p.md": problem } },
+  );
+  const resumed = onceTold("Report 1", accept(1));
+  const first = team.start(["p.md", "--members", "1", "--out", "run"]);
+  first.child.stdin.write("Read at once.\n");
+  await eventually(() =>
+    expect([team.requestsOf("coordinator").length, team.requestsOf("member-1").length]).toEqual([1, 2]),
+  );
+  first.child.stdin.write("Not read yet.\n/stop\n");
+  await first.ended;
+
+  team.setSettings({ grants: { except: ["p.md"], tokens: 400_000 } });
+  const { records } = await team.run(["--resume"]);
+  expect(team.told("coordinator").match(/Read at once|Not read yet/g)).toEqual([
+    "Read at once",
+    "Not read yet",
+  ]);
+  expect(team.told("member-1")).toContain("Error (denied)");
+  const start = records.find(({ type, process }) => type === "start" && process === "ultramath/member-1");
+  expect(start.grants.find(({ name }) => name === "model").budget.tokens).toBeLessThan(200_000);
 });
 
 test("Ctrl-C seals the run and writes the report, but not through a link that has taken the folder's place", async () => {
@@ -286,6 +316,7 @@ test.each([
 test("bad input exits 2, dials nothing and leaves no folder", async () => {
   const files = {
     "wide.md": Buffer.from("\ufeffx", "utf16le"),
+    "latin.tex": Buffer.from("Erd\xf6s", "latin1"),
     "long.md": "x".repeat(200_001),
     "blank.pdf": pdfOf([""]),
     "full/a": "",
@@ -295,10 +326,14 @@ test("bad input exits 2, dials nothing and leaves no folder", async () => {
     [[], "give the problem"],
     [["  "], "the problem is empty"],
     [["problme.md"], "there is no file problme.md"],
+    [["notes/problem.rst"], "there is no file"],
+    [["-"], "Put the problem in a file"],
+    [["latin.tex"], "Save it as UTF-8"],
     [["wide.md"], "not UTF-8"],
     [["long.md"], "over 200000 characters"],
     [["blank.pdf"], "has no text"],
     [[problem, "--members", "33"], "at most 32 members"],
+    [[problem, "--lean-project", "full"], "has no file lean-toolchain"],
     [[problem, "--out", "full"], "full is in use"],
     [[problem, "--confirm", "1"], "--confirm goes with --resume"],
     [[problem, "--resume"], "keeps its problem"],

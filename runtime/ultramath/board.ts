@@ -58,7 +58,7 @@ export function boardTools({ state, save, team, lean, tellMembers }: Context) {
     const entry = { id: state.entries.length + 1, ...fields };
     save("entries", entry);
     const { id, from, kind, text, statement } = entry;
-    const news = `Entry ${id} (${kind}${statement ? ", with Lean" : ""}): ${JSON.stringify(clipped(text, 200))}`;
+    const news = `Entry ${id} (${kind}${statement ? ", with a Lean statement" : ""}): ${JSON.stringify(clipped(text, 200))}`;
     team.channel.relay(from, "finding", news);
     tellMembers(`[New on the board, from ${from}. ${news}]`, from);
     if (proofOfProblem(state) === entry)

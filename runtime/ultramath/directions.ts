@@ -60,7 +60,7 @@ export function directionTools({ state, save, team, host }: Context) {
     if (!twin) {
       save("seats", Object.assign(member, { direction }));
       team.seatNamed(from).purpose = direction;
-      team.channel.relay(from, "progress", `Its direction: ${direction}`);
+      team.channel.relay(from, "progress", `Its direction: ${JSON.stringify(direction)}`);
       return { text: "Registered.", ends: true };
     }
     refusals.set(from, (refusals.get(from) ?? 0) + 1);

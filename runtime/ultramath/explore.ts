@@ -17,7 +17,7 @@ import { driveMembers } from "./members.ts";
 import { confirm, outcomeOf } from "./outcome.ts";
 import { entryBlocks, writeReport } from "./report.ts";
 import { reportTools } from "./reports.ts";
-import { type Member, membersOf, pendingReport, type State } from "./state.ts";
+import { coordinatorName, type Member, membersOf, pendingReport, type State } from "./state.ts";
 import type { Exploration } from "./store.ts";
 import { coordinatorTerms, memberTerms } from "./terms.ts";
 import type { Outcome, Running } from "./types.ts";
@@ -50,6 +50,17 @@ function layOut(state: State, warn?: (text: string) => void): void {
 function waitingReports(state: State): string {
   const ids = membersOf(state).flatMap(({ name }) => pendingReport(state, name)?.id ?? []);
   return ids.length > 0 ? prompt("reports-wait", { ids: ids.join(", ") }) : "";
+}
+
+/** Nothing if the coordinator can sleep until it is woken. A kill may have come before it read the person's messages. */
+function openingOf({ state, messagesOf }: Exploration): string | undefined {
+  const heard = messagesOf(coordinatorName);
+  const unread = state.posts.filter(
+    ({ from, id }) =>
+      from === "person" && !heard.some(({ text }) => text.includes(`{"id":${id},"from":"person"`)),
+  );
+  const waiting = [...unread.map((post) => JSON.stringify(post)), waitingReports(state)].join("\n").trim();
+  return heard.length > 0 || waiting ? `${prompt("resumed")}\n\n${waiting}`.trim() : undefined;
 }
 
 export interface Exploring
@@ -137,10 +148,7 @@ export async function explore(
     const timer = setInterval(() => state.posts.length > written.posts && keepReport(), reportEveryMs);
     const working = Promise.all(seats.map(([member, seat]) => members.run(member, seat)));
     const leading = lead(coordinator, team.channel, {
-      opening:
-        coordinator.hasHistory() || waitingReports(state)
-          ? `${prompt("resumed")}\n\n${waitingReports(state)}`.trim()
-          : undefined,
+      opening: openingOf(exploration),
       signal: over.signal,
       othersAreWorking: members.anyIsWorking,
       reminder: () => waitingReports(state) || prompt("nobody-works"),

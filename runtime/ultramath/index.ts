@@ -9,6 +9,7 @@ import { noUsage } from "../chat/meter.ts";
 import { surroundingsOf } from "../chat/plan.ts";
 import { readText } from "../config/document.ts";
 import { SetupError } from "../errors.ts";
+import { readLakeProject } from "../lean/lake.ts";
 import { contains, realPath, shown, stateFolderOf } from "../places.ts";
 import { asked } from "../settings/ask.ts";
 import { projectFolder } from "../settings/load.ts";
@@ -28,9 +29,13 @@ const own = { folder: "front-folder", problem: "front-problem" };
 
 function problemIn(given: string): { text?: string; file?: string } {
   if (existsSync(given)) return { file: realPath(resolve(given)) };
+  if (given === "-")
+    throw new SetupError("standard input is for the coordinator. Put the problem in a file.");
   // A misspelt name would otherwise be explored as the problem.
-  if (/^[^\n]*\.(md|markdown|tex|pdf|txt|lean)$/i.test(given))
-    throw new SetupError(`there is no file ${given}.`);
+  if (/^([^\n]*\.(md|markdown|tex|pdf|txt|lean)|[\w./~-]+\.[a-z]{2,8})$/i.test(given))
+    throw new SetupError(
+      `there is no file ${given}. If that is the problem's text, end it with a full stop.`,
+    );
   return { text: given };
 }
 
@@ -59,13 +64,20 @@ async function prepare(options: UltramathOptions, earlier?: State) {
   const { project, stateFolder, settings } = around;
   const leanProject =
     options.leanProject === undefined ? earlier?.setup.leanProject : resolve(options.leanProject);
+  // Otherwise only a member would learn of a wrong folder, once it had a proof.
+  if (leanProject !== undefined) readLakeProject(leanProject);
+  const allowed = settings.grants?.tokens ?? Number.POSITIVE_INFINITY;
   const setup = earlier
-    ? Object.assign(earlier.setup, { tokens: options.maxTokens ?? earlier.setup.tokens, leanProject })
+    ? Object.assign(earlier.setup, {
+        tokens: options.maxTokens ?? Math.min(earlier.setup.tokens, allowed),
+        leanProject,
+      })
     : newSetup(project, {
         ...{ members: options.members, tokens: options.maxTokens ?? settings.grants?.tokens, leanProject },
         folder: options.out === undefined ? undefined : newFolder(options.out, stateFolder),
       });
-  const problem = earlier?.setup.problem ?? problemIn(options.problem ?? "");
+  // A stored path grants nothing: a chat's agent may have named it, and it may be hidden by now.
+  const problem = earlier ? {} : problemIn(options.problem ?? "");
   const { named } = fileGrantsFor(project, around);
   const grants = {
     [own.folder]: { ...named(setup.folder, true), ask: asked(files, settings.ask?.files) },

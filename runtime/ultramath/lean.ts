@@ -90,6 +90,7 @@ export function openLean(
       } catch (error) {
         if (signal.aborted) throw new NucleusError("cancelled", "the call was cancelled");
         const { code, message } = failureOf(error);
+        if (code === "unavailable") say(`Lean could not run: ${message}`);
         if (!(turn.shared && isLate(message))) throw new NucleusError(code, message);
       }
     }

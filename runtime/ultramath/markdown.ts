@@ -6,13 +6,15 @@ const visible = (text: string) =>
     .replace(/\r\n?|[\u2028\u2029]/g, "\n")
     .replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, inert);
 
+/** For one line at a time, and linear: it runs in the kernel's thread, on a model's text. */
+const beforeHeading = /^(?:[\s>*+\d.)-]*(?=#|=+\s*$)|[\s>]*(?=-+\s*$))/;
+
 /** A space changes nothing in a formula, and is enough to undo a tag, a link or an image. */
 export const quoted = (text: string): string =>
   visible(text)
     .replace(/<(?=[A-Za-z/!?])|\](?=[(:])|!(?=\[)/g, "$& ")
-    .replace(/^([\s>*+\d.)-]*?)(#|=+\s*$|-+\s*$)/gm, "$1\\$2")
     .split("\n")
-    .map((line) => `> ${line}`.trimEnd())
+    .map((line) => `> ${line.replace(beforeHeading, "$&\\")}`.trimEnd())
     .join("\n");
 
 export function fenced(text: string, language = ""): string {

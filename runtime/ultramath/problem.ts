@@ -9,6 +9,7 @@ import type { Setup } from "./state.ts";
 
 export const longestProblem = 200_000;
 const tooLong = `is over ${longestProblem} characters. State it briefly, and keep the rest in the project for the members to read`;
+const notText = "is not UTF-8 text. Save it as UTF-8, or as a PDF whose name ends in .pdf.";
 
 async function textIn(
   file: string,
@@ -42,12 +43,14 @@ export async function readProblem(
     file === undefined
       ? (given.text ?? "")
       : await textIn(file, reach, pdf, warn).catch((error) => {
-          throw new SetupError(`${name} cannot be the problem: ${failureOf(error).message}`);
+          const { message } = failureOf(error);
+          throw new SetupError(
+            /not UTF-8/.test(message) ? `${name} ${notText}` : `${name} cannot be the problem: ${message}`,
+          );
         });
   const text = raw.replace(/\r\n?/g, "\n").trim().toWellFormed();
   if (!text) throw new SetupError(`${name} is empty.`);
-  if (text.includes("\0"))
-    throw new SetupError(`${name} is not UTF-8 text (it may be UTF-16). Save it as UTF-8.`);
+  if (text.includes("\0")) throw new SetupError(`${name} ${notText}`);
   if (text.length > longestProblem) throw new SetupError(`${name} ${tooLong}.`);
   return { text, file };
 }

@@ -35,7 +35,7 @@ export function reportTools(
         for (const cited of cites) entryIn(state, cited);
         const report = { id: state.reports.length + 1, from, conclusion, text, cites: [...new Set(cites)] };
         save("reports", report);
-        team.channel.relay(from, "result", `Report ${report.id}: ${conclusion}`);
+        team.channel.relay(from, "result", `Report ${report.id}: ${JSON.stringify(conclusion)}`);
         return { text: `Sent as report ${report.id}.`, ends: true };
       },
     }),
