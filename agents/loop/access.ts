@@ -50,6 +50,7 @@ export type Access = ReturnType<typeof createAccess>;
 export function createAccess(process: ProcessContext, places: Places) {
   const watched = new WeakSet<Handle>();
   const dead = new WeakSet<Handle>();
+  let replacements = 0;
   const all = () => Object.values(process.handles);
   const live = () => all().filter((handle) => !dead.has(handle));
   const ofKind = (kind: string, among = live()) => among.filter((handle) => kindOf(handle, places) === kind);
@@ -120,7 +121,13 @@ export function createAccess(process: ProcessContext, places: Places) {
     service,
     files: () => ofKind("files"),
     file: <Value>(op: string, path: string, args?: unknown, signal?: AbortSignal) =>
-      at(path, op, ({ handle, target }) => handle.call<Value>(op, target, args, signal && { signal })),
+      at(path, op, async ({ handle, target }) => {
+        const value = await handle.call<Value>(op, target, args, signal && { signal });
+        if ((op === "write" || op === "edit") && handle.scope.includes(target)) replacements++;
+        return value;
+      }),
+    /** How often a file that is granted by itself has been replaced. A running command loses its mount of it then. */
+    replacements: () => replacements,
     using: <Value>(kind: string, use: (handle: Handle) => Promise<Value>) =>
       refusing(service(kind).name, use(service(kind))),
     offers: (tool: ToolName): boolean =>

@@ -99,8 +99,8 @@ export function shellTools(access: Access): Tools {
   }
 
   async function send(shell: Handle, command: string, timeMs: number, signal?: AbortSignal): Promise<Ran> {
-    // Its mounts and hosts are fixed when it starts, so a new grant needs a new shell.
-    const mounted = [shell, ...lent()].map(({ handle }) => handle).join();
+    // Its mounts and hosts are fixed when it starts, so a new grant or a lost mount needs a new shell.
+    const mounted = [...[shell, ...lent()].map(({ handle }) => handle), access.replacements()].join();
     const lost = lasting?.mounted === mounted ? undefined : counted;
     if (lasting?.mounted !== mounted) {
       lasting?.close();
