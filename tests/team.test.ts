@@ -160,12 +160,11 @@ test("the end of a job whose worker has gone is relayed to the lead, and so is o
 });
 
 test("an agent that works through code alone can call no tool directly, and keeps its share over a restart", async () => {
-  const usage = { input: 19_999, output: 1 };
   const { told, bodies } = await withTeam(
     {
       worker: [
-        { ...call("exec", { command: "true" }), usage },
-        { text: "One.", usage },
+        { ...call("exec", { command: "true" }), usage: { input: 999, output: 1 } },
+        { text: "One.", usage: { input: 38_999, output: 1 } },
       ],
     },
     async ({ worker }) => {
