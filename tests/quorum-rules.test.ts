@@ -120,6 +120,7 @@ test("a path is assigned only inside the project, not through a link, and apart 
     ".env",
     ".venv/bin",
     "a/node_modules",
+    "src/__pycache__/a.pyc",
   ])
     expect(() => reserve("a", "fine", path), path).toThrow("cannot be assigned");
   reserve("a", "src/deep/");
@@ -155,15 +156,21 @@ test("changed and removed tests, and any change to what runs them, are told apar
   const shown = [
     "FooTest.java",
     "a.spec.ts",
+    "judge.py",
     "package.json",
+    "pytest/__main__.py",
     "run.js",
     "src/__tests__/a.js",
     "src/b_test.go",
+    "src/c/testing.py",
   ];
   const all = (text) => Object.fromEntries([...shown, "src/latest.js"].map((path) => [path, text]));
   const before = folderOf({ ...all("1\n"), "src/lib.rs": "#[test]\n", "tests/gone.py": "" });
   const after = folderOf({ ...all("2\n"), "src/lib.rs": "", "tests/conftest.py": "", "tests/new.py": "" });
-  const plan = { tests: [{ command: "npm test", script: "node ./run.js" }], checks: [] };
+  const plan = {
+    tests: [{ command: "npm test", script: "node ./run.js" }],
+    checks: ["cd . && A=1 python3 -u judge.py src/latest.js"],
+  };
   const { testChanges } = compare(await scan(before), await scan(after), plan);
   expect(testChanges.map(({ path }) => path)).toEqual([
     ...shown,

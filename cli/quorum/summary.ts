@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { shown } from "../../runtime/places.ts";
 import { howItEnded } from "../../runtime/quorum/bench.ts";
 import type { Outcome, QuorumResult } from "../../runtime/quorum/types.ts";
+import { quoted as shellWord } from "../../sdk/quote.ts";
 import { clipped, counted, diffLines, inert, inertIndented, paint } from "../text.ts";
 
 const most = { changes: 50, patchLines: 80, outputLines: 12 };
@@ -42,7 +43,7 @@ export function summaryOf(result: QuorumResult, stream: NodeJS.WriteStream): str
       ? [
           "The changes stay in the project, unverified. To take them back, in its folder:",
           // Below the top of a repository, a plain `git apply` skips every path in silence.
-          `  git --git-dir=/dev/null apply ${inert(join(folder, "undo.patch"))}`,
+          `  git --git-dir=/dev/null apply ${inert(shellWord(join(folder, "undo.patch")))}`,
         ]
       : result.tree === result.originalTree
         ? ["The project is as it was."]

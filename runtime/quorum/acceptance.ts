@@ -9,9 +9,17 @@ import type { Site } from "./site.ts";
 import { checksFolder } from "./tree.ts";
 import type { Check, Outcome } from "./types.ts";
 
-/** The shell found nothing to run. That shows nothing about behaviour. */
-const didNotRun = ({ status, output }: Outcome) =>
-  status === 126 || status === 127 || /^(sh|\S*python[\d.]*): .*(can't|cannot) open /im.test(output);
+/** The program is not there. For `python -m`, that is the module. */
+const lacksProgram = ({ status, output }: Outcome) =>
+  status === 127 || /^\S*python[\d.]*: No module named \S+\s*$/.test(output);
+
+/** How sh and Python, Node, Node's test runner and pytest say that a script is not there. */
+const lacksScript =
+  /^(sh|\S*python[\d.]*): .*(can't|cannot) open |^ +requireStack: \[\]$|^Could not find '|^ERROR: file or directory not found: /im;
+
+/** That shows nothing about behaviour. */
+const didNotRun = (outcome: Outcome) =>
+  outcome.status === 126 || lacksProgram(outcome) || lacksScript.test(outcome.output);
 
 export const showsChange = ({ original }: Check): boolean => !original.passed && !didNotRun(original);
 
@@ -83,7 +91,7 @@ export function createAcceptance({ plan, original, emit }: Site, bench: Bench) {
     async runGiven(): Promise<void> {
       const commands = plan.tests.map(({ command }) => command);
       checks = await tried([], "project", commands);
-      const missing = checks.find(({ original }) => original.status === 127);
+      const missing = checks.find(({ original }) => lacksProgram(original));
       if (missing)
         throw new SetupError(
           `the test command "${missing.command}" cannot run in a sandbox: ${missing.original.output.trim().split("\n").at(-1)}\nAdd its program's folder to "toolchains" in the settings, or name another with --test-command.`,

@@ -5,6 +5,7 @@ import { NucleusError } from "../../sdk/errors.ts";
 import { covers } from "../../sdk/targets/index.ts";
 import type { Handle } from "../../sdk/types.ts";
 import { realPath } from "../places.ts";
+import { bytecodeFolder } from "./tree.ts";
 
 export interface Claim {
   name: string;
@@ -17,6 +18,7 @@ interface Lease {
   scope: string[];
 }
 
+const closedNames = [".git", "node_modules", bytecodeFolder];
 const within = (outer: string, inner: string) => covers("path", outer, inner);
 const overlap = (a: string, b: string) => within(a, b) || within(b, a);
 
@@ -38,7 +40,7 @@ export function createAssignments(project: string, fixed: string[], write: Pick<
     if (/[*?\0]/.test(path)) throw refuse("name a file or a folder, and no pattern");
     if (segments.includes("..")) throw refuse("it is outside the project");
     const closed = [...write.except, ...fixed].some((entry) => within(entry, path));
-    if (closed || segments.some((name) => [".git", "node_modules"].includes(name.toLowerCase())))
+    if (closed || segments.some((name) => closedNames.includes(name.toLowerCase())))
       throw refuse("no agent may change it");
     for (let depth = 1; depth <= segments.length; depth++) {
       const part = segments.slice(0, depth).join("/");

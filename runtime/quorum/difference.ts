@@ -10,11 +10,13 @@ import type { FileChange } from "./types.ts";
 
 const testWord =
   /(^|[/._-])(tests?|specs?|checks?|testdata|fixtures?|snapshots?|mocks?|golden|e2e)([/._-]|$)/i;
-const testName = /(Tests?|Spec)\.\w+$|\.(snap|bats|feature|t)$/;
+const testName = /(^|\/)(unit)?test|(Tests?|Spec)\.\w+$|\.(snap|bats|feature|t)$/;
 /** For languages whose tests sit in the source. */
 const inlineTest = /#\[(cfg\(test\)|(\w+::)?test)\]|import\.meta\.vitest|^\s*>>> /m;
 const configuration =
   /^(package\.json|\.(npm|yarn|mocha|babel|nyc|coverage)rc.*|(jest|vitest|vite|karma|playwright|cypress|babel)\..+|(conftest|sitecustomize|noxfile|pytest)\.py|pyproject\.toml|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|Cargo\.toml|go\.(mod|work)|(GNUm|M|m)akefile|.+\.mk|CMakeLists\.txt|pom\.xml|gradlew|build\.gradle.*|mix\.exs)$/;
+/** `python -m pytest` looks in the project first. */
+const runnerFolder = /(^|\/)\.cargo(\/|$)|^_?pytest(\/|$)/;
 
 /** Nothing if it is too large, or is no longer what was scanned. */
 function read({ root }: Tree, path: string, { kind, digest }: Entry): Buffer | undefined {
@@ -49,11 +51,13 @@ export function compare(original: Tree, now: Tree, { tests, checks }: Pick<Quoru
   // Of the person's checks only the script that one runs, since the rest names the code under test.
   const named = new Set([
     ...tests.flatMap(({ command, script = "" }) => wordsOf(`${command} ${script}`)),
-    ...checks.flatMap((command) => wordsOf(command).slice(0, 2)),
+    ...checks
+      .flatMap((command) => command.replace(/(^|\s)(-|\w+=)\S*/g, "").split(/[;&|\n]/))
+      .flatMap((part) => wordsOf(part.trim()).slice(0, 2)),
   ]);
 
   function bearsOnTests({ path, before }: Change): boolean {
-    if (configuration.test(basename(path)) || /(^|\/)\.cargo\//.test(path) || named.has(path)) return true;
+    if (configuration.test(basename(path)) || runnerFolder.test(path) || named.has(path)) return true;
     if (!before || !isFile(before)) return false;
     return testWord.test(path) || testName.test(path) || inlineTest.test(String(contents.contentOf(before)));
   }

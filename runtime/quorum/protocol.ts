@@ -1,5 +1,5 @@
 /** The lead's way through a quorum: checks, then work and verification, then delivery. */
-import { relative } from "node:path";
+import { basename, relative } from "node:path";
 import * as z from "zod";
 import type { Ending } from "../../agents/loop/interface.ts";
 import { NucleusError } from "../../sdk/errors.ts";
@@ -13,6 +13,7 @@ import { createAssignments } from "./assignments.ts";
 import { createBench } from "./bench.ts";
 import { delegationTools } from "./delegation.ts";
 import { createInspection } from "./inspection.ts";
+import { createResidue } from "./residue.ts";
 import { prompt, termsFor } from "./roles.ts";
 import type { Site } from "./site.ts";
 import { bytecodeFolder, checksFolder } from "./tree.ts";
@@ -26,7 +27,7 @@ const fixedPaths = ({ plan: { project, toolchains }, original }: Site) => [
   ...toolchains
     .filter((folder) => contains(project, folder))
     .map((folder) => relative(project, folder) || "."),
-  ...[...original.skipped].filter((path) => !path.endsWith(bytecodeFolder)),
+  ...[...original.skipped].filter((path) => basename(path) !== bytecodeFolder),
   checksFolder,
 ];
 
@@ -40,7 +41,8 @@ export function createProtocol(site: Site) {
   const assignments = createAssignments(plan.project, fixedPaths(site), write);
   const workers = createWorkers(site, acceptance, assignments);
   const inspection = createInspection(site, acceptance, bench);
-  const verification = createVerification(site, acceptance, assignments, inspection);
+  const residue = createResidue(site, assignments);
+  const verification = createVerification(site, acceptance, assignments, inspection, residue);
   let decided: Conclusion | undefined;
 
   const leading: Record<string, TeamTool> = {
@@ -107,7 +109,7 @@ export function createProtocol(site: Site) {
   }
 
   return {
-    ...{ acceptance, inspection, verification, bench },
+    ...{ acceptance, inspection, verification, residue, bench },
     stage(): string {
       const [command, count] = [bench.running(), verification.count()];
       const stage = verification.isRunning()

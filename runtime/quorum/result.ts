@@ -12,9 +12,9 @@ import type { Conclusion, QuorumResult } from "./types.ts";
 /** Absent if it ended before the project was copied. */
 export type Work = { site: Site; protocol: Protocol } | undefined;
 
-async function evidenceOf({ site, protocol }: NonNullable<Work>) {
-  const { acceptance, inspection, verification } = protocol;
-  const now = await site.copies.scan().catch(messageOf);
+async function evidenceOf({ site, protocol }: NonNullable<Work>, isDelivered: boolean) {
+  const { acceptance, inspection, verification, residue } = protocol;
+  const now = await (isDelivered ? residue.settle() : site.copies.scan()).catch(messageOf);
   const tree = typeof now === "string" ? undefined : now;
   const withFinal = <One extends { command: string }>(one: One) => ({
     ...one,
@@ -45,7 +45,7 @@ export async function conclude(
   const { patch, undo, ...evidence } = {
     ...{ faults: ["no work was begun"], checks: [], checkFiles: {}, counterexamples: [], verdicts: [] },
     ...{ verifications: 0, changes: [], testChanges: [], omitted: [], patch: "", undo: () => "" },
-    ...(work && (await evidenceOf(work))),
+    ...(work && (await evidenceOf(work, claimed.stop === "verified"))),
   };
   const conclusion: Conclusion =
     claimed.stop === "verified" && evidence.faults.length > 0

@@ -22,6 +22,10 @@ export interface Tree {
   skipped: Set<string>;
   /** Folders of installed packages. */
   dependencies: string[];
+  /** What a copy has otherwise, or lacks: folders that are closed to their owner, and pipes, sockets and devices. */
+  altered: string[];
+  /** When each file was modified, in milliseconds. Copies keep these, and the digest leaves them out. */
+  times: Map<string, number>;
 }
 
 export interface Scanning {
@@ -46,6 +50,8 @@ export async function scanTree(root: string, { leftOut, skipsCaches, signal }: S
   const entries = new Map<string, Entry>();
   const skipped = new Set<string>();
   const dependencies: string[] = [];
+  const altered: string[] = [];
+  const times = new Map<string, number>();
   const buffer = Buffer.allocUnsafe(1 << 20);
 
   async function enter(folder: Buffer, names: Buffer[], prefix: string): Promise<void> {
@@ -63,20 +69,30 @@ export async function scanTree(root: string, { leftOut, skipsCaches, signal }: S
     const stats = await lstat(entry);
     if (stats.isSymbolicLink())
       entries.set(path, { kind: "link", mode: 0, digest: sha256(await readlink(entry, "buffer")) });
-    else if (stats.isFile())
+    else if (stats.isFile()) {
+      times.set(path, stats.mtimeMs);
       entries.set(path, { kind: "file", mode: stats.mode & 0o777, digest: await digestOf(entry, buffer) });
-    else if (stats.isDirectory()) {
+    } else if (stats.isDirectory()) {
       const names = await readdir(entry, "buffer");
       const holds = (wanted: string) => names.some((name) => String(name) === wanted);
       const isInstalled = holds("pyvenv.cfg") || /(^|\/)node_modules$/.test(path);
       if (skipsCaches && (holds(outMarker) || (holds("CACHEDIR.TAG") && !isInstalled)))
         return void skipped.add(path);
       if (isInstalled && !dependencies.some((outer) => path.startsWith(`${outer}/`))) dependencies.push(path);
+      if ((stats.mode & 0o700) !== 0o700) altered.push(path);
       entries.set(path, { kind: "folder", mode: 0, digest: "" });
       await enter(entry, names, `${path}/`);
-    }
+    } else altered.push(path);
   }
 
   await enter(Buffer.from(root), await readdir(root, "buffer"), "");
-  return { root, digest: sha256(JSON.stringify([...entries])), entries, skipped, dependencies };
+  return {
+    root,
+    digest: sha256(JSON.stringify([...entries])),
+    entries,
+    skipped,
+    dependencies,
+    altered,
+    times,
+  };
 }

@@ -1,5 +1,4 @@
 /** A round: freezes the project, sets a fresh verifier on it, and tells the lead what the gate says. */
-import { basename, join } from "node:path";
 import { messageOf, NucleusError } from "../../sdk/errors.ts";
 import { removeFolder } from "../batch/folders.ts";
 import { channelLimits } from "../team/channel.ts";
@@ -10,9 +9,10 @@ import { describeRun } from "./bench.ts";
 import { compare } from "./difference.ts";
 import { faultsOf } from "./gate.ts";
 import type { Inspection } from "./inspection.ts";
+import type { Residue } from "./residue.ts";
 import { prompt, termsFor } from "./roles.ts";
 import type { Site } from "./site.ts";
-import { bytecodeFolder, type Tree } from "./tree.ts";
+import type { Tree } from "./tree.ts";
 import { carryOut } from "./workers.ts";
 
 const patchLength = 30_000;
@@ -26,6 +26,7 @@ export function createVerification(
   acceptance: Acceptance,
   assignments: Assignments,
   inspection: Inspection,
+  residue: Residue,
 ) {
   const { plan, team, copies, loans, ledger, original, signal } = site;
   const { counterexamples, verdicts } = inspection;
@@ -34,10 +35,6 @@ export function createVerification(
 
   function faultsIn(tree: Tree): string[] {
     const commandsOf = (some: { command: string }[]) => some.map(({ command }) => command);
-    // A new package could take the place of the test runner, and no digest covers a new repository.
-    const planted = [...tree.dependencies, ...tree.skipped].filter(
-      (path) => ["node_modules", ".git"].includes(basename(path)) && assignments.wasOpen(path),
-    );
     return [
       ...faultsOf({
         ...{ tree: tree.digest, original: original.digest, runs: ledger.runs, verdicts },
@@ -45,7 +42,7 @@ export function createVerification(
         counterexamples: commandsOf(counterexamples),
         witnesses: plan.refactor ? undefined : inspection.witnesses(),
       }),
-      ...planted.map((path) => `${path} is new, and no agent may add installed packages or a repository`),
+      ...residue.faultsIn(tree),
     ];
   }
 
@@ -90,12 +87,7 @@ export function createVerification(
 
   /** Gives what stands against delivery. */
   async function round(name: string): Promise<string[]> {
-    const now = await copies.scan(signal);
-    // No copy has bytecode, so none that an implementer left may be delivered in place of the source.
-    for (const path of now.skipped)
-      if (basename(path) === bytecodeFolder && assignments.wasOpen(path))
-        await removeFolder(join(plan.project, path));
-    const tree = await copies.freeze(now);
+    const tree = await residue.freeze(signal);
     await using _ = { [Symbol.asyncDispose]: () => removeFolder(tree.root) };
     const silence = await inspect(name, tree);
     const failures = [...acceptance.checks(), ...counterexamples].flatMap((one) => {
