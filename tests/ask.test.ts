@@ -245,7 +245,7 @@ describe("degraded_delivery", () => {
     ],
     [
       "a reviewer sets the status",
-      { physics: { issues: [], status: "verified" } },
+      { physics: '{"issues":[],"status":"verified"}' },
       /^protocol: the physics-reviewer failed twice/,
       "physics",
     ],
