@@ -1,6 +1,8 @@
 /** The one way to a tool: a call is reviewed once, and then run once, whoever asks for it. */
 import * as z from "zod";
 import type { Offer, ToolOutcome } from "../../agents/toolbox/interface.ts";
+import { typeOf } from "../../sdk/signature.ts";
+import { mathTools } from "../../services/math/interface.ts";
 import { clipped } from "../text.ts";
 import { type Call, type Context, prompt } from "./context.ts";
 import type { Evidence, Shortfall } from "./types.ts";
@@ -60,6 +62,20 @@ function once<Value>(kept: Map<string, Value>, key: unknown, make: () => Value):
   return value;
 }
 
+function described({ name, description, parameters }: Offer["tools"][number]): string {
+  const fields = Object.entries<{ description?: string }>(Object(parameters.properties));
+  const notes = fields.flatMap(([field, schema]) =>
+    schema?.description ? `${field}: ${schema.description}` : [],
+  );
+  const example = name.startsWith("math_") && mathTools[name.slice("math_".length)]?.example;
+  return [
+    `- ${name} ${typeOf(parameters)}`,
+    description,
+    ...notes,
+    ...(example ? [`Example: ${JSON.stringify(example)}`] : []),
+  ].join(" ");
+}
+
 export type Calls = ReturnType<typeof createCalls>;
 
 export function createCalls(
@@ -69,11 +85,9 @@ export function createCalls(
   const reviews = new Map<string, Promise<Exclude<Tried, { evidence: Evidence }> | undefined>>();
   const runs = new Map<string, Promise<Evidence>>();
   const evidence: Evidence[] = [];
-  const specOf = (name: string) => tools.find((tool) => tool.name === name);
 
-  async function review(call: Call, purpose: Purpose) {
-    const { description, parameters } = specOf(call.tool) ?? {};
-    const data = { question: work.question, ...purpose, call, tool: { description, parameters } };
+  async function review(call: Call, purpose: Purpose, spec: Offer["tools"][number]) {
+    const data = { question: work.question, ...purpose, call, tool: described(spec) };
     const { reply, shortfall } = await crew.structured("call-reviewer", {
       system: prompt("call-reviewer"),
       data,
@@ -98,18 +112,15 @@ export function createCalls(
   return {
     evidence,
     /** For a system prompt. */
-    catalogue: tools
-      .map(({ name, description, parameters: { properties, required } }) =>
-        JSON.stringify({ name, description, arguments: properties, required }),
-      )
-      .join("\n"),
+    catalogue: prompt("tools", { tools: tools.map(described).join("\n") }),
     names: tools.map(({ name }) => name),
     byId: (id: string) => evidence.find((one) => one.id === id),
     async make(call: Call, purpose: Purpose): Promise<Tried> {
-      if (!specOf(call.tool)) return { refusal: `there is no tool ${call.tool}` };
+      const spec = tools.find(({ name }) => name === call.tool);
+      if (!spec) return { refusal: `there is no tool ${call.tool}` };
       // The surroundings are left out, so that a repair elsewhere gains a refused call no second review.
       const subject = "purpose" in purpose ? purpose : purpose.quote;
-      const refused = await once(reviews, [call, subject], () => review(call, purpose));
+      const refused = await once(reviews, [call, subject], () => review(call, purpose, spec));
       return refused ?? { evidence: await once(runs, call, () => run(call)) };
     },
   };

@@ -7,7 +7,7 @@ import type { Switchboard } from "../chat/switchboard.ts";
 import { SetupError } from "../errors.ts";
 import type { Desk } from "../team/tools.ts";
 import { clipped } from "../text.ts";
-import { createTurns } from "../ultramath/turns.ts";
+import { createTurns } from "../turns.ts";
 import type { Context } from "./context.ts";
 import { type AgentName, agents, limits, nodeOf } from "./graph.ts";
 import type { Shortfall } from "./types.ts";

@@ -1,8 +1,6 @@
 /** Masks what goes into a memory, or to the model that extracts it. */
-import { readText } from "../config/document.ts";
 import { maskerWithKeys } from "../secrets/keys.ts";
-import { keyVariablesOf } from "../settings/file.ts";
-import { keyVariable } from "../settings/models.ts";
+import { keysOf } from "../secrets/own-keys.ts";
 import type { Around } from "./place.ts";
 
 const assigned = String.raw`[ \t]{0,20}[:=]\*{0,2}[ \t]{0,20}`;
@@ -45,19 +43,9 @@ const withoutLabelled = (text: string) =>
     text,
   );
 
-function keyIn(file: string): string | undefined {
-  try {
-    return readText(file);
-  } catch {
-    // A key that cannot be read is reported by whatever needs it.
-    return undefined;
-  }
-}
-
 export type MaskText = (text: string) => Promise<string>;
 
-export async function maskerFor({ settings, keyFiles }: Around): Promise<MaskText> {
-  const variables = [keyVariable, ...keyVariablesOf(settings)];
-  const mask = await maskerWithKeys([...variables.map((name) => process.env[name]), ...keyFiles.map(keyIn)]);
+export async function maskerFor(around: Around): Promise<MaskText> {
+  const mask = await maskerWithKeys(keysOf(around));
   return async (text) => withoutLabelled((await mask(text)).replace(prefixed, "[masked: key]"));
 }

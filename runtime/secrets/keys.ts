@@ -1,6 +1,5 @@
 import { createMasker } from "./mask.ts";
-
-const shortestKey = 16;
+import { shortestKey } from "./own-keys.ts";
 
 /** Also masks these exact keys, since one of the person's own server fits no pattern. Takes JSON data. */
 export async function maskerWithKeys(keys: (string | undefined)[]) {

@@ -4,7 +4,7 @@ import type { LoadedSettings } from "../settings/load.ts";
 import { keyVariable } from "../settings/models.ts";
 
 /** A shorter one is a placeholder, such as a local server takes, and would match ordinary text. */
-const shortestKey = 16;
+export const shortestKey = 16;
 
 function keyIn(file: string): string | undefined {
   try {

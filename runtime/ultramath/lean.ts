@@ -7,7 +7,7 @@ import { failureOf, messageOf, NucleusError } from "../../sdk/errors.ts";
 import { longestSource, type Problem, type Verdict } from "../../services/lean/interface.ts";
 import type { Surroundings } from "../chat/plan.ts";
 import { leanComposition, type Session, startSession } from "../lean/session.ts";
-import { createTurns } from "./turns.ts";
+import { createTurns } from "../turns.ts";
 
 export interface Statement {
   /** The whole file, as it is to be shown: no BOM, and LF. */

@@ -57,7 +57,7 @@ async function serve(model: string, source: string[]): Promise<Started | undefin
   const address = ["--host", "127.0.0.1", "--port", `${port}`];
   const child = spawn(
     llamaServer(),
-    [...source, ...address, "--alias", model, "--ctx-size", "4096", "--parallel", "1"],
+    [...source, ...address, "--alias", model, "--ctx-size", "8192", "--parallel", "1"],
     { stdio: ["ignore", output, output] },
   );
   closeSync(output);

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { keyOf, typeOf } from "../../../sdk/signature.ts";
 import type { ProcessContext } from "../../../sdk/types.ts";
 import { type CodeTask, codeResultSchema, tooLate } from "../../code/interface.ts";
 import type { Access } from "../access.ts";
@@ -9,30 +10,8 @@ import { filled } from "../text.ts";
 import { asJavaScript } from "../typescript.ts";
 import { jsonSchemaOf, specOf, type Tool, tool } from "./tool.ts";
 
-type Schema = z.core.JSONSchema.BaseSchema;
-
 const graceMs = 2000;
-const deepest = 6;
 const lentKinds = ["files", "search", "shell", "web", "pdf", "memory"];
-
-const keyOf = (name: string) => (/^[A-Za-z_]\w*$/.test(name) ? name : JSON.stringify(name));
-
-/** A server's schema may be anything, so nothing in it is taken for granted. */
-function typeOf(given: unknown, depth = 0): string {
-  const { type, properties, required, items, anyOf, enum: values }: Schema = Object(given);
-  const inner = (schema: unknown) => (depth < deepest ? typeOf(schema, depth + 1) : "unknown");
-  if (Array.isArray(values)) return values.map((value) => JSON.stringify(value)).join(" | ") || "never";
-  if (Array.isArray(anyOf)) return anyOf.map(inner).join(" | ") || "never";
-  if (type === "array") return `Array<${inner(items)}>`;
-  if (type === "integer") return "number";
-  if (type !== "object")
-    return /^(string|number|boolean|null)$/.test(String(type)) ? String(type) : "unknown";
-  const fields = Object.entries(Object(properties)).map(
-    ([name, field]) =>
-      `${keyOf(name)}${Array.isArray(required) && required.includes(name) ? "" : "?"}: ${inner(field)}`,
-  );
-  return `{ ${fields.join("; ")} }`;
-}
 
 const declared = (name: string, tool: Tool, output: z.ZodType) =>
   `  ${keyOf(name)}(args: ${typeOf(specOf(name, tool).parameters)}): Promise<${typeOf(jsonSchemaOf(output))}>;`;

@@ -1,5 +1,5 @@
 /** A queue for work of which only so much may run at once. */
-import { NucleusError } from "../../sdk/errors.ts";
+import { NucleusError } from "../sdk/errors.ts";
 
 export interface Turn extends Disposable {
   /** Whether other work has run during this turn. */
