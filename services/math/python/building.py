@@ -8,21 +8,11 @@ import sympy as sp
 from operators import ADVICE
 from outcome import Invalid, Undecided
 from scope import Scope
-from trees import Call, Name, Number, Tree, name_of
+from trees import Call, Name, Number, Tree, name_of, walk
 
 NOT_SCALAR = {
-    "dag",
-    "comm",
-    "anticomm",
-    "acomm",
-    "ket",
-    "bra",
-    "braket",
-    "kron",
-    "trace",
-    "tr",
-    "det",
-    "expect",
+    *("dag", "dagger", "adjoint", "comm", "commutator", "acomm", "anticomm", "anticommutator"),
+    *("ket", "bra", "braket", "expect", "kron", "trace", "tr", "det", "transpose", "expm", "inv"),
 }
 
 
@@ -119,15 +109,13 @@ class Builder:
         return functions.apply(head, args)
 
     def derivative(self, body: Tree, name: str, order: sp.Integer) -> sp.Expr:
-        # What is known of the point, such as its being whole, is not true of the points around it.
-        with self.scope.binding(name, {"real": True}) as x:
-            inside = self.build(body)
         there = self.name(name)
-        if not there.is_real:
-            with self.scope.binding(name, {}) as z:
-                general = self.build(body)
-            if not general.has(sp.Abs, sp.conjugate, sp.re, sp.im, sp.arg, sp.sign, sp.Heaviside):
-                return general.diff(z, order).subs(z, there)
+        # Only some of what is known of the point is true around it: its sign, but not its being whole.
+        facts = {fact: True for fact in ("real", "positive", "negative") if getattr(there, f"is_{fact}")}
+        with self.scope.binding(name, facts) as x:
+            inside = self.build(body)
+        rough = inside.atoms(sp.Abs, sp.conjugate, sp.re, sp.im, sp.arg, sp.sign, sp.Heaviside)
+        if not facts and any(part.has(x) for part in rough):
             raise Invalid(f'This derivative needs a real variable. Add "assume": {{"{name}": "real"}}.')
         return inside.diff(x, order).subs(x, there)
 
@@ -142,7 +130,9 @@ class Builder:
     def accumulate(self, head: str, body: Tree, name: str, start: Tree, end: Tree) -> sp.Expr:
         low, high = self.scalar(start), self.scalar(end)
         facts = {"integer": True} if head == "sum" else {"real": True}
-        if low.is_extended_nonnegative and high.is_extended_nonnegative:
+        # SymPy would drop a delta function at the end of the range if it knew the variable to be positive.
+        spiked = any(isinstance(node, Call) and node.head == "delta" for node in walk(body))
+        if low.is_extended_nonnegative and high.is_extended_nonnegative and not spiked:
             facts["nonnegative" if head == "sum" else "positive"] = True
         if head == "sum" and (
             any(b.is_finite and b.is_integer is False for b in (low, high)) or (high - low + 1).is_negative

@@ -7,7 +7,7 @@ from comparison import INFINITE, tidy
 from evaluation import measure
 from outcome import Late, Undecided, attempt, within
 from printing import brief
-from sampling import describe, points
+from sampling import Point, describe, points
 from scope import Scope
 
 ADVICE = "Say in assume which names are positive, real or integer."
@@ -22,13 +22,35 @@ def reject_conditional(result: sp.Expr, what: str) -> None:
         raise Undecided(f"The {what} does not converge.")
 
 
+def meets_pole(held: sp.Expr, point: Point) -> bool:
+    """Whether a denominator is zero inside the range, where SymPy may just subtract an antiderivative's ends."""
+    x, low, high = (part.subs(point) for part in held.limits[-1])
+    for part in held.function.subs(point).atoms(sp.Pow):
+        if part.exp.is_negative and part.base.free_symbols == {x}:
+            inside = sp.Interval.open(sp.Min(low, high), sp.Max(low, high))
+            if sp.solveset(part.base, x, inside).is_empty is False:
+                return True
+    return False
+
+
+def trial_points(held: sp.Expr) -> tuple[list[Point], list[Point]]:
+    """Those that must be checked, and those that are checked if there is time."""
+    x, *bounds = held.limits[-1]
+    real = [p for p in points(held.free_symbols, 12) if all(b.subs(p).is_extended_real for b in bounds)]
+    if isinstance(held, sp.Sum) or x in held.free_symbols:
+        return [], real[:3]
+    poles = attempt(2, lambda: next(([p] for p in real if attempt(1, partial(meets_pole, held, p))), []))
+    return poles or [], [p for p in [*real[:2], *real[2:][-1:]] if [p] != poles]
+
+
 def survives_check(held: sp.Expr, result: sp.Expr, scope: Scope, what: str) -> bool:
     """False if numbers contradict `result`. Raises if they suggest that there is no value at all."""
     checked = 0
+    needed, others = trial_points(held)
 
     def check() -> bool:
         nonlocal checked
-        for point in points(held.free_symbols, 3):
+        for point in [*needed, *others]:
             where = f" at {describe(point)}" if point else ""
             try:
                 numeric = measure(held, point, 15)
@@ -57,20 +79,36 @@ def survives_check(held: sp.Expr, result: sp.Expr, scope: Scope, what: str) -> b
             return False
     except Late:
         pass
+    if needed and not checked:
+        raise Undecided(f"SymPy gives {brief(result)}, but there may be a pole inside the range.")
     if not checked:
         scope.note(f"The {what} was not cross-checked numerically.")
     return True
 
 
+def geometric(held: sp.Sum) -> sp.Expr:
+    """SymPy sums powers of a ratio, but does not see one in exp(-b*k)."""
+    k, ratio = held.limits[-1][0], sp.Dummy(positive=True)
+    body = sp.powsimp(held.function)
+    decays = [
+        part for part in body.atoms(sp.exp) if part.exp.diff(k).is_negative and not part.exp.diff(k).has(k)
+    ]
+    if len(decays) != 1:
+        return held.doit()
+    exponent = decays[0].exp
+    total = sp.Sum(body.xreplace({decays[0]: ratio**k}), *held.limits).doit().xreplace({ratio < 1: sp.true})
+    return sp.exp(exponent.subs(k, 0)) * total.subs(ratio, sp.exp(exponent.diff(k)))
+
+
 def closed_form(held: sp.Expr, scope: Scope) -> sp.Expr:
     """The value of a definite integral or a sum. If none is found it stays as it is, for mpmath."""
     what = "sum" if isinstance(held, sp.Sum) else "integral"
-    result = attempt(6, held.doit)
+    result = attempt(6, partial(geometric, held) if what == "sum" else held.doit)
     if result is not None:
         reject_conditional(result, what)
     if result is not None and not result.has(sp.Integral, sp.Sum):
         if result in INFINITE:
-            if not held.free_symbols and attempt(3, partial(measure, held, None, 15)):
+            if not held.free_symbols and attempt(3, partial(measure, held, None, 15)) is not None:
                 raise Undecided(f"SymPy says that the {what} diverges, but numerically it does not.")
             scope.note(f"The {what} diverges.")
             return result

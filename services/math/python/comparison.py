@@ -8,7 +8,7 @@ from evaluation import Measure, measure, needs_quadrature
 from mpmath import mp
 from outcome import Finding, attempt
 from printing import brief
-from sampling import Point, describe, points
+from sampling import Point, allows, describe, points
 
 INFINITE = (sp.oo, -sp.oo)
 REWRITES: list[Callable[[sp.Expr], sp.Expr]] = [
@@ -80,7 +80,8 @@ def samples(value: sp.Expr, stop: Callable[[Measure], bool]) -> tuple[int, tuple
 def refuted(difference: sp.Expr, point: Point, found: Measure) -> Finding:
     there = None if needs_quadrature(difference) else attempt(1, lambda: sp.expand(difference.subs(point)))
     exact = there is not None and proves_nonzero(there)
-    if not exact and (proves_zero(difference) or (there is not None and point and proves_zero(there))):
+    # Rounding can land on the wrong side of a branch cut at both precisions.
+    if not exact and there is not None and attempt(0.5, lambda: sp.simplify(there)) == 0:
         return Finding("unknown", False, "Simplification and numerical evaluation disagree.")
     amount = brief(there) if exact else f"about {mp.nstr(found.value, 8)}"
     note = f"The value minus the claim is {amount}{f' at {describe(point)}' if point else ''}."
@@ -177,7 +178,9 @@ def positive(value: sp.Expr, strict: bool) -> Finding:
     elif proves_sign(value, strict):
         return Finding("holds")
     elif strict and not needs_quadrature(value):
-        for point in points(value.free_symbols, 24):
+        zeros = attempt(2, lambda: sp.solve(value, dict=True)) or []
+        inside = [z for z in zeros if all(x.is_number and allows(v, x) for v, x in z.items())]
+        for point in [*points(value.free_symbols, 24), *inside]:
             if value.subs(point) == 0:
                 return Finding("fails", note=f"The two sides are equal at {describe(point)}.")
     return Finding("unknown", False, f"No counterexample among {seen} sample points, but no proof either.")

@@ -40,7 +40,7 @@ def series(term: Tree, given: Input, builder: Builder) -> Answer:
     builder.scope.note(f"The partial sums are {shown}.")
     found = measure(sp.Sum(body, (n, start, sp.oo)), digits=digits_for(claim, 12))
     builder.scope.note(f"The last is {mp.nstr(abs(found.value - sums[2].value), 2)} from the whole sum.")
-    return Answer(decimal(found, 12), claim and against(found, claim, builder.scalar(claim)))
+    return Answer(decimal(found, 12), against(found, claim, builder.scalar(claim)) if claim else None)
 
 
 def is_gate(factor: sp.Expr) -> bool:
@@ -99,8 +99,10 @@ def levels(element: Tree, given: Input, builder: Builder) -> Answer:
     builder.scope.note(
         f"The error is about {error}, judged by the last change. That is no proof of convergence."
     )
-    finding = claim and all_of(
-        [against(f, t, builder.scalar(t)) for f, t in zip(found, items(claim), strict=False)]
+    finding = (
+        all_of([against(f, t, builder.scalar(t)) for f, t in zip(found, items(claim), strict=False)])
+        if claim
+        else None
     )
     return Answer(f"[{', '.join(decimal(level, 12) for level in found)}]", finding)
 

@@ -14,6 +14,7 @@ import solving
 import states
 import sympy as sp
 from building import Builder
+from evaluation import measure
 from operators import refuse_operators
 from outcome import Answer, Finding, Invalid, Late, Undecided, within
 from scope import Scope
@@ -44,13 +45,15 @@ def warm_up() -> None:
         importlib.import_module(f"sympy.{module}")
     x = sp.Symbol("x", positive=True)
     sp.simplify(sp.integrate(x * sp.exp(-(x**2)), (x, 0, sp.oo), meijerg=True) + sp.sin(x) ** 2)
+    for digits in (15, 20):
+        measure(sp.Integral(sp.sin(40 * x), (x, 0, 1)), digits=digits)
 
 
 def run(tool: str, given: Input, scope: Scope) -> Answer:
     if tool not in TOOLS:
         raise Invalid(f"There is no tool {tool}. Use one of: {', '.join(TOOLS)}.")
     known = frozenset(matrices.NAMED if tool in ("matrix", "state") else ())
-    refuse_operators(given.every_tree(), scope, known)
+    refuse_operators(given, scope, known)
     return TOOLS[tool](given, Builder(scope))
 
 
@@ -65,10 +68,12 @@ def result(tool: str, given: Input) -> dict[str, str]:
         scope.note(str(reason).strip())
     except (Late, MemoryError, RecursionError):
         scope.note("It ran out of time or memory. Try a smaller case, or give the names values.")
-    except Exception as error:
+    except Exception as error:  # noqa: BLE001
         scope.note(f"SymPy could not do this ({type(error).__name__}). Try another form of it.")
     finding = outcome.finding or Finding("unknown")
-    fields = {"kind": "exact" if scope.exact and finding.exact else "numerical"}
+    # Only a rounded value is written with a decimal point.
+    exact = scope.exact and finding.exact and "." not in (outcome.value or "")
+    fields = {"kind": "exact" if exact else "numerical"}
     if outcome.value is not None and len(outcome.value) > LONGEST_VALUE:
         scope.note("The value is too long to show.")
     elif outcome.value is not None:

@@ -1,7 +1,10 @@
 """Numbers from expressions, by walking them with mpmath. No source is generated."""
 
+import math
 import operator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial, reduce
 
 import quadrature
 import sympy as sp
@@ -20,23 +23,35 @@ MOST_TERMS = 100_000
 
 def evaluate(value: sp.Expr, at: Values) -> mp.mpf:
     """At the working precision. Raises `Undecided`, or mpmath's own error, where there is no value."""
+    return prepared(value, mp.prec)(at)
+
+
+@cache
+def prepared(value: sp.Expr, precision: int) -> Callable[[Values], mp.mpf]:
+    """Walks the expression once, since a quadrature asks for thousands of its values."""
     if value.is_Symbol:
-        return at[value]
-    if value.is_Rational:
-        return mp.mpf(value.p) / value.q
-    if value.is_Add:
-        return mp.fsum(evaluate(arg, at) for arg in value.args)
-    if value.is_Mul:
-        return mp.fprod(evaluate(arg, at) for arg in value.args)
-    if value.is_Pow:
-        return evaluate(value.base, at) ** (value.exp.p if value.exp.is_Integer else evaluate(value.exp, at))
-    if type(value) in NUMERIC:
-        args = [evaluate(arg, at) for arg in value.args]
-        if any(mp.mag(arg) > 100_000 for arg in args if mp.isfinite(arg)):
+        return lambda at: at[value]
+    if value.is_Rational or value in CONSTANTS:
+        constant = mp.mpf(value.p) / value.q if value.is_Rational else +CONSTANTS[value]
+        return lambda _: constant
+    if not (value.is_Add or value.is_Mul or value.is_Pow or type(value) in NUMERIC):
+        return partial(evaluate_other, value)
+    parts = [prepared(arg, precision) for arg in value.args]
+    if value.is_Add or value.is_Mul:
+        join = operator.add if value.is_Add else operator.mul
+        return lambda at: reduce(join, [part(at) for part in parts])
+    function = operator.pow if value.is_Pow else NUMERIC[type(value)]
+
+    def apply(at: Values) -> mp.mpf:
+        args = [part(at) for part in parts]
+        if 100_000 < mp.mag(args[-1]) < math.inf:
             raise Undecided("A number is too large to evaluate.")
-        return NUMERIC[type(value)](*args)
-    if value in CONSTANTS:
-        return +CONSTANTS[value]
+        return function(*args)
+
+    return apply
+
+
+def evaluate_other(value: sp.Expr, at: Values) -> mp.mpf:
     if isinstance(value, sp.Integral | sp.Sum):
         *inner, (variable, low, high) = value.limits
         body = value.func(value.function, *inner) if inner else value.function

@@ -34,6 +34,11 @@ ALIASES = {
     "tr": "trace",
     "Tr": "trace",
     "acomm": "anticomm",
+    "anticommutator": "anticomm",
+    "commutator": "comm",
+    "dagger": "dag",
+    "adjoint": "dag",
+    "conjugate": "conj",
     "inverse": "inv",
     "identity": "eye",
     "expm": "exp",
@@ -225,7 +230,9 @@ def conclude_truth(truth: Finding, given: Input, builder: Builder) -> Answer:
     builder.scope.note(truth.note)
     builder.scope.exact &= truth.exact
     claim = given.optional("claim")
-    return Answer({"holds": "true", "fails": "false"}.get(truth.verdict), claim and judge_truth(truth, claim))
+    return Answer(
+        {"holds": "true", "fails": "false"}.get(truth.verdict), judge_truth(truth, claim) if claim else None
+    )
 
 
 def compare(value: sp.Matrix, claim: Tree, builder: MatrixBuilder, unordered: bool) -> Finding:
@@ -261,7 +268,7 @@ def conclude_matrix(value: sp.Expr, given: Input, builder: MatrixBuilder, unorde
     if not value.is_Matrix:
         return conclude(value, given, builder)
     claim = given.optional("claim")
-    finding = claim and compare(value, claim, builder, unordered)
+    finding = compare(value, claim, builder, unordered) if claim else None
     simple = {entry: tidy(entry) for entry in set(value)}
     return Answer(show(value.applyfunc(simple.get)), finding)
 

@@ -5,7 +5,7 @@ from itertools import combinations
 
 from outcome import Invalid
 from scope import Scope
-from trees import Call, Name, Tree, walk
+from trees import Call, Input, Name, Tree, walk
 
 ADVICE = "Use the tool operator (or fock, for number states), or matrix or state for finite matrices."
 MARKED = re.compile(r"\w+_?hat(_\w+)?|hat_\w+|[a-z](_?\d+)?_?dag(ger)?(_?\w+)?|sigma_?([xyz]|plus|minus)\w*")
@@ -22,7 +22,8 @@ def conjugates(first: str, second: str) -> bool:
         if right := ANGULAR.fullmatch(second):
             return left[1] == right[1] or "J" in (left[1], right[1])
         return left[1] != "S" and bool(momentum or second in ("x", "y", "z"))
-    return (first, second) == ("xp", "px")
+    ladder = first.endswith("_plus") and second == first.replace("_plus", "_minus")
+    return ladder or (first, second) == ("xp", "px")
 
 
 def factors(tree: Tree) -> list[str]:
@@ -36,8 +37,11 @@ def factors(tree: Tree) -> list[str]:
     return []
 
 
-def refuse_operators(trees: list[Tree], scope: Scope, known: frozenset[str] = frozenset()) -> None:
-    nodes = [node for tree in trees for node in walk(tree)]
+def refuse_operators(given: Input, scope: Scope, known: frozenset[str]) -> None:
+    def is_number(name: str) -> bool:
+        return scope.declares(name) or Name(name) in [given.optional("variable"), *given.trees("unknowns")]
+
+    nodes = [node for tree in given.every_tree() for node in walk(tree)]
     names = sorted({node.text for node in nodes if isinstance(node, Name)} - known)
     if len(names) > 100:
         raise Invalid("There are more than 100 names. Split the problem.")
@@ -51,9 +55,7 @@ def refuse_operators(trees: list[Tree], scope: Scope, known: frozenset[str] = fr
     for a, b in combinations(names, 2):
         # Whoever writes both A*B and B*A takes them to differ.
         swapped = a[0].isupper() and b[0].isupper() and {(a, b), (b, a)} <= orders
-        if (swapped or conjugates(a, b) or conjugates(b, a)) and not (
-            scope.declares(a) and scope.declares(b)
-        ):
+        if (swapped or conjugates(a, b) or conjugates(b, a)) and not (is_number(a) and is_number(b)):
             raise Invalid(
                 f"{a} and {b} look like operators, and names here commute. {ADVICE} "
                 f'If they are numbers, say so: "assume": {{"{a}": "real", "{b}": "real"}}.'

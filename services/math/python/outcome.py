@@ -63,9 +63,11 @@ def within[T](seconds: float, step: Callable[[], T]) -> T:
 
 def attempt[T](seconds: float, step: Callable[[], T]) -> T | None:
     """None if the step is late or gives up, which SymPy does with exceptions of every type."""
+    outer = signal.getitimer(signal.ITIMER_REAL)[0]
     try:
-        return within(seconds, step)
+        # It leaves the enclosing step some time to use what is known so far.
+        return within(min(seconds, 0.7 * outer or seconds), step)
     except Invalid:
         raise
-    except (Late, Exception):
+    except (Late, Exception):  # noqa: BLE001
         return None

@@ -21,6 +21,9 @@ class Printer(StrPrinter):  # type: ignore[misc]
             for limits in value.limits:
                 text = f"{head}({text}, {self.stringify(limits, ', ')})"
             return text
+        if isinstance(value, sp.CRootOf):
+            real, imaginary = (sp.Float(part, 15) for part in value.eval_rational(n=20).as_real_imag())
+            return f"({self._print(real + sp.I * imaginary)})" if imaginary or real < 0 else str(real)
         if type(value) in NAMES:
             args = value.args[:1] if isinstance(value, sp.Heaviside) else value.args
             return f"{NAMES[type(value)]}({self.stringify(args, ', ')})"

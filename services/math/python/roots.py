@@ -41,7 +41,8 @@ def bisect(is_left: Callable[[mp.mpf], bool], a: mp.mpf, b: mp.mpf) -> mp.mpf:
 
 def crossings(curve: Curve, grid: list[mp.mpf]) -> list[mp.mpf]:
     heights = [curve(at) for at in grid]
-    found = [at for at, height in zip(grid, heights, strict=True) if height == 0]
+    # Where it is zero all along, one point stands for the whole stretch.
+    found = [at for k, at in enumerate(grid) if heights[k] == 0 and (k == 0 or heights[k - 1] != 0)]
     for (a, left), (b, right) in pairwise(zip(grid, heights, strict=True)):
         if left and right and left * right < 0:
             found.append(bisect(lambda at, sign=left: (curve(at) or 0) * sign > 0, a, b))  # type: ignore[misc]
@@ -80,7 +81,7 @@ def scan(value: sp.Expr, x: sp.Symbol, low: mp.mpf, high: mp.mpf, builder: Build
         if left != right
     ]
     # Turning points part close pairs of roots, and are themselves the roots that only touch.
-    turns = crossings(curve_of(smooth.diff(x).replace(sp.DiracDelta, lambda *_: 0), x), grid)
+    turns = crossings(curve_of(smooth.diff(x).replace(sp.DiracDelta, lambda *_: sp.S.Zero), x), grid)
     if len(turns) > STEPS / 10:
         raise Undecided("It oscillates too fast for this interval. Use a shorter one.")
     found: list[mp.mpf] = []
@@ -105,7 +106,7 @@ def is_root(curve: Curve, at: mp.mpf, width: mp.mpf) -> bool:
     near = [abs(h) for sign in (1, -1) if (h := curve(at + sign * width / 10**7)) is not None]
     if here is None or not near:
         return False
-    if not any(near):
+    if here == 0 and not all(near):
         raise Undecided("The equation holds over a whole range, so its roots cannot be listed.")
     return bool(abs(here) <= max(near) * mp.mpf(10) ** (-0.2 * mp.dps))
 
@@ -145,5 +146,5 @@ def roots(given: Input, builder: Builder) -> Answer:
         f"These come from changes of sign and of slope over {STEPS} steps, with poles and the lower end left out. "
         "It is no proof that there are no others: a feature narrower than a step could hide some."
     )
-    finding = claim and judge_roots(found, claim, given.integer("nth", 1), builder)
+    finding = judge_roots(found, claim, given.integer("nth", 1), builder) if claim else None
     return Answer(f"[{', '.join(decimal(root, digits) for root in found)}]", finding)

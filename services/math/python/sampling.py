@@ -19,10 +19,16 @@ def allows(variable: sp.Symbol, value: sp.Expr) -> bool:
 
 
 def points(variables: set[sp.Symbol], count: int) -> list[Point]:
-    """The first third are positive where they may be, the next real, and the last complex."""
+    """Positive ones come first where they may be, then real ones, then complex."""
     chance = random.Random(1)
     ordered = sorted(variables, key=show)
     found: list[Point] = []
+    # Many a formula is right only on one side of 1, or only for one order of two parameters.
+    for pool in (sorted(POSITIVE), sorted(POSITIVE, reverse=True)):
+        turned = [[*pool[k:], *pool[:k], *WHOLE[k % 3 + len(found) :], *SIGNED] for k in range(len(ordered))]
+        first = {v: next((x for x in turned[k] if allows(v, x)), R(0)) for k, v in enumerate(ordered)}
+        if first not in found:
+            found.append(first)
     for index in range(count):
         pools = [
             [POSITIVE, WHOLE, SIGNED],

@@ -14,7 +14,7 @@ def conclude(value: sp.Expr, given: Input, builder: Builder) -> Answer:
     if needs_quadrature(value) and not value.free_symbols:
         return estimate(value, given, builder)
     claim = given.optional("claim")
-    finding = claim and judge(value, claim, builder.scalar(claim))
+    finding = judge(value, claim, builder.scalar(claim)) if claim else None
     simple = tidy(value)
     if not (simple.free_symbols or simple.is_Integer) and (found := attempt(1, lambda: measure(simple))):
         builder.scope.note(f"The value is about {decimal(found, 10)}.")
@@ -32,7 +32,7 @@ def estimate(value: sp.Expr, given: Input, builder: Builder) -> Answer:
     found = measure(value, digits=digits_for(claim, digits))
     if needs_quadrature(value):
         builder.scope.note("The digits shown agree at two precisions. A very narrow peak could be missed.")
-    return Answer(decimal(found, digits), claim and against(found, claim, builder.scalar(claim)))
+    return Answer(decimal(found, digits), against(found, claim, builder.scalar(claim)) if claim else None)
 
 
 def numeric(given: Input, builder: Builder) -> Answer:
@@ -63,7 +63,7 @@ def integrate(given: Input, builder: Builder) -> Answer:
         name, {"positive" if builder.scope.scalar(name).is_positive else "real": True}
     ) as x:
         integrand = builder.scalar(body)
-        finding = claim and equal(integrand, builder.scalar(claim).diff(x))
+        finding = equal(integrand, builder.scalar(claim).diff(x)) if claim else None
     found = attempt(6, lambda: sp.integrate(integrand, x))
     if found is None or found.has(sp.Integral) or equal(found.diff(x), integrand).verdict == "fails":
         builder.scope.note("No antiderivative was found.")
@@ -101,4 +101,4 @@ def series(given: Input, builder: Builder) -> Answer:
         if not above and about.is_finite and equal(value, expand(-1)).verdict != "holds":
             builder.scope.note(f"This is the series for {name} above the point. Below it, it may differ.")
         claim = given.optional("claim")
-        return Answer(show(value), claim and judge(value, claim, builder.scalar(claim)))
+        return Answer(show(value), judge(value, claim, builder.scalar(claim)) if claim else None)

@@ -37,7 +37,8 @@ def spelled(key: str) -> str:
         *_, case, _, name = unicodedata.name(found[0]).replace("LAMDA", "LAMBDA").split()
         return name.capitalize() if case == "CAPITAL" else name.lower()
 
-    return re.sub("[Α-ΡΣ-Ωα-ρσ-ω]", letter, key.strip().replace("ħ", "hbar"))
+    marked = re.sub("_?([₀-₉]+)", r"_\1", re.sub("^([Δσ])(?=[A-Za-z])", r"\1_", key.strip()))
+    return re.sub("[Α-ΡΣ-Ωα-ρσ-ω]", letter, unicodedata.normalize("NFKC", marked).replace("ħ", "hbar"))
 
 
 def read_facts(name: str, text: str) -> dict[str, bool]:
@@ -86,8 +87,6 @@ class Scope:
             return self.bound[name]
         if name in CONSTANTS:
             return CONSTANTS[name]
-        if name in ("inf", "infinity", "Infinity") and name not in self.facts:
-            return sp.oo
         if name == "e" and name not in self.facts:
             self.note("e is Euler's number, unless it is in assume.")
             return sp.E

@@ -11,9 +11,12 @@ from outcome import Answer, Finding, Invalid, Undecided, all_of, attempt
 from printing import brief, show
 from scope import Scope
 from spectra import in_order, polynomial_roots
-from trees import Input, Tree, is_list, items, name_of
+from trees import Input, Name, Tree, is_list, items, name_of
 
 type Row = tuple[sp.Expr, ...]
+
+# The other facts that can be assumed follow from these.
+DECLARED = ("real", "positive", "negative", "integer", "even", "odd", "zero")
 
 
 @dataclass(frozen=True)
@@ -71,9 +74,6 @@ def admits(unknown: sp.Symbol, value: sp.Expr) -> bool | None:
     return None
 
 
-DECLARED = ("real", "positive", "negative", "integer", "even", "odd", "zero")
-
-
 def satisfies(equations: list[sp.Expr], unknowns: list[sp.Symbol], row: Row, scope: Scope) -> Finding:
     at = dict(zip(unknowns, row, strict=True))
     allowed = [admits(unknown, value) for unknown, value in at.items()]
@@ -119,7 +119,7 @@ def solutions(equations: list[sp.Expr], unknowns: list[sp.Symbol], scope: Scope)
 
 
 def claimed_rows(claim: Tree, width: int) -> list[list[Tree]]:
-    members = items(claim)
+    members = [] if claim == Name("none") else items(claim)
     flat = width > 1 and members and not any(is_list(member) for member in members)
     rows = [members] if flat else [items(member) for member in members]
     if any(len(row) != width for row in rows):
@@ -153,13 +153,13 @@ def judge_solutions(
     for row, against in zip(found.rows, table, strict=True):
         # With parameters, two lists can be the same set though no two formulas match, as with a and abs(a).
         comparable = not parametric or (found.complete and len(claimed) < len(found.rows))
-        if comparable and all(finding.verdict == "fails" for finding in against):
-            if satisfies(equations, unknowns, row, builder.scope).verdict == "holds":
-                exact = all(finding.exact for finding in against)
-                return Finding("fails", exact, f"The claim leaves out {brief(list(row))}.")
-    if found.complete and not parametric and len(claimed) > len(found.rows):
-        if any(all(line[k].verdict == "fails" for line in table) for k in range(len(claimed))):
-            return Finding("fails", False, "The claim lists a value that is no solution.")
+        missing = comparable and all(finding.verdict == "fails" for finding in against)
+        if missing and satisfies(equations, unknowns, row, builder.scope).verdict == "holds":
+            exact = all(finding.exact for finding in against)
+            return Finding("fails", exact, f"The claim leaves out {brief(list(row))}.")
+    stray = any(all(line[k].verdict == "fails" for line in table) for k in range(len(claimed)))
+    if stray and found.complete and not parametric:
+        return Finding("fails", False, "The claim lists a value that is no solution.")
     return Finding("unknown", note="The claim could not be shown to list all the solutions.")
 
 
@@ -174,7 +174,7 @@ def conclude_solutions(
     equations: list[sp.Expr], unknowns: list[sp.Symbol], given: Input, builder: Builder
 ) -> Answer:
     found, claim = solutions(equations, unknowns, builder.scope), given.optional("claim")
-    finding = claim and judge_solutions(found, equations, unknowns, claim, builder)
+    finding = judge_solutions(found, equations, unknowns, claim, builder) if claim else None
     if not found.rows and not found.complete:
         return Answer(None, finding)
     return Answer(show([row[0] if len(row) == 1 else list(row) for row in found.rows]), finding)

@@ -19,7 +19,7 @@ export const scalarTools = {
   }),
   solve: mathTool({
     description:
-      'Solves equations exactly. The claim is every solution: "[1, -1]", or "[[x1, y1], [x2, y2]]".',
+      'Solves equations exactly. The claim is every solution: "[1, -1]", "[[x1, y1], [x2, y2]]" or "none".',
     engine: "python",
     input: (expression) =>
       z.strictObject({
