@@ -1,17 +1,13 @@
 /** From a tree to its value. */
 import type { Tree } from "../tree.ts";
 import { invalid, tooLarge, Unknown } from "./errors.ts";
-import * as F from "./functions.ts";
-import * as O from "./operator.ts";
+import { exp, inverse, productOf, raise, type Setting, unary } from "./operations.ts";
 import * as Q from "./rational.ts";
 import * as S from "./scalar.ts";
 import { assumeNumber, isCustomary, isDeclared, type Scope, undeclared } from "./scope.ts";
 import * as V from "./value.ts";
 
-interface Context {
-  readonly scope: Scope;
-  /** Inside Wick's colons. */
-  readonly wick: boolean;
+interface Context extends Setting {
   /** Inside a vector: the component that is wanted. */
   readonly axis?: string | undefined;
   /** The definitions that are being expanded. */
@@ -22,6 +18,12 @@ interface Context {
 const axes = ["x", "y", "z"];
 const half = S.number(1, 2);
 const maxDepth = 64;
+const spellings = new Map(
+  Object.entries({
+    ...{ dagger: "dag", adjoint: "dag", conjugate: "conj", expm: "exp" },
+    ...{ commutator: "comm", anticomm: "acomm", anticommutator: "acomm" },
+  }),
+);
 
 const notAVector = () =>
   invalid("expected a vector, such as L or L + S. Write a product of two as dot(L, S).");
@@ -91,51 +93,6 @@ function lookUp(name: string, context: Context): V.Value {
   return V.scale(ladder, half);
 }
 
-function scalarOf(value: V.Value, what: string): S.Scalar {
-  const scalar = V.asScalar(value);
-  if (!scalar) throw new Unknown(`${what} of an operator has no exact form here`);
-  return scalar;
-}
-
-function exp(value: V.Value, { wick }: Context): V.Value {
-  const exponent = V.asOperator(value);
-  if (!exponent) throw new Unknown("an exponential of an exponential has no exact form here");
-  const scalar = wick ? scalarOf(value, "inside wick, an exponential") : O.asScalar(exponent);
-  return scalar ? V.constant(F.exp(scalar)) : V.exp(exponent);
-}
-
-function inverse(value: V.Value, context: Context): V.Value {
-  const [part, ...others] = value;
-  const factor = part ? O.asScalar(part.polynomial) : S.zero;
-  if (factor && others.length === 0) {
-    const exponents = (part?.exponents ?? []).map((exponent) => O.scale(exponent, S.number(-1))).reverse();
-    return [{ polynomial: O.constant(F.divide(S.one, factor)), exponents }];
-  }
-  // A unitary operator, or a multiple of one.
-  const norm = context.wick ? undefined : V.asScalar(V.multiply(V.adjoint(value), value));
-  if (!norm || V.subtract(V.multiply(value, V.adjoint(value)), V.constant(norm)).length > 0) {
-    throw new Unknown("the inverse of an operator has no exact form here");
-  }
-  return V.scale(V.adjoint(value), F.divide(S.one, norm));
-}
-
-function raise(base: V.Value, exponent: Q.Rational, context: Context): V.Value {
-  if (V.asScalar(base) || exponent.d > 1n) {
-    const result = F.power(scalarOf(base, "a root"), exponent);
-    for (const { kind, domain, text } of exponent.d > 1n ? S.atomsOf(result) : []) {
-      if (kind === "group" && domain === "real")
-        context.scope.notes.add(`under a root, ${text} is taken as positive`);
-    }
-    return V.constant(result);
-  }
-  if (Q.magnitude(exponent.n) > S.maxExponent) throw tooLarge(`a power above ${S.maxExponent}`);
-  const factor = exponent.n < 0n ? inverse(base, context) : base;
-  return productOf(Array(Number(Q.magnitude(exponent.n))).fill(factor), context);
-}
-
-const productOf = (values: V.Value[], { wick }: Context) =>
-  values.reduce((a, b) => V.multiply(a, b, wick), V.constant(S.one));
-
 function power(base: Tree, exponent: Tree, context: Context): V.Value {
   const value = evaluate(exponent, context);
   if ("symbol" in base && base.symbol === "e" && !isDeclared(context.scope, "e")) return exp(value, context);
@@ -150,34 +107,6 @@ function power(base: Tree, exponent: Tree, context: Context): V.Value {
     return exp(V.scale(value, S.multiply(S.i, S.pi)), context);
   throw new Unknown("only rational powers are worked out here. Try the claim at a few exponents");
 }
-
-/** cosh(z) or sinh(z), of `value` times `turn`. */
-const hyperbolic = (sign: number, turn: S.Scalar) => (value: V.Value, context: Context) => {
-  const [up, down] = [exp(V.scale(value, turn), context), exp(V.scale(value, S.negate(turn)), context)];
-  return V.scale(V.add(up, V.scale(down, S.number(sign))), sign > 0 ? half : F.divide(half, turn));
-};
-const [cos, sin, cosh, sinh] = [
-  hyperbolic(1, S.i),
-  hyperbolic(-1, S.i),
-  hyperbolic(1, S.one),
-  hyperbolic(-1, S.one),
-];
-
-const unary: Record<string, (value: V.Value, context: Context) => V.Value> = {
-  neg: (value) => V.scale(value, S.number(-1)),
-  dag: V.adjoint,
-  conj: (value) => V.constant(F.conjugate(scalarOf(value, "conj"))),
-  abs: (value) =>
-    V.constant(F.squareRoot(S.multiply(scalarOf(value, "abs"), F.conjugate(scalarOf(value, "abs"))))),
-  sqrt: (value, context) => raise(value, Q.ratio(1, 2), context),
-  exp,
-  cos,
-  sin,
-  cosh,
-  sinh,
-  tan: (value, context) => V.multiply(sin(value, context), inverse(cos(value, context), context)),
-  tanh: (value, context) => V.multiply(sinh(value, context), inverse(cosh(value, context), context)),
-};
 
 const bracket = (sign: number) => (a: Tree, b: Tree, context: Context) => {
   const values = [evaluate(a, context), evaluate(b, context)];
@@ -221,6 +150,12 @@ function apply(name: string, args: Tree[], context: Context): V.Value {
   if (name === "list") throw invalid("[A, B] is a commutator here, and there are no lists or matrices.");
   if (ofOne || ofTwo || name === "wick")
     throw invalid(`${name} takes ${ofTwo ? "two arguments" : "one argument"}.`);
+  if (/^normal/i.test(name)) {
+    throw invalid(
+      "every value is rewritten in normal order already. For :A:, which drops commutators, write wick(A).",
+    );
+  }
+  // Bad input is refused, even where the answer is unknown.
   values();
   throw new Unknown(
     `${name}(…) has no exact form here. The functions are comm, acomm, dot, wick, ${Object.keys(unary).slice(1).join(", ")}`,
@@ -236,7 +171,7 @@ function evaluate(tree: Tree, outer: Context): V.Value {
     const isLinear = tree.call === "add" ? vectors.length === tree.args.length : vectors.length === 1;
     if (!isLinear || (tree.call === "div" && vectors[0] !== tree.args[0])) throw notAVector();
   }
-  return apply(tree.call, tree.args, context);
+  return apply(spellings.get(tree.call) ?? tree.call, tree.args, context);
 }
 
 export const valueIn = (tree: Tree, scope: Scope): V.Value =>

@@ -3,7 +3,7 @@ import { invalid, Unknown } from "./errors.ts";
 import * as Q from "./rational.ts";
 import * as S from "./scalar.ts";
 import { showScalar } from "./text.ts";
-import { cancel, isNonZero, isZero } from "./zero.ts";
+import { cancel, isNonZero, isZero, withOtherSign } from "./zero.ts";
 
 const half = Q.ratio(1, 2);
 const [root2, root6] = [[2n], [2n, 3n]].map((primes) => S.monomial(primes.map((p) => [S.surd(p), half]))) as [
@@ -118,6 +118,14 @@ export function power(base: S.Scalar, exponent: Q.Rational): S.Scalar {
   const term = S.onlyTerm(value);
   if (term && exponent.d === 1n) return powerOfTerm(term, exponent);
   if (!isNonZero(value)) throw new Unknown(`cannot tell whether ${showScalar(value)} is zero`);
+  const surds = S.atomsOf(value);
+  const isQuadratic = value
+    .values()
+    .every(({ powers }) => powers.every(([{ kind }, { d }]) => kind === "surd" && d === 2n));
+  if (exponent.d === 1n && isQuadratic && surds[0] && surds.length <= 4) {
+    const partner = withOtherSign(value, surds[0]);
+    return S.multiply(S.wholePower(partner, -exponent.n), power(S.multiply(value, partner), exponent));
+  }
 
   const content = contentOf(value);
   const rest = cancel(S.multiply(value, powerOfTerm(content, Q.ratio(-1))));
@@ -144,12 +152,13 @@ export const divide = (a: S.Scalar, b: S.Scalar) => cancel(S.multiply(a, power(b
 export const squareRoot = (value: S.Scalar) => power(value, half);
 
 /** One of the two square roots, for where either will do. */
-export function eitherRoot(value: S.Scalar): S.Scalar {
-  const term = S.onlyTerm(cancel(value));
-  if (!term) return squareRoot(value);
-  const even = term.powers.filter(([, { n, d }]) => d === 1n && n % 2n === 0n);
-  const odd = term.powers.filter((each) => !even.includes(each));
-  const outside = S.monomial(even.map(([atom, { n }]) => [atom, Q.ratio(n, 2)]));
-  const inside = squareRoot(S.monomial(odd, Q.ratio(Q.magnitude(term.factor.n), term.factor.d)));
-  return S.multiply(outside, inside, term.factor.n < 0n ? S.i : S.one);
+export function eitherRoot(square: S.Scalar): S.Scalar {
+  const value = cancel(square);
+  const symbols = value.size > 0 ? S.atomsOf(value).filter(({ kind }) => kind === "symbol") : [];
+  const outside = S.monomial(
+    symbols.map((atom) => [atom, Q.ratio(Q.floor(Q.times(S.lowestExponent(value, atom), half)))]),
+  );
+  const inside = divide(value, S.multiply(outside, outside));
+  const isNegative = inside.values().every(({ factor }) => factor.n < 0n);
+  return S.multiply(outside, isNegative ? S.multiply(S.i, squareRoot(S.negate(inside))) : squareRoot(inside));
 }

@@ -20,7 +20,7 @@ export interface Product {
 export type Operator = ReadonlyMap<string, Product>;
 
 const maxWork = 300_000;
-const maxDegree = { boson: 200, fermion: 2, pair: 200, angular: 40 };
+const maxDegree = { boson: 400, fermion: 4, pair: 400, angular: 48 };
 
 export const degreeOf = ({ word }: Factor) => Math.abs(word[0]) + word[1] + word[2];
 export const isOdd = (factor: Factor) => factor.site.kind === "fermion" && degreeOf(factor) === 1;
@@ -66,7 +66,7 @@ function multiplyProducts(left: Product, right: Product, wick: boolean): Product
     const { site } = first;
     let words: Combination = [[S.one, first.word]];
     if (second) {
-      if (degreeOf(first) + degreeOf(second) > 2 * maxDegree[site.kind])
+      if (degreeOf(first) + degreeOf(second) > maxDegree[site.kind])
         throw tooLarge(`a power of ${site.name}`);
       words = wick ? uncontracted(site, first.word, second.word) : site.multiply(first.word, second.word);
     }

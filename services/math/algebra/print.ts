@@ -3,7 +3,7 @@ import { cartesian } from "./angular.ts";
 import * as O from "./operator.ts";
 import * as Q from "./rational.ts";
 import * as S from "./scalar.ts";
-import type { Site, Word } from "./sites.ts";
+import { boson, type Site, type Word } from "./sites.ts";
 import { shortest, showScalar, showSum } from "./text.ts";
 import type { Value } from "./value.ts";
 
@@ -45,6 +45,13 @@ function showProduct({ coefficient, factors }: O.Product, tail: string[]): strin
 
 const degree = ({ factors }: O.Product) => factors.reduce((total, factor) => total + O.degreeOf(factor), 0);
 
+const rewritten = (operator: O.Operator, rewrite: (factor: O.Factor) => O.Operator[]) =>
+  O.add(
+    ...operator
+      .values()
+      .map(({ coefficient, factors }) => O.scale(O.product(factors.flatMap(rewrite)), coefficient)),
+  );
+
 function inCartesianWords(operator: O.Operator): O.Operator {
   const twins = new Map<Site, Site>();
   const rewrite = (factor: O.Factor): O.Operator[] => {
@@ -57,10 +64,23 @@ function inCartesianWords(operator: O.Operator): O.Operator {
     const casimir = O.add(at(2, 0, 0), at(0, 2, 0), at(0, 0, 2));
     return [...Array(Math.abs(word[0])).fill(ladder), at(0, 0, word[1]), ...Array(word[2]).fill(casimir)];
   };
-  const terms = [...operator.values()].map((each) =>
-    O.scale(O.product(each.factors.flatMap(rewrite)), each.coefficient),
-  );
-  return O.add(...terms);
+  return rewritten(operator, rewrite);
+}
+
+/** The caller's names for dag(a)*a, by the site of a. */
+export type NumberNames = ReadonlyMap<Site, string>;
+
+/** Writes dag(a)^k*a^k as N*(N - 1)*…, in each mode whose number the operator keeps. */
+function inNumbers(operator: O.Operator, names: NumberNames): O.Operator {
+  const all = [...operator.values()].flatMap(({ factors }) => factors);
+  const changed = new Set(all.filter(({ word: [p, q] }) => p !== q || p > 12).map(({ site }) => site));
+  const rewrite = (factor: O.Factor): O.Operator[] => {
+    const name = !changed.has(factor.site) && names.get(factor.site);
+    if (!name) return [O.single(factor)];
+    const count = O.single({ place: factor.place, site: boson(name), word: [0, 1, 0] });
+    return Array.from({ length: factor.word[0] }, (_, k) => O.add(count, O.constant(S.number(-k))));
+  };
+  return rewritten(operator, rewrite);
 }
 
 function showOperator(operator: O.Operator, tail: string[] = []): string {
@@ -70,17 +90,17 @@ function showOperator(operator: O.Operator, tail: string[] = []): string {
   const forms = isSmall && hasSpin ? [inCartesianWords(operator), operator] : [operator];
   return shortest(
     forms.map((form) => {
-      const sorted = [...form].sort(([a, s], [b, t]) => degree(t) - degree(s) || (a < b ? -1 : 1));
+      const sorted = [...form].sort(([a, s], [b, t]) => degree(t) - degree(s) || (a < b ? 1 : -1));
       return showSum(sorted.map(([, product]) => showProduct(product, tail)));
     }),
   );
 }
 
-export const showValue = (value: Value): string =>
+export const showValue = (value: Value, names: NumberNames = new Map()): string =>
   showSum(
     value.map(({ polynomial, exponents }) =>
       showOperator(
-        polynomial,
+        names.size > 0 && polynomial.size <= 200 ? inNumbers(polynomial, names) : polynomial,
         exponents.map((exponent) => `exp(${showOperator(exponent)})`),
       ),
     ),

@@ -112,7 +112,12 @@ export const multiply = (first: Scalar = one, ...rest: Scalar[]): Scalar => rest
 
 export function wholePower(base: Scalar, exponent: bigint | number): Scalar {
   if (exponent > maxExponent) throw tooLarge(`a power above ${maxExponent}`);
-  return multiply(...Array.from({ length: Number(exponent) }, () => base));
+  let result = one;
+  for (let left = Number(exponent); left > 0; left--) {
+    if (result.size * base.size * left > maxProducts) throw tooLarge("a power of a sum");
+    result = multiplyTwo(result, base);
+  }
+  return result;
 }
 
 /** Replaces each power of an atom. */

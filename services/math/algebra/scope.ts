@@ -14,6 +14,7 @@ export interface Scope {
   readonly known: Map<string, O.Operator>;
   readonly definitions: Map<string, Tree>;
   /** What the answer takes for granted. */
+  readonly assumed: { positive: Set<string>; real: Set<string> };
   readonly notes: Set<string>;
 }
 
@@ -47,11 +48,21 @@ export function declare(scope: Scope, name: string, meaning: O.Operator): void {
   scope.known.set(name, meaning);
 }
 
+export const assume = (scope: Scope, text: string, domain: "positive" | "real") =>
+  void scope.assumed[domain].add(text);
+
+export const notesOf = ({ assumed, notes }: Scope): string[] => [
+  ...Object.entries(assumed).flatMap(([domain, texts]) =>
+    texts.size ? `taken as ${domain} numbers: ${[...texts].join(", ")}` : [],
+  ),
+  ...notes,
+];
+
 /** A name that nothing declared, as a number. */
 export function assumeNumber(scope: Scope, text: string): S.Scalar {
   const domain = (["positive", "real"] as const).find((each) => customary[each].test(text));
   if (!domain) throw undeclared(text);
-  scope.notes.add(`${text} is taken as a ${domain} number`);
+  assume(scope, text, domain);
   return S.fromAtom({ text, kind: "symbol", domain });
 }
 
@@ -64,7 +75,13 @@ export const undeclared = (name: string) =>
 
 /** The numbers and definitions. Operators come next, since hbar may be defined. */
 export function scopeOf(question: Question): Scope {
-  const scope: Scope = { sites: [], known: new Map(), definitions: new Map(), notes: new Set() };
+  const scope: Scope = {
+    sites: [],
+    known: new Map(),
+    definitions: new Map(),
+    assumed: { positive: new Set(), real: new Set() },
+    notes: new Set(),
+  };
   for (const domain of ["positive", "real", "complex"] as const) {
     for (const text of question[domain] ?? []) {
       if (text !== "hbar") declare(scope, text, O.constant(S.fromAtom({ text, kind: "symbol", domain })));
@@ -88,6 +105,12 @@ export function declareOperators(scope: Scope, question: Question, numberOf: (tr
   }
   const add = (site: Site, words: Record<string, Word> = {}) => {
     checkIsFree(scope, site.name);
+    // Each of these would become a further, independent operator.
+    if (/dag(ger)?$/i.test(site.name))
+      throw invalid(`do not declare ${site.name}. Declare a alone, and write dag(a).`);
+    if (site.unit && /_[xyz]$/.test(site.name)) {
+      throw invalid(`declare the vector ${site.name.slice(0, -2)}, not its component ${site.name}.`);
+    }
     const place = scope.sites.length;
     const at = (word: Word) => O.single({ place, site, word });
     for (const [name, word] of Object.entries(words)) declare(scope, name, at(word));

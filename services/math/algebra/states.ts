@@ -1,27 +1,24 @@
-/** Matrix elements between number states and |j, m> states, from the action of each word. */
+/** Reads number states and |j, m> states. */
 import type { operatorTools } from "../tools/operators.ts";
 import type { InputOf, Tree } from "../tree.ts";
-import { invalid, Unknown } from "./errors.ts";
+import { invalid } from "./errors.ts";
 import { numberOf } from "./evaluate.ts";
-import { squareRoot } from "./functions.ts";
 import * as O from "./operator.ts";
 import * as S from "./scalar.ts";
 import { declare, type Scope } from "./scope.ts";
-import type { Site, Word } from "./sites.ts";
+import type { Site } from "./sites.ts";
 import { showScalar } from "./text.ts";
 
 type Given = InputOf<typeof operatorTools.fock>["ket"];
 
 /** `level` is an occupation, or m. `j` is zero for a mode. */
-interface Label {
+export interface Label {
   level: S.Scalar;
   j: S.Scalar;
 }
 
 export type State = ReadonlyMap<Site, Label>;
 
-const plus = (value: S.Scalar, k: number) => S.add(value, S.number(k));
-const range = (length: number) => Array.from({ length }, (_, k) => k);
 const namesIn = (tree: Tree): string[] =>
   "call" in tree ? tree.args.flatMap(namesIn) : "symbol" in tree ? [tree.symbol] : [];
 
@@ -105,56 +102,4 @@ export function statesOf(givens: Given[], scope: Scope): State[] {
       ...levels.map(([, { level }]) => Number(S.asRational(S.subtract(symbol, level))?.n ?? 0)),
     );
   });
-}
-
-/** Of the word on one site, given that it leads from `ket` to `bra`. */
-function amplitude(site: Site, [p, q, r]: Word, { level, j }: Label, bra: Label): S.Scalar {
-  if (!site.unit) {
-    const lower = p < q ? bra.level : level;
-    const roots = range(Math.abs(p - q)).map((k) => squareRoot(plus(lower, k + 1)));
-    return S.multiply(...range(Math.min(p, q)).map((k) => plus(lower, -k)), ...roots);
-  }
-  const casimir = S.multiply(j, plus(j, 1));
-  const lower = p < 0 ? bra.level : level;
-  const steps = range(Math.abs(p)).map((k) =>
-    squareRoot(S.subtract(casimir, S.multiply(plus(lower, k), plus(lower, k + 1)))),
-  );
-  return S.multiply(
-    S.wholePower(site.unit, Math.abs(p) + q + 2 * r),
-    S.wholePower(level, q),
-    S.wholePower(casimir, r),
-    ...steps,
-  );
-}
-
-function stepBetween(from: S.Scalar, to: S.Scalar): number {
-  const step = S.asRational(S.subtract(to, from));
-  if (!step) throw new Unknown("bra and ket must differ by a number, as n + 2 and n do");
-  return step.d === 1n ? Number(step.n) : Number.NaN;
-}
-
-/** A fermionic state is its creators, in the order of declaration, on the vacuum. */
-export function matrixElement(bra: State, operator: O.Operator, ket: State): S.Scalar {
-  const elements = [...operator.values()].map(({ coefficient, factors }) => {
-    const position = factors.find(({ site }) => site.kind === "pair")?.site.name;
-    if (position) {
-      throw invalid(
-        `${position} and its momentum have no number states. Leave out pairs, and define them from a boson.`,
-      );
-    }
-    const parts = [coefficient];
-    let passed = 0;
-    for (const [site, from] of ket) {
-      const to = bra.get(site) ?? from;
-      const factor = factors.find((each) => each.site === site);
-      const word = factor?.word ?? [0, 0, 0];
-      const step = site.unit ? word[0] : word[0] - word[1];
-      if (stepBetween(from.j, to.j) !== 0 || stepBetween(from.level, to.level) !== step) return S.zero;
-      parts.push(amplitude(site, word, from, to));
-      if (factor && O.isOdd(factor) && passed % 2) parts.push(S.number(-1));
-      if (site.kind === "fermion") passed += from.level.size;
-    }
-    return S.multiply(...parts);
-  });
-  return S.sum(elements);
 }

@@ -107,7 +107,30 @@ export const adjoint = (value: Value): Value =>
     ),
   );
 
-/** An exponential is invertible, so one part is non-zero if its polynomial is. Two parts might cancel. */
-export const isProvablyNonZero = ([first, ...rest]: Value): boolean =>
-  rest.length === 0 &&
-  (first?.polynomial.values().some(({ coefficient }) => isNonZero(coefficient)) ?? false);
+export const sizeOf = (value: Value) =>
+  value.reduce((total, { polynomial }) => total + O.sizeOf(polynomial), 0);
+
+const hasNonZeroTerm = (operator: O.Operator) =>
+  operator.values().some(({ coefficient }) => isNonZero(coefficient));
+
+const isDisplacement = (exponent: O.Operator) =>
+  exponent
+    .values()
+    .every(
+      ({ factors: [first, second] }) =>
+        first && !second && O.degreeOf(first) === 1 && ["boson", "pair"].includes(first.site.kind),
+    );
+
+/**
+ * An exponential is invertible, so one part is non-zero if its polynomial is. Parts with distinct displacements
+ * cannot cancel. Others can: exp(2*i*pi*N) is 1.
+ */
+export function isProvablyNonZero(value: Value): boolean {
+  const shifts = value.map(({ exponents }) => O.add(...exponents));
+  const areIndependent =
+    value.every(({ exponents }) => exponents.length <= 1) &&
+    shifts.every(
+      (a, k) => isDisplacement(a) && shifts.slice(0, k).every((b) => hasNonZeroTerm(O.subtract(a, b))),
+    );
+  return (value.length === 1 || areIndependent) && value.some(({ polynomial }) => hasNonZeroTerm(polynomial));
+}

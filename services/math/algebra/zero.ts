@@ -31,11 +31,16 @@ export const isZero = (value: S.Scalar): boolean => overOneDenominator(value).nu
 function areIndependent(atoms: S.Atom[]): boolean {
   const has = (kind: S.Atom["kind"], among = atoms) => among.some((atom) => atom.kind === kind);
   if (has("group") || has("turn")) return false;
-  return atoms.every(
-    ({ argument }) =>
-      !argument || !(has("level", S.atomsOf(argument)) || (has("pi") && S.isConstant(argument))),
-  );
+  return atoms.every(({ argument }) => {
+    if (!argument) return true;
+    const inner = S.atomsOf(argument);
+    return !has("level", inner) && !has("exp", inner) && !(has("pi") && S.isConstant(argument));
+  });
 }
+
+/** A - B*sqrt(s), given A + B*sqrt(s). */
+export const withOtherSign = (value: S.Scalar, root: S.Atom) =>
+  S.substitute(value, (power) => S.monomial([power], Q.ratio(power[0].text === root.text ? -1 : 1)));
 
 /** True only with a proof that `value` is non-zero for almost all values of its symbols. */
 export function isNonZero(value: S.Scalar): boolean {
@@ -55,10 +60,7 @@ export function isNonZero(value: S.Scalar): boolean {
   const exponents = (group: S.Atom) => [...reduced.values()].map((term) => S.exponentOf(term, group));
   const root = groupsOf(reduced).find((group) => exponents(group).some(({ n }) => n));
   if (!root || reduced.size > 60 || exponents(root).some(({ d }) => d > 2n)) return false;
-  const partner = S.substitute(reduced, (power) =>
-    power[0].text === root.text ? S.negate(S.monomial([power])) : S.monomial([power]),
-  );
-  return isNonZero(S.multiply(reduced, partner));
+  return isNonZero(S.multiply(reduced, withOtherSign(reduced, root)));
 }
 
 /** Long division, or undefined if it does not soon come out even. */
