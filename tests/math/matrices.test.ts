@@ -59,6 +59,7 @@ describe("matrix", () => {
     real,
   );
   same("a zero eigenvalue is not negative", "is_positive([[1, 1], [1, 1]])", true, false);
+  same("a density matrix may have parameters", "is_density(diag(cos(t)^2, sin(t)^2))", true, false, real);
   same("leading minors do not show positivity", "is_positive([[0, 0], [0, -1]])", false, true);
   decides(
     "eigenvalues without radicals are rounded",

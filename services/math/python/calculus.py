@@ -35,12 +35,18 @@ def meets_pole(held: sp.Expr, point: Point) -> bool:
 
 def trial_points(held: sp.Expr) -> tuple[list[Point], list[Point]]:
     """Those that must be checked, and those that are checked if there is time."""
-    x, *bounds = held.limits[-1]
+    bounds = held.limits[-1][1:]
     real = [p for p in points(held.free_symbols, 12) if all(b.subs(p).is_extended_real for b in bounds)]
-    if isinstance(held, sp.Sum) or x in held.free_symbols:
-        return [], real[:3]
-    poles = attempt(2, lambda: next(([p] for p in real if attempt(1, partial(meets_pole, held, p))), []))
-    return poles or [], [p for p in [*real[:2], *real[2:][-1:]] if [p] != poles]
+    # The last points are those where whole numbers are small and equal, which SymPy tends to overlook.
+    whole = any(variable.is_integer for variable in held.free_symbols)
+    usual = [*real[-3:], *real[:2]] if whole else [*real[:2], *real[-1:]]
+    poles: list[Point] = []
+    if isinstance(held, sp.Integral):
+        poles = (
+            attempt(2, lambda: next(([p] for p in real if attempt(1, partial(meets_pole, held, p))), []))
+            or []
+        )
+    return poles, [p for k, p in enumerate(usual) if p not in [*poles, *usual[:k]]]
 
 
 def survives_check(held: sp.Expr, result: sp.Expr, scope: Scope, what: str) -> bool:

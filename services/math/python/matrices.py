@@ -10,7 +10,7 @@ import spectra
 import sympy as sp
 from building import Builder
 from claims import judge, judge_truth, pair_off
-from comparison import equal, tidy
+from comparison import equal, proves_zero, tidy
 from operators import MARKED
 from outcome import Answer, Finding, Invalid, Undecided, all_of
 from printing import show
@@ -80,6 +80,20 @@ def times(a: sp.Expr, b: sp.Expr) -> sp.Expr:
 def kron(a: sp.Matrix, b: sp.Matrix) -> sp.Matrix:
     rows, columns = require_size(a.rows * b.rows), require_size(a.cols * b.cols)
     return sp.Matrix(rows, columns, lambda r, c: a[r // b.rows, c // b.cols] * b[r % b.rows, c % b.cols])
+
+
+def exponential(matrix: sp.Matrix) -> sp.Matrix:
+    """Any 2 by 2 matrix, less its mean, squares to a number. That gives a far shorter form than SymPy's."""
+    one, mean = sp.eye(matrix.rows), matrix.trace() / matrix.rows
+    rest = matrix - mean * one
+    squared = (rest * rest).applyfunc(sp.expand)
+    if matrix.is_diagonal() or squared != squared[0] * one:
+        return matrix.exp().applyfunc(tidy)
+    angle = sp.powdenest(sp.sqrt(sp.factor(tidy(-squared[0]))), force=True)
+    if not proves_zero(angle**2 + squared[0]):
+        angle = sp.sqrt(-squared[0])
+    # Both functions are even, so either square root will do.
+    return sp.exp(mean) * (sp.cos(angle) * one + (sp.sin(angle) / angle if angle != 0 else 1) * rest)
 
 
 def norm(vector: sp.Matrix) -> sp.Expr:
@@ -182,7 +196,7 @@ class MatrixBuilder(Builder):
             case "inv", [a]:
                 return self.power(square(a), sp.Integer(-1))
             case "exp", [a]:
-                return self.generic(square(a).exp().applyfunc(tidy))
+                return self.generic(exponential(square(a)))
             case _, [a] if head in UNARY:
                 return UNARY[head](a)
         known = ", ".join([*UNARY, "inv", "exp", "sin", "cos", "kron", "comm", "anticomm"])

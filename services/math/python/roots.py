@@ -63,7 +63,7 @@ def without_poles(value: sp.Expr) -> sp.Expr:
     return sp.numer(sp.together(value))
 
 
-def scan(value: sp.Expr, x: sp.Symbol, low: mp.mpf, high: mp.mpf, builder: Builder) -> list[mp.mpf]:
+def scan(value: sp.Expr, x: sp.Symbol, low: mp.mpf, high: mp.mpf, builder: Builder) -> list[Measure]:
     smooth = without_poles(value)
     whole, top = curve_of(value, x), curve_of(smooth, x)
     width, tiny = high - low, mp.mpf(10) ** (-0.8 * mp.dps)
@@ -84,31 +84,44 @@ def scan(value: sp.Expr, x: sp.Symbol, low: mp.mpf, high: mp.mpf, builder: Build
     turns = crossings(curve_of(smooth.diff(x).replace(sp.DiracDelta, lambda *_: sp.S.Zero), x), grid)
     if len(turns) > STEPS / 10:
         raise Undecided("It oscillates too fast for this interval. Use a shorter one.")
-    found: list[mp.mpf] = []
-    for at in sorted([*crossings(top, sorted([*grid, *turns, *edges])), *turns, *edges]):
-        inside = low + width * tiny < at <= high + width * tiny
-        if inside and is_root(whole, at, width) and not (found and at - found[-1] < width * tiny**0.5):
-            found.append(at)
-    return [
-        at
-        for at in found
-        if all(
-            not is_root(curve_of(divisor, x), at, width)
-            for divisor in builder.scope.divisors
-            if divisor.has(x)
-        )
-    ]
+    candidates = sorted([*crossings(top, sorted([*grid, *turns, *edges])), *turns, *edges])
+    divisors = [curve_of(divisor, x) for divisor in builder.scope.divisors if divisor.has(x)]
+    found: list[Measure] = []
+    for at in candidates:
+        reach = min(width, at - low)
+        if not low + width * tiny < at <= high + width * tiny or any(
+            error_of(d, at, reach) for d in divisors
+        ):
+            continue
+        error = error_of(whole, at, reach)
+        if error and not (found and at - found[-1].value < 2 * (error + found[-1].error)):
+            found.append(Measure(at, error))
+    if sum(b.value - a.value < width / STEPS for a, b in pairwise(found)) > 3:
+        raise Undecided("The roots are too dense for this interval. Use a shorter one.")
+    return found
 
 
-def is_root(curve: Curve, at: mp.mpf, width: mp.mpf) -> bool:
-    """At a root the value is far smaller than it is close by. At a pole, a jump or a near miss it is not."""
-    here = curve(at)
-    near = [abs(h) for sign in (1, -1) if (h := curve(at + sign * width / 10**7)) is not None]
-    if here is None or not near:
-        return False
-    if here == 0 and not all(near):
-        raise Undecided("The equation holds over a whole range, so its roots cannot be listed.")
-    return bool(abs(here) <= max(near) * mp.mpf(10) ** (-0.2 * mp.dps))
+def error_of(curve: Curve, at: mp.mpf, reach: mp.mpf) -> mp.mpf | None:
+    """The least distance at which the value is far larger than at `at`. A pole, a jump or a near miss has none."""
+    digits, rough = mp.dps, curve(at)
+    # At this precision, a sign that rounding gave does not pass for a root.
+    with mp.workdps(3 * digits):
+        here = curve(at)
+        # The edge of where it is real has been found only to the lower precision.
+        here = rough if here is None else here
+        if here is None:
+            return None
+
+        def around(distance: mp.mpf) -> list[mp.mpf]:
+            return [abs(height) for sign in (1, -1) if (height := curve(at + sign * distance)) is not None]
+
+        near = around(reach / 10**7)
+        if here == 0 and not all(near):
+            raise Undecided("The equation holds over a whole range, so its roots cannot be listed.")
+        if not near or abs(here) > max(near) * mp.mpf(10) ** (-0.2 * digits):
+            return None
+        distances = (max(abs(at), reach / 10**7) / mp.mpf(10) ** k for k in range(digits // 2, 0, -1))
+        return next((d for d in distances if min(around(d), default=0) > 100 * abs(here)), None)
 
 
 def judge_roots(found: list[Measure], claim: Tree, nth: int, builder: Builder) -> Finding:
@@ -140,8 +153,7 @@ def roots(given: Input, builder: Builder) -> Answer:
     wanted = max(digits_for(claim, digits), 20)
     with mp.workdps(2 * wanted + 10):
         low, high = (evaluate(end, {}) for end in ends)
-        places = scan(value, x, low, high, builder)
-        found = [Measure(at, max(abs(at), (high - low) / 10**wanted) / 10**wanted) for at in places]
+        found = scan(value, x, low, high, builder)
     builder.scope.note(
         f"These come from changes of sign and of slope over {STEPS} steps, with poles and the lower end left out. "
         "It is no proof that there are no others: a feature narrower than a step could hide some."

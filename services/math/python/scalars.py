@@ -98,7 +98,11 @@ def series(given: Input, builder: Builder) -> Answer:
             return sp.Add(*(c * step**k for c, k in powers if k <= order)).subs(step, back)
 
         value = expand(-1 if about == -sp.oo else 1)
-        if not above and about.is_finite and equal(value, expand(-1)).verdict != "holds":
-            builder.scope.note(f"This is the series for {name} above the point. Below it, it may differ.")
+        if not above and about.is_finite:
+            below = (form.subs(x, about - step) for form in (value, expand(-1)))
+            if equal(*below).verdict != "holds":
+                raise Undecided(
+                    f"The series is {brief(value)} above the point, but not below it. At 0, assume that {name} is positive."
+                )
         claim = given.optional("claim")
         return Answer(show(value), judge(value, claim, builder.scalar(claim)) if claim else None)

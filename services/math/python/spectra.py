@@ -33,9 +33,15 @@ def same_entries(left: sp.Matrix, right: sp.Matrix, what: str) -> Finding:
 
 
 def characteristic(matrix: sp.Matrix) -> sp.Poly:
-    x = sp.Dummy()
-    coefficients = square(matrix).applyfunc(sp.expand).charpoly().all_coeffs()
-    return sp.Poly([tidy(coefficient) for coefficient in coefficients], x)
+    expanded = square(matrix).applyfunc(sp.expand)
+    try:
+        coefficients = expanded.charpoly().all_coeffs()
+    except TypeError:
+        # SymPy sorts the factors that blocks give, and cannot if they hold functions.
+        names = {entry: sp.Dummy() for entry in expanded if not entry.is_Rational}
+        general = expanded.applyfunc(lambda entry: names.get(entry, entry)).charpoly().all_coeffs()
+        coefficients = [value.xreplace({name: entry for entry, name in names.items()}) for value in general]
+    return sp.Poly([tidy(coefficient) for coefficient in coefficients], sp.Dummy())
 
 
 def polynomial_roots(polynomial: sp.Poly) -> list[sp.Expr] | None:
