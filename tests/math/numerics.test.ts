@@ -72,7 +72,13 @@ describe("roots", () => {
     /no proof/,
   );
 
-  answers("roots that crowd together are not listed", "roots", { ...between("sin(1/z)", 0, 1), claim: "0.3183" }, "unknown", /shorter/);
+  answers(
+    "roots that crowd together are not listed",
+    "roots",
+    { ...between("sin(1/z)", 0, 1), claim: "0.3183" },
+    "unknown",
+    /shorter/,
+  );
 
   test.each(["(z - 1)^2 + 10^-20", "sign(z - 1/3) + 1/2", "(z - 1)^2/(z - 1)", "sin(z) - z + z^3/6"])(
     "%s has no root",

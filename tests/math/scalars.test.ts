@@ -158,7 +158,13 @@ describe("refusals", () => {
 });
 
 describe("integrate", () => {
-  answers("a closed form that numbers contradict is dropped", "integrate", { ...over("exp(i*(n - m)*x)", "0", "2*pi", { n: "integer", m: "integer" }), claim: "0" }, "fails", /dropped/);
+  answers(
+    "a closed form that numbers contradict is dropped",
+    "integrate",
+    { ...over("exp(i*(n - m)*x)", "0", "2*pi", { n: "integer", m: "integer" }), claim: "0" },
+    "fails",
+    /dropped/,
+  );
   const box = { L: "positive", n: "positive integer" };
   decides(
     "a moment in a box is found for every level",
@@ -233,7 +239,13 @@ describe("integrate", () => {
 });
 
 describe("limit and series", () => {
-  answers("a kink has no series", "series", { expression: "abs(x)", variable: "x", order: 2, claim: "x" }, "unknown", /below/);
+  answers(
+    "a kink has no series",
+    "series",
+    { expression: "abs(x)", variable: "x", order: 2, claim: "x" },
+    "unknown",
+    /below/,
+  );
   const at = (expression: string, to: string, more = {}) => ({ expression, variable: "x", to, ...more });
   decides(
     "a limit may have a parameter",

@@ -114,7 +114,8 @@ def closed_form(held: sp.Expr, scope: Scope) -> sp.Expr:
         reject_conditional(result, what)
     if result is not None and not result.has(sp.Integral, sp.Sum):
         if result in INFINITE:
-            if not held.free_symbols and attempt(3, partial(measure, held, None, 15)) is not None:
+            point = points(held.free_symbols, 3)[0]
+            if attempt(3, partial(measure, held, point, 15)) is not None:
                 raise Undecided(f"SymPy says that the {what} diverges, but numerically it does not.")
             scope.note(f"The {what} diverges.")
             return result
