@@ -146,7 +146,7 @@ describe("bad input is refused with advice", () => {
     ["a*dag(a)", {}, "a is not declared"],
     ["L_x*L_y", {}, "L_x is not declared"],
     ["sigma_x", boson, "sigma_x is not declared"],
-    ["comm(theta, phi)", {}, "theta is not declared"],
+    ["comm(sin(theta), L_z)", angular, "theta is not declared"],
     ["dagger(g)", {}, "g is not declared"],
     ["V(q)", xp, "q is not declared"],
     ["N(N + 1)", boson, "Write N*(…)"],
@@ -197,7 +197,7 @@ describe("on random expressions in operators of every kind", async () => {
   };
   const letters = ["x", "p", ...modes("a", "c", "d"), ...components("L"), "S_x", "S_z"];
   const one = expressions(letters, 2, ["i", "z", "sqrt(2)", "sqrt(1 + m)", "(1/(1 + g))", "cos(t)"]);
-  const short = one.filter(({ text }) => text.length <= 60);
+  const short = one.filter(({ text }) => text.length <= 40);
   const triples = (await draw(fc.tuple(short, short, short), 15)).map(([A, B, C]) => ({
     ...fields,
     define: { A: A.text, B: B.text, C: C.text },

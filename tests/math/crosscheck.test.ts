@@ -30,7 +30,7 @@ const ours = (tool: "operator" | "fock", input: Fields) =>
 /** Our value, and a wrong one planted beside it, which shows that the peer can say no. */
 const answers = (left: string, value: string | undefined, fields: Fields): Case[] => [
   { left, right: `${value}`, equal: true, fields },
-  { left, right: `(${value})*2 + 1/8`, equal: false, fields },
+  { left, right: `(${value})*2 + 1/7`, equal: false, fields },
 ];
 
 /** The value of each expression, and our verdict on whether reversing its products changes it. */

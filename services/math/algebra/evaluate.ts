@@ -4,7 +4,7 @@ import { invalid, tooLarge, Unknown } from "./errors.ts";
 import { exp, inverse, productOf, raise, type Setting, unary } from "./operations.ts";
 import * as Q from "./rational.ts";
 import * as S from "./scalar.ts";
-import { assumeNumber, isCustomary, isDeclared, type Scope, undeclared } from "./scope.ts";
+import { assumeNumber, isCustomary, isDeclared, namesIn, type Scope, undeclared } from "./scope.ts";
 import * as V from "./value.ts";
 
 interface Context extends Setting {
@@ -134,10 +134,11 @@ function apply(name: string, args: Tree[], context: Context): V.Value {
   if (name === "add") return V.add(...values());
   if (name === "mul") return productOf(values(), context);
   if (isDeclared(scope, name)) throw invalid(`${name} is not a function. Write ${name}*(…) for a product.`);
-  // Whoever takes a name's adjoint or commutator does not mean a real number, whatever the custom.
+  // Whoever takes the adjoint or a commutator of theta or sin(theta) means no real number, whatever the custom.
   for (const arg of ["dag", "conj", "comm", "acomm", "list"].includes(name) ? args : []) {
-    if ("symbol" in arg && isCustomary(arg.symbol) && !isDeclared(scope, arg.symbol))
-      throw undeclared(arg.symbol);
+    const names = namesIn(arg).filter((each) => !["i", "pi", "hbar"].includes(each));
+    if (names[0] && names.every((each) => isCustomary(each) && !isDeclared(scope, each)))
+      throw undeclared(names[0]);
   }
   const [a, b] = args;
   const [ofOne, ofTwo] = [

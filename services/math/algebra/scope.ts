@@ -21,12 +21,15 @@ export interface Scope {
 /** Names that are numbers by custom. Any other may be an operator, or complex, and must be declared. */
 const customary = {
   positive: /^(m|omega|Omega)(_?\d+)?$/,
-  real: /^(t|g|k|theta|phi|lambda|mu|kappa|epsilon|delta|Delta)(_?\d+)?$/,
+  real: /^(t|g|k|theta|lambda|mu|kappa|epsilon|delta|Delta)(_?\d+)?$/,
 };
 
 export const isCustomary = (name: string) => Object.values(customary).some((pattern) => pattern.test(name));
 
 const maxTwiceSpin = 40;
+
+export const namesIn = (tree: Tree): string[] =>
+  "call" in tree ? tree.args.flatMap(namesIn) : "symbol" in tree ? [tree.symbol] : [];
 
 export const isDeclared = (scope: Scope, name: string) =>
   scope.known.has(name) || scope.definitions.has(name);

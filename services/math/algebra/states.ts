@@ -5,7 +5,7 @@ import { invalid } from "./errors.ts";
 import { numberOf } from "./evaluate.ts";
 import * as O from "./operator.ts";
 import * as S from "./scalar.ts";
-import { declare, type Scope } from "./scope.ts";
+import { declare, namesIn, type Scope } from "./scope.ts";
 import type { Site } from "./sites.ts";
 import { showScalar } from "./text.ts";
 
@@ -18,9 +18,6 @@ export interface Label {
 }
 
 export type State = ReadonlyMap<Site, Label>;
-
-const namesIn = (tree: Tree): string[] =>
-  "call" in tree ? tree.args.flatMap(namesIn) : "symbol" in tree ? [tree.symbol] : [];
 
 function treesOf(given: Given, site: Site): { level: Tree; j?: Tree | undefined } {
   const entry = Object.hasOwn(given, site.name) ? given[site.name] : undefined;
