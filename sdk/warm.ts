@@ -40,7 +40,7 @@ export type Warm = ReturnType<typeof startWarm>;
 /** Keeps a chunk of input within its limit, even if every character needs an escape. */
 const pieces = /.{1,32768}/gsu;
 const outOfMemory =
-  /out of memory|bad_alloc|failed to create thread|allocation failed|MemoryError|allocate memory/i;
+  /out of memory|bad_alloc|failed to create thread|allocation failed|MemoryError|cannot allocate/i;
 
 export function startWarm(kernel: Handle, warming: Warming) {
   const { name, program, command, lend, memoryMb, memorySetting, longestLine, mostPrinted } = warming;

@@ -6,7 +6,8 @@ import type { Tree } from "./tree.ts";
 
 export type Surd = Fraction;
 
-const largestPower = 1000;
+/** Of a power, so that a tower of them is given up at once. */
+const mostBits = 20_000n;
 
 export const surdOf = (rational: Fraction): Surd => rational.mul(rational.abs());
 
@@ -29,7 +30,8 @@ function sum(a?: Surd, b?: Surd): Surd | undefined {
 }
 
 function power(base: Surd, exponent?: Fraction): Surd | undefined {
-  if (!exponent || exponent.d > 2n || exponent.n > largestPower) return undefined;
+  const bits = BigInt((base.n * base.d).toString(2).length);
+  if (!exponent || exponent.d > 2n || exponent.n * bits > mostBits) return undefined;
   if (base.n === 0n && exponent.s < 0n) refuse("it divides by zero");
   const root = exponent.d === 1n ? base : base.s < 0n ? undefined : rationalOf(base);
   return root?.pow(exponent.s * exponent.n) ?? undefined;
