@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { answerQuestion, SetupError } from "../dist/index.js";
-import { answerWith, askProject, dataIn, question } from "./support/ask.ts";
+import { answerWith, askProject, dataIn, listed, question } from "./support/ask.ts";
 import { key } from "./support/model.ts";
 import { eventually } from "./support/project.ts";
 import { expectSealed } from "./support/records.ts";
@@ -73,7 +73,7 @@ const ownTool = `export default { targets: "name", ops: {
 } };`;
 
 test("a tool of the user's joins the set when it is named, with its read-only ops alone", async () => {
-  const checks = [{ claim: "c1", tool: "well_nodes", arguments: '{"n":4,"claim":3}' }];
+  const checks = [{ claim: "c1", tool: "well_nodes", arguments: listed({ n: 4, claim: 3 }), note: "" }];
   const project = await askProject(
     {
       solver: "It has 3 nodes.",

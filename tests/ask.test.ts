@@ -8,6 +8,7 @@ import {
   dataIn,
   faithful,
   issue,
+  listed,
   operator,
   question,
   roleIn,
@@ -192,7 +193,7 @@ describe("degraded_delivery", () => {
     ({ claims }) => ({
       checks: claims.map((claim) => ({ ...checkOf(claim), ...(claim.quote.includes("=") && check) })),
     });
-  const withArguments = (args) => plans({ arguments: JSON.stringify(args) });
+  const withArguments = (args) => plans({ arguments: listed(args) });
   const claims = (quote) => ({ claims: [{ quote, text: "It holds.", kind: "equation" }] });
 
   test.each([
@@ -212,7 +213,7 @@ describe("degraded_delivery", () => {
     ],
     [
       "the planner cites evidence that there is not",
-      { planner: plans({ tool: "evidence", arguments: "e9" }) },
+      { planner: plans({ tool: "evidence", note: "e9" }) },
       /there is no evidence "e9"/,
       "planner",
     ],
@@ -271,7 +272,7 @@ describe("degraded_delivery", () => {
     ],
     [
       "is not planned",
-      { planner: plans({ tool: "none", arguments: "It is well known." }) },
+      { planner: plans({ tool: "none", note: "It is well known." }) },
       "It is well known.",
       0,
     ],

@@ -114,6 +114,8 @@ export function createCalls(
     /** For a system prompt. */
     catalogue: prompt("tools", { tools: tools.map(described).join("\n") }),
     names: tools.map(({ name }) => name),
+    takesText: (tool: string, argument: string): boolean =>
+      Object(tools.find(({ name }) => name === tool)?.parameters.properties)[argument]?.type === "string",
     byId: (id: string) => evidence.find((one) => one.id === id),
     async make(call: Call, purpose: Purpose): Promise<Tried> {
       const spec = tools.find(({ name }) => name === call.tool);

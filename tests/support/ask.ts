@@ -34,12 +34,18 @@ export const issue = (more) => ({
 });
 export const ruling = (upheld, origin = "model") => ({ reason: "I worked it out.", upheld, origin });
 
+/** A call's arguments, as a planner gives them. */
+export const listed = (args) =>
+  Object.entries(args).flatMap(([name, value]) =>
+    value === undefined ? [] : { name, value: typeof value === "string" ? value : JSON.stringify(value) },
+  );
+
 /** The answers here are written in the tools' own syntax, so an equation's two sides are the call. */
 export function checkOf({ id, quote }) {
   const sides = quote.replaceAll("$", "").split(" = ");
   return sides.length === 2
-    ? { claim: id, tool: "math_operator", arguments: JSON.stringify(operator(...sides)) }
-    : { claim: id, tool: "none", arguments: "It is no formula." };
+    ? { claim: id, tool: "math_operator", arguments: listed(operator(...sides)), note: "" }
+    : { claim: id, tool: "none", arguments: [], note: "It is no formula." };
 }
 
 const usual = {

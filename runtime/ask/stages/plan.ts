@@ -8,16 +8,15 @@ import { numeralsIn } from "../items.ts";
 const claimsInOnePlan = 6;
 const callsForOneClaim = 3;
 
-/** The arguments are a string, since some servers hold an object to the keys that a schema lists. */
+/** The arguments are a list, since some servers hold an object to the keys that a schema lists. */
 const schemaFor = (claims: OpenClaim[], tools: string[]) =>
   z.strictObject({
     checks: z.array(
       z.strictObject({
         claim: z.enum(claims.map(({ id }) => id)),
         tool: z.enum(["none", "evidence", ...tools]),
-        arguments: z
-          .string()
-          .describe("For a tool, a JSON object. For evidence, its id. For none, the reason."),
+        arguments: z.array(z.strictObject({ name: z.string(), value: z.string() })),
+        note: z.string().describe("For evidence, its id. For none, the reason."),
       }),
     ),
   });
@@ -25,15 +24,16 @@ const schemaFor = (claims: OpenClaim[], tools: string[]) =>
 type Check = z.infer<ReturnType<typeof schemaFor>>["checks"][number];
 type Planned = { calls: Call[] } | { reason: string; isFault: boolean };
 
-function callOf({ tool, arguments: text }: Check, calls: Calls): Call | string {
-  if (tool === "evidence") {
-    const found = calls.byId(text.trim());
-    return found
-      ? { tool: found.tool, arguments: found.arguments }
-      : `there is no evidence ${JSON.stringify(clipped(text, 40))}`;
+function callOf({ tool, arguments: given, note }: Check, calls: Calls): Call | string {
+  if (tool !== "evidence") {
+    const read = (name: string, value: string) =>
+      calls.takesText(tool, name) ? value : (jsonIn(value) ?? value);
+    return { tool, arguments: Object.fromEntries(given.map(({ name, value }) => [name, read(name, value)])) };
   }
-  const { data } = z.record(z.string(), z.unknown()).safeParse(jsonIn(text));
-  return data ? { tool, arguments: data } : `the arguments of ${tool} are no JSON object`;
+  const found = calls.byId(note.trim());
+  return found
+    ? { tool: found.tool, arguments: found.arguments }
+    : `there is no evidence ${JSON.stringify(clipped(note, 40))}`;
 }
 
 function plannedFor({ id, numerals }: OpenClaim, checks: Check[], calls: Calls): Planned {
@@ -41,7 +41,7 @@ function plannedFor({ id, numerals }: OpenClaim, checks: Check[], calls: Calls):
   const own = checks.filter(({ claim }) => claim === id);
   const made = own.filter(({ tool }) => tool !== "none").map((check) => callOf(check, calls));
   if (made.length === 0) {
-    const reason = own[0]?.arguments.trim();
+    const reason = own[0]?.note.trim();
     return reason
       ? { reason: clipped(reason, 500), isFault: false }
       : fault("the plan gives neither a call nor a reason");
