@@ -19,8 +19,20 @@ test.each([
     [r`M = \begin{pmatrix} 1 & 0 \\ 0 & 1 \end{pmatrix}`],
   ],
   [r`$\langle 1,0|0,0\rangle = 1/2$`, [r`\langle 1,0|0,0\rangle = 1/2`]],
-  [r`$x \in [0, 1) \Rightarrow x < 1$ and $(a = b$`, ["x < 1", "(a = b"]],
-  [r`$\boxed{E = T}$`, [r`\boxed{E = T}`]],
+  [r`$x \in [0, 1) \Rightarrow x < 1$ and $(a = b$`, [r`x \in [0, 1) \Rightarrow x < 1`, "(a = b"]],
+  [r`$\boxed{E = T = 7}, \quad c = d \quad (n = 3)$`, ["E = T", "T = 7", "c = d", "(n = 3)"]],
+  [r`$E = 1, 2, 3$ and $N = 1,024 \quad \text{eV}$`, ["E = 1, 2, 3", r`N = 1,024 \quad \text{eV}`]],
+  [
+    r`\begin{align} a &= b \\ &\quad + 7 \\[4pt] &\le c \end{align}`,
+    [r`a &= b \\ &\quad + 7 \\[4pt]`, r`b \\ &\quad + 7 \\[4pt] &\le c`],
+  ],
+  [r`$f = \begin{cases} 2, & x<0 \\ 3 \end{cases}$`, [r`f = \begin{cases} 2, & x<0 \\ 3 \end{cases}`]],
+  [r`$\left|a\right> = b \;\Longrightarrow\; c \lesssim d$`, [r`\left|a\right> = b`, r`c \lesssim d`]],
+  ["So:\n<x^2> = 5\nx ≃ y", ["<x^2> = 5", "x ≃ y"]],
+  [r`The gap is $\hbar\omega$. 简并度为 $n^2$。We get $$\pi$$`, [r`\hbar\omega`, "n^2", r`\pi`]],
+  [r`The state is $\psi_n(x)$, with $S_+$ and $E_{n=2}$. 因为 $x^2$ 是偶函数`, []],
+  ["The total is spin 1. It is .5, or ４.\n\n42.\nThe phase is π", ["1", ".5 & ４", "42", "π"]],
+  ["### 2.1 Details\nUsing (2) and 式(3), for a spin 1/2 particle in units of ħ.", []],
   [r`The energy is $\hbar\omega/2$, or 13.6eV. It has 3 nodes.`, [r`\hbar\omega/2 & 13.6`, "3"]],
   ["In plain text: E = mc^2. Also (n = 4).", ["E = mc^2", "Also (n = 4)"]],
   ["基态能量是 -13.6 eV，且 $r=a$。", ["13.6", "r=a"]],
@@ -64,8 +76,14 @@ test("the digits that a call must keep are those that no rewriting would change"
   ]);
 });
 
+test("an equation's tag is none of its digits, and a number between a bra and a bar is one", () => {
+  expect(numeralsIn(r`\langle x \rangle = 37 |c|^2 \tag{12}`)).toEqual(["37"]);
+});
+
 test("the language goes by the words outside formulas", () => {
   expect(languageOf(r`求 $\langle x \rangle + \text{some long words here}$ 的值`)).toBe("zh");
   expect(languageOf("What does 谐振子 mean, and what is its ground state energy?")).toBe("en");
+  expect(languageOf("计算 sin(theta)*cos(theta)*exp(phi)")).toBe("zh");
+  expect(languageOf("**Find the energy**")).toBe("en");
   expect(languageOf("[x,p]=?")).toBeUndefined();
 });

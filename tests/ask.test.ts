@@ -296,6 +296,43 @@ describe("degraded_delivery", () => {
     ]);
   });
 
+  test("a contradiction outlives a repair that keeps its words, whatever is extracted and planned then", async () => {
+    const wrong = `They commute. ${answerWith(3)}`;
+    const checks = (claims, ...calls) => ({
+      checks: claims.flatMap(({ id }, at) =>
+        calls[at].map((args) => ({ claim: id, tool: "math_operator", arguments: listed(args), note: "" })),
+      ),
+    });
+    const [fails, holds] = [operator("comm(x, p^2)", "3 i hbar p"), operator("comm(x, p)", "i hbar")];
+    const { result, requestsOf } = await asked({
+      solver: wrong,
+      repairer: `Again. ${wrong}`,
+      extractor: ["They commute", "Again"].map((quote) => ({
+        claims: [{ quote, text: quote, kind: "statement" }],
+      })),
+      planner: [
+        ({ claims }) => checks(claims, [operator("comm(x, p)", "0")], [operator("3 i hbar p", "3i hbar p")]),
+        ({ claims }) => checks(claims, [operator("comm(x, p)", "0")], [fails, holds]),
+        ({ claims }) => checks(claims, [holds], [holds], [holds]),
+      ],
+    });
+    expect(result).toMatchObject({ status: "degraded_delivery", rounds: 2 });
+    expect(result.claims.map(({ standing }) => standing)).toEqual([
+      "supported",
+      "contradicted",
+      "contradicted",
+    ]);
+    expect(dataIn(requestsOf("planner")[1]).faultsOfYourLastReply).toEqual([
+      "c2: a call compares the claim with itself",
+    ]);
+    expect(requestsOf("callReviewer").map(dataIn)).toContainEqual(
+      expect.objectContaining({
+        call: { tool: "math_operator", arguments: fails },
+        otherCalls: [{ tool: "math_operator", arguments: holds }],
+      }),
+    );
+  });
+
   test("a failed adjudication is a warning, and causes no rewrite", async () => {
     const { result, shortfalls, requestsOf } = await asked({
       physics: { issues: [issue()] },

@@ -13,7 +13,9 @@ export interface Toolbox {
 }
 
 /** What a call is for: a claim of the answer, or a solver's own words. */
-export type Purpose = { claim: string; quote: string; surroundings: string } | { purpose: string };
+export type Purpose =
+  | { claim: string; quote: string; surroundings: string; otherCalls?: Call[]; answer?: string }
+  | { purpose: string };
 
 export type Tried = { evidence: Evidence } | { refusal: string; shortfall?: Shortfall };
 
@@ -121,7 +123,7 @@ export function createCalls(
       const spec = tools.find(({ name }) => name === call.tool);
       if (!spec) return { refusal: `there is no tool ${call.tool}` };
       // The surroundings are left out, so that a repair elsewhere gains a refused call no second review.
-      const subject = "purpose" in purpose ? purpose : purpose.quote;
+      const subject = "purpose" in purpose ? purpose : [purpose.quote, purpose.otherCalls, purpose.answer];
       const refused = await once(reviews, [call, subject], () => review(call, purpose, spec));
       return refused ?? { evidence: await once(runs, call, () => run(call)) };
     },

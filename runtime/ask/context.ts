@@ -16,10 +16,14 @@ export interface Call {
 
 export interface OpenClaim extends Claim {
   at: Range;
+  /** What stays the same while the answer makes this claim, however a model quotes it. */
+  words: string;
   /** The numbers that a faithful call must have. */
   numerals: string[];
   /** Those that the `check` stage is to make. */
   planned: Call[];
+  /** Those that contradicted the same words before a repair. No planner can leave them out. */
+  against: Call[];
   /** Its calls were refused or gave no verdict, so another plan could do better. */
   isFaulty?: boolean;
 }
@@ -40,6 +44,8 @@ export interface Work extends Pick<Answer, "question" | "language" | "answer" | 
   drafts: string[];
   findings: Findings;
   issues: OpenIssue[];
+  /** The claims that a tool has contradicted, in any round. */
+  refuted: (Pick<OpenClaim, "quote" | "text" | "kind" | "words"> & { calls: Call[] })[];
   /** Those that no later round makes good. */
   shortfalls: Shortfall[];
   round: number;
@@ -57,7 +63,17 @@ export interface Context {
 }
 
 export const newWork = (question: string, language: Work["language"]): Work => ({
-  ...{ question, language, drafts: [], issues: [], shortfalls: [], warnings: [], round: 0, path: [] },
+  ...{
+    question,
+    language,
+    drafts: [],
+    issues: [],
+    refuted: [],
+    shortfalls: [],
+    warnings: [],
+    round: 0,
+    path: [],
+  },
   findings: { claims: [], shortfalls: [] },
 });
 

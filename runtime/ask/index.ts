@@ -16,6 +16,7 @@ import { limits } from "./graph.ts";
 import { languageOf } from "./language.ts";
 import { type AskPlan, planAsk } from "./plan.ts";
 import { requireRunDir, writeRunDir } from "./run-dir.ts";
+import { claimsOf } from "./stages/extract.ts";
 import { statusOf } from "./status.ts";
 import type { Answer, AnswerEvent, AnswerOptions, Evidence, Happening } from "./types.ts";
 import { walk } from "./walk.ts";
@@ -81,6 +82,8 @@ async function run(
     const stopped = options.signal?.aborted ? "it was stopped" : `its ${options.totalTimeout} s ran out`;
     const text = `${signal.aborted ? stopped : messageOf(error)} in the stage ${work.path.at(-1) ?? "route"}`;
     work.shortfalls.push({ kind: "infrastructure", text });
+    // An answer that was never extracted still lists what is unchecked.
+    if (work.findings.claims.length === 0) work.findings.claims = claimsOf(work.answer ?? "", []);
   }
   await settled();
   return evidence;

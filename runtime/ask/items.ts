@@ -1,4 +1,5 @@
 /** The equations and numbers of an answer. Code finds them, so that no model can leave one out. */
+import { linksIn, trimmed } from "./links.ts";
 import type { Range } from "./quotes.ts";
 
 export interface Item {
@@ -11,81 +12,66 @@ export interface Item {
 
 const formula =
   /\$\$(.+?)\$\$|\\\[(.+?)\\\]|\\\((.+?)\\\)|\\begin\{(?:equation|align|gather|multline|eqnarray)\*?\}(.+?)\\end\{(?:equation|align|gather|multline|eqnarray)\*?\}|\$([^$]+)\$/dgs;
-const relationCommand =
-  /^\\(?:approx|equiv|neq?|leq?|geq?|leqslant|geqslant|simeq|sim|propto|cong|ll|gg|lt|gt)$/;
-const token =
-  /\\(?:begin|end)\{\w+\*?\}|\\[A-Za-z]+|\\.|\|[\w+\-↑↓,/ ]{1,12}>|<[\w+\-↑↓,/ ]{1,12}\||[-=]>|[<>!]=|:=|./gs;
-const startsPart =
-  /^\\(?:begin|end)\{(?:aligned|gathered|split|cases)\}|^\\(?:q?quad|Rightarrow|implies|iff)$|^(?:\\\\|[,;，；⇒]|=>)$/;
 const sentenceEnd = /[.!?](?=\s|$)|[。！？\n]/g;
 const clauseEnd = /[.!?:;](?=\s|$)|[。！？：；，\n]/g;
 /** These number or name a thing, and claim nothing. */
-const label =
-  /^[ \t>#*]{0,20}(?:\(?\d+[.)、](?!\d)|[-+](?=\s))|^ {0,20}>|\b(?:step|eq\.?|equation|part|case) *\(?\d+\)?|第 *\d+|步骤 *\d+|(?:spin|自旋)[- ]?\d(?:\/2)?|\b[123]-?D\b|\b\d[spdf]\b/gim;
-/** In prose: a number that is no subscript. */
-const numeral = /(?<![\dA-Za-z_.])\d+(?:\.\d+)?|[½¼¾⅓⅔]/g;
+const label = new RegExp(
+  [
+    /^[ \t>#*]{0,20}(?:\(?\d{1,2}[.)、](?=[ *]*[^\s\d*])|[-+](?=\s))|^ {0,20}>|^#+ \d\.\d(?= \p{L}{4}| \p{sc=Han})/u,
+    /\b(?:step|eq\.?|equation|part|case) *\(?\d\d?\)?(?!\.?\d)|\b(?:using|from|into|by|in) \(\d\d?\)/,
+    /第 *\d+|步骤 *\d+|式 *[(（]\d\d?[)）]|\b[123]-?D\b|\b\d[spdf]\b/,
+    /spin-\d(?:\/2)?|(?:spin|自旋) ?\d(?:\/2)?(?= ?(?:particle|system|的?粒子|系统|体系))/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+  "gimu",
+);
+/** In prose: a number that is no subscript, or a constant that is given as a result. */
+const numeral =
+  /(?<![\dA-Za-z_])(?:\d+(?:\.\d+)?|\.\d+)|[０-９]+|[¼-¾⅐-⅞]|(?<=(?:\bis|\bare|为|是|等于) ?[-−]?)[πħ∞]/g;
+/** What follows these is given as a result, as a displayed formula is. */
+const copula =
+  /(?:\b(?:is|are|equals?|be|gives?)(?: exactly| just| therefore)?|(?<![因作称])为|是|等于)[\s*:：]*$/i;
 
 const blanked = (text: string, pattern: RegExp) =>
   text.replace(pattern, (whole) => "\0".repeat(whole.length));
 const withoutIndices = (text: string) =>
-  text.replace(/_\{[^{}]*\}|_\d+|\|[^|]{0,20}?(?:\\rangle|[⟩>])|(?:\\langle|⟨)[^|]{0,20}?\|/g, " ");
-
-function trimmed(text: string, [start, end]: Range): Range {
-  const piece = text.slice(start, end);
-  const lead = /^[\s&*]*/.exec(piece)?.[0].length ?? 0;
-  return [start + lead, Math.max(start + lead, start + piece.replace(/[\s&*.,\\]{1,100}$/, "").length)];
-}
-
-/** `a = b = c` gives `a = b` and `b = c`. A sign inside brackets, as under a sum, belongs to its expression. */
-function linksIn(text: string, [start, end]: Range): Range[] {
-  const links: Range[] = [];
-  let [depth, left, hidden] = [0, start, false];
-  let sign: Range | undefined;
-  function close(at: number): void {
-    if (sign) links.push(trimmed(text, [left, at]));
-  }
-  for (const { 0: piece, index } of text.slice(start, end).matchAll(token)) {
-    const [from, to] = [start + index, start + index + piece.length];
-    const isSign = /^(?:[=≈≠≤≥≡∝<>＝]|[<>!:]=)$/.test(piece) || relationCommand.test(piece);
-    if (startsPart.test(piece) && depth === 0) {
-      // A line that begins with a sign goes on with the chain.
-      if (piece === "\\\\" && /^\s*&?\s*(?:=|\\approx)/.test(text.slice(to, to + 40))) continue;
-      close(from);
-      [left, sign] = [to, undefined];
-    } else if (/^(?:[([{⟨]|\\\{|\\langle|\\begin\{.*)$/.test(piece)) depth++;
-    else if (/^(?:[)\]}⟩]|\\\}|\\rangle|\\end\{.*)$/.test(piece)) depth = Math.max(0, depth - 1);
-    else if (isSign && depth > 0) hidden = true;
-    else if (isSign) {
-      close(from);
-      [left, sign] = [sign?.[1] ?? left, [from, to]];
-    }
-  }
-  close(end);
-  // A bracket that never closes, or one around the whole, must not hide an equation.
-  return hidden && (depth > 0 || links.length === 0) ? [trimmed(text, [start, end])] : links;
-}
+  text.replace(
+    /(?:_|\\tag|\\label)\{[^{}]*\}|_(?:\d+|[+-])|\|[^|=]{0,20}?(?:\\rangle|[⟩>])|(?:\\langle|⟨)[^|=]{0,20}?\|/g,
+    " ",
+  );
 
 function split(text: string, boundary: RegExp): Range[] {
   const ends = [...[...text.matchAll(boundary)].map(({ index }) => index), text.length];
   return ends.map((end, at) => [(ends[at - 1] ?? -1) + 1, end]);
 }
 
-/** A lone symbol, such as `L_z`, `x^2` or a ket, names a thing. */
-const isValue = (tex: string) =>
-  /[\d/+*-]|\\(?:[dt]?frac|sqrt|pm|times|cdot)/.test(withoutIndices(tex).replace(/\^(?:\{[^{}]*\}|.)/g, ""));
+/** `L_z`, `x^2` or a ket names a thing. Where it is given as a result, only a lone symbol or ket does. */
+function isValue(tex: string, isResult: boolean): boolean {
+  const bare = withoutIndices(tex).trim();
+  if (/[\d/+*-]|\\(?:[dt]?frac|sqrt|pm|times|cdot|boxed)/.test(bare.replace(/\^(?:\{[^{}]*\}|.)/g, "")))
+    return true;
+  const isName =
+    /^(?:\\hat\b)?[ {]*(?:\\(?!pi\b|infty|hbar)[A-Za-z]+|[A-Za-z])?\}?(?:_\w|\^\\dagger)? *(?:\([a-z]\))?$/.test(
+      bare,
+    );
+  return !isName && isResult;
+}
 
 export function itemsOf(answer: string): Item[] {
   const equations: Range[] = [];
   const values: Range[] = [];
   for (const match of answer.matchAll(formula)) {
     const inner = match.indices?.slice(1).find(Boolean) as Range;
-    const links = linksIn(answer, inner);
+    const links = linksIn(answer, inner, true);
     equations.push(...links);
-    if (links.length === 0 && isValue(answer.slice(...inner))) values.push(trimmed(answer, inner));
+    const before = answer.slice(Math.max(0, match.index - 30), match.index);
+    const isResult = /^(?:\$\$|\\[[b])/.test(match[0]) || copula.test(before);
+    if (links.length === 0 && isValue(answer.slice(...inner), isResult)) values.push(trimmed(answer, inner));
   }
   const prose = blanked(blanked(answer, formula), label);
   for (const clause of split(prose, clauseEnd)) {
-    const links = linksIn(prose, clause);
+    const links = linksIn(prose, clause, false);
     equations.push(...links);
     for (const { 0: number, index } of prose.slice(...clause).matchAll(numeral)) {
       const at = clause[0] + index;

@@ -25,7 +25,7 @@ async function judge({ work, crew, calls, warn }: Context, issue: OpenIssue): Pr
   issue.ruling = reply.upheld || isFact ? "upheld" : "dismissed";
   issue.reason = `${reply.upheld || !isFact ? "" : "Evidence outranks this opinion: "}${clipped(reply.reason, 2000)}`;
   // The blame lies with the question only if the reviewer and the adjudicator both put it there.
-  if (reply.origin === "model") issue.origin = "model";
+  if (reply.upheld && reply.origin === "model") issue.origin = "model";
 }
 
 export async function adjudicate(context: Context): Promise<OutcomeOf<"adjudicate">> {

@@ -4,6 +4,7 @@ import { type Calls, jsonIn } from "../calls.ts";
 import { type Call, type Context, type OpenClaim, prompt } from "../context.ts";
 import type { OutcomeOf } from "../graph.ts";
 import { numeralsIn } from "../items.ts";
+import { squeezed } from "../quotes.ts";
 
 const claimsInOnePlan = 6;
 const callsForOneClaim = 3;
@@ -36,6 +37,11 @@ function callOf({ tool, arguments: given, note }: Check, calls: Calls): Call | s
     : `there is no evidence ${JSON.stringify(clipped(note, 40))}`;
 }
 
+/** With these, an expression always equals itself. An integral or a limit need not. */
+const comparing = /^math_(?:operator|simplify|quantity|numeric|matrix)$/;
+const isCircular = ({ tool, arguments: { expression, claim } }: Call) =>
+  comparing.test(tool) && claim !== undefined && squeezed(String(expression)) === squeezed(String(claim));
+
 function plannedFor({ id, numerals }: OpenClaim, checks: Check[], calls: Calls): Planned {
   const fault = (reason: string) => ({ reason, isFault: true });
   const own = checks.filter(({ claim }) => claim === id);
@@ -49,12 +55,12 @@ function plannedFor({ id, numerals }: OpenClaim, checks: Check[], calls: Calls):
   const wrong = made.find((call) => typeof call === "string");
   if (wrong) return fault(wrong);
   if (made.length > callsForOneClaim) return fault(`the plan has over ${callsForOneClaim} calls`);
+  const planned = made.filter((call) => typeof call !== "string");
+  if (planned.some(isCircular)) return fault("a call compares the claim with itself");
   // A planner that puts the right number in place of the answer's would have a wrong answer supported.
   const given = numeralsIn(JSON.stringify(made).replaceAll(",", ", "));
   const missing = numerals.find((numeral) => !given.includes(numeral));
-  return missing
-    ? fault(`the planned calls lack the answer's own digits ${missing}`)
-    : { calls: made.filter((call) => typeof call !== "string") };
+  return missing ? fault(`the planned calls lack the answer's own digits ${missing}`) : { calls: planned };
 }
 
 async function planSome({ work, crew, calls }: Context, claims: OpenClaim[]): Promise<void> {

@@ -72,7 +72,7 @@ async function opinionsOf({ work, crew, calls }: Context, reviewer: keyof typeof
 function findingsOfCode({ work: { findings, answer = "", language }, calls }: Context): Raised[] {
   const contradictions = findings.claims
     .filter(({ standing }) => standing === "contradicted")
-    .map(({ at, evidence: ids }): Raised => {
+    .map(({ at, words, evidence: ids }): Raised => {
       const evidence = ids.filter((id) => calls.byId(id)?.verdict === "fails");
       return {
         origin: "model",
@@ -80,7 +80,7 @@ function findingsOfCode({ work: { findings, answer = "", language }, calls }: Co
         text: `A tool contradicts this: see ${evidence.join(", ")}.`,
         evidence,
         at,
-        key: evidence.join(),
+        key: `evidence ${words}`,
       };
     });
   if ((languageOf(answer) ?? language) === language) return contradictions;
