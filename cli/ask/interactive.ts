@@ -59,7 +59,7 @@ export async function askInteractively(
     keyboard?.setPrompt(undefined);
     try {
       const own = { ...options, signal: running.signal, runDir: runDir && join(runDir, String(++count)) };
-      await askOnce(question, own, { ...showing, approver, compact: true });
+      await askOnce(question, own, { ...showing, approver, keyboard, compact: true });
     } catch (error) {
       if (!(error instanceof SetupError)) throw error;
       say(error.message);

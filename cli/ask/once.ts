@@ -12,6 +12,8 @@ export interface Showing {
   quiet?: boolean;
   /** One line of JSON for each answer. */
   compact?: boolean;
+  /** Progress goes through a line editor that is open, or a key would erase the unfinished line. */
+  keyboard?: { write(text: string): void };
   /** Gives the way to ask the person, who needs the screen for that. */
   approver(screen: Pick<ReturnType<typeof createProgress>, "hold" | "note">): {
     ask?: AnswerOptions["onApproval"];
@@ -22,10 +24,10 @@ export interface Showing {
 export async function askOnce(
   question: string,
   options: AnswerOptions,
-  { json, quiet, compact, approver }: Showing,
+  { json, quiet, compact, keyboard, approver }: Showing,
 ): Promise<Answer> {
   const { stdout, stderr } = process;
-  const write = (text: string) => quiet || stderr.write(text);
+  const write = (text: string) => quiet || (keyboard ?? stderr).write(text);
   const progress = createProgress(write, stderr);
   const { ask, close } = approver(progress);
   const answer = await answerQuestion(question, {
