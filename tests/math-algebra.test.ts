@@ -57,7 +57,7 @@ const claims: [expression: string, right: string, wrong: string, fields: Fields]
   ["a/(1 + g) + g*a/(1 + g)", "a", "a/(1 + g)", boson],
   ["comm(b, dag(b))", "1", "sqrt(1 - g^2)", { bosons: ["a"], define: { b: "(a + g*dag(a))/sqrt(1 - g^2)" } }],
   ["(sin(t)^2 + cos(t)^2)*a", "a", "cos(2*t)*a", boson],
-  ["sqrt(6)*sqrt(-10)*a", "2*i*sqrt(15)*a", "7.745966692414834*i*a", boson],
+  ["sqrt(6)*sqrt(-10)*a", "2*i*sqrt(15)*a", "7745966692414834*i*a/10^15", boson],
   ["exp(i*pi*n)*c*exp(-i*pi*n)", "-c", "c", fermion],
   ["(-1)^n", "1 - 2*n", "1", fermion],
   ["dag(U)*sigma_z*U", "-sigma_x", "sigma_x", { ...pauli, define: { U: "exp(-i*pi*sigma_y/4)" } }],
@@ -215,7 +215,27 @@ describe("on random expressions in operators of every kind", async () => {
     for (const each of triples) {
       const { value } = run({ expression: "A + dag(B)", ...each });
       expect(verdict("A + dag(B)", value, each)).toBe("holds");
-      expect(verdict("A + dag(B)", `${value} + 1e-30*x`, each)).toBe("fails");
+      expect(verdict("A + dag(B)", `${value} + x/10^30`, each)).toBe("fails");
     }
   });
 });
+
+test.each([
+  ["1/3", "0.333", "holds", "numerical"],
+  ["1/3", "0.334", "fails", "numerical"],
+  ["-sqrt(3)*pi*exp(-1)", "-2.002", "holds", "numerical"],
+  ["i/3", "0.333", "fails", "numerical"],
+  ["a/3", "0.333", "fails", "numerical"],
+  ["a/2", "0.5*a", "holds", "exact"],
+  ["hbar*a", "0.5*hbar*a", "fails", "numerical"],
+  ["1/8", "0.13", "unknown", "exact"],
+  ["i*hbar*a/sqrt(2)", "0.707*i*hbar*a", "unknown", "exact"],
+  ["exp(t/3)", "exp(0.333*t)", "unknown", "exact"],
+  ["i*sqrt(1/(1 - sqrt(3)*pi))", "-0.4745", "unknown", "exact"],
+  ["m^(1/3)", "m^0.333", "unknown", "exact"],
+])("a decimal in a claim may be rounded: %s against %s", (left, claim, expected, kind) =>
+  expect(run({ expression: left, claim, ...boson })).toMatchObject({ verdict: expected, kind }),
+);
+
+test("dot heads an array", () =>
+  expect(run({ expression: ["dot", "L", "L"], claim: "L^2", angular: ["L"] }).verdict).toBe("holds"));

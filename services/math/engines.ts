@@ -83,7 +83,7 @@ export function createEngine(
       for (const held of idle) if (held.isSpent()) held.stop();
       idle = idle.filter((held) => !held.isSpent());
       warm = idle.pop() ?? (await start(signal));
-      const reply = await ask(warm, { tool, input }, timeMs, signal);
+      const reply = await ask(warm, { tool, input, timeMs }, timeMs, signal);
       if ("invalid" in reply) throw new NucleusError("invalid", reply.invalid);
       return reply.result;
     } finally {

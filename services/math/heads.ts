@@ -8,7 +8,7 @@ const arities = new Map(Object.entries({ neg: 1, div: 2, pow: 2 }));
 export const reserved: ReadonlySet<string> = new Set(
   `add neg mul div pow list sqrt exp log ln abs sign conj conjugate factorial factorial2 binomial erf erfc
   sin cos tan cot sec csc asin acos atan acot arcsin arccos arctan atan2 sinh cosh tanh coth sech asinh acosh atanh
-  dag dagger adjoint comm commutator acomm anticomm anticommutator wick kron trace det inv transpose expm
+  dag dagger adjoint comm commutator acomm anticomm anticommutator dot wick kron trace det inv transpose expm
   eye eigenvalues ket dm diff integrate sum limit subs hermite legendre laguerre Ylm airyai airybi
   besselj bessely besseli besselk is_hermitian is_unitary is_positive is_density`.split(/\s+/),
 );

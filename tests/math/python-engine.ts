@@ -19,8 +19,8 @@ export function startEngine(args = [mainPath]) {
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
   afterAll(() => void stdin.end());
 
-  async function send(tool: string, input: unknown): Promise<MathResult> {
-    stdin.write(`${JSON.stringify({ tool, input })}\n`);
+  async function send(tool: string, input: unknown, timeMs?: number): Promise<MathResult> {
+    stdin.write(`${JSON.stringify({ tool, input, timeMs })}\n`);
     const reply = JSON.parse((await lines.next()).value);
     if ("invalid" in reply) throw new Error(reply.invalid);
     return resultSchema.parse(reply.result);

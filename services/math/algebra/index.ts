@@ -1,11 +1,13 @@
-/** Exact operator algebra. Nothing here rounds, samples or truncates. */
+/** Exact operator algebra. Nothing is sampled or truncated, and only a decimal claim is rounded. */
 import { isDeepStrictEqual } from "node:util";
+import { isDecimal, nodesOf } from "../decimals.ts";
 import type { operatorTools } from "../tools/operators.ts";
 import type { InputOf, MathResult, Tree } from "../tree.ts";
 import { matrixElement } from "./elements.ts";
 import { Unknown } from "./errors.ts";
 import { numberOf, valueIn } from "./evaluate.ts";
 import { type NumberNames, showValue } from "./print.ts";
+import { byRounding } from "./rounding.ts";
 import * as S from "./scalar.ts";
 import { declareOperators, notesOf, type Scope, scopeOf } from "./scope.ts";
 import type { Site } from "./sites.ts";
@@ -60,7 +62,12 @@ export function runOperatorTool(name: keyof Tools, input: Input): MathResult {
     else notes.push(`the value is left out, as it has over ${maxText} characters`);
     const counted = showValue(value, numberNames(scope));
     if (counted !== text && counted.length <= maxNote) notes.push(`the value is also ${counted}`);
-    if (input.claim) result.verdict = compare(value, claimed(input.claim), notes);
+    const { claim } = input;
+    if (claim && nodesOf(claim).some(isDecimal) && V.subtract(value, claimed(claim)).length > 0) {
+      result.verdict = byRounding(value, claim, claimed);
+      result.kind = "numerical";
+      notes.push("compared to the digits of the claim");
+    } else if (claim) result.verdict = compare(value, claimed(claim), notes);
   } catch (error) {
     if (!(error instanceof Unknown)) throw error;
     notes.push(error.message);

@@ -9,6 +9,7 @@ from mpmath import mp
 from outcome import Finding, attempt
 from printing import brief
 from sampling import Point, allows, describe, points
+from scope import Unstated
 
 INFINITE = (sp.oo, -sp.oo)
 REWRITES: list[Callable[[sp.Expr], sp.Expr]] = [
@@ -77,6 +78,14 @@ def samples(value: sp.Expr, stop: Callable[[Measure], bool]) -> tuple[int, tuple
     return seen, witness
 
 
+def failing_at(point: Point, exact: bool, note: str) -> Finding:
+    """Positive points are tried first. Any other may be outside what was meant by a name such as m."""
+    if any(isinstance(variable, Unstated) and not value.is_positive for variable, value in point.items()):
+        advice = "Say in assume whether the names are positive, real or complex."
+        return Finding("unknown", exact, f"{note} {advice}")
+    return Finding("fails", exact, note)
+
+
 def refuted(difference: sp.Expr, point: Point, found: Measure) -> Finding:
     there = None if needs_quadrature(difference) else attempt(1, lambda: sp.expand(difference.subs(point)))
     exact = there is not None and proves_nonzero(there)
@@ -85,9 +94,7 @@ def refuted(difference: sp.Expr, point: Point, found: Measure) -> Finding:
         return Finding("unknown", False, "Simplification and numerical evaluation disagree.")
     amount = brief(there) if exact else f"about {mp.nstr(found.value, 8)}"
     note = f"The value minus the claim is {amount}{f' at {describe(point)}' if point else ''}."
-    if any(not variable.is_real and not value.is_positive for variable, value in point.items()):
-        note += " A name is any complex number unless assume says more."
-    return Finding("fails", exact, note)
+    return failing_at(point, exact, note)
 
 
 def equal(left: sp.Expr, right: sp.Expr) -> Finding:
@@ -166,9 +173,8 @@ def positive(value: sp.Expr, strict: bool) -> Finding:
         if abs(mp.im(found.value)) > 1000 * found.error:
             return Finding("unknown", False, f"It is not real{where}. Declare the names real in assume.")
         exact = not needs_quadrature(value) and value.subs(point).is_Rational
-        return Finding(
-            "fails", exact, f"It is on the wrong side by {mp.nstr(-mp.re(found.value), 8)}{where}."
-        )
+        note = f"It is on the wrong side by {mp.nstr(-mp.re(found.value), 8)}{where}."
+        return failing_at(point, exact, note)
     if not value.free_symbols:
         if proves_zero(value):
             return Finding("fails" if strict else "holds", note="The two sides are equal.")
@@ -182,5 +188,5 @@ def positive(value: sp.Expr, strict: bool) -> Finding:
         inside = [z for z in zeros if all(x.is_number and allows(v, x) for v, x in z.items())]
         for point in [*points(value.free_symbols, 24), *inside]:
             if value.subs(point) == 0:
-                return Finding("fails", note=f"The two sides are equal at {describe(point)}.")
+                return failing_at(point, True, f"The two sides are equal at {describe(point)}.")
     return Finding("unknown", False, f"No counterexample among {seen} sample points, but no proof either.")

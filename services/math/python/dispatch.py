@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import signal
 import sys
 from collections.abc import Callable
 
@@ -17,10 +18,13 @@ from building import Builder
 from evaluation import measure
 from operators import refuse_operators
 from outcome import Answer, Finding, Invalid, Late, Undecided, within
+from rounding import doubted, has_inner_decimal
 from scope import Scope
 from trees import Input
 
-SECONDS = 16
+DEFAULT_MS = 20_000
+NO_TIME = "It ran out of time (the setting math.timeMs). Try a smaller case, or give the names values."
+NO_MEMORY = "It crashed, or ran out of memory (the setting math.memoryMb). Try a smaller case."
 LONGEST_VALUE = 20_000
 
 TOOLS: dict[str, Callable[[Input, Builder], Answer]] = {
@@ -57,20 +61,28 @@ def run(tool: str, given: Input, scope: Scope) -> Answer:
     return TOOLS[tool](given, Builder(scope))
 
 
-def result(tool: str, given: Input) -> dict[str, str]:
+def result(tool: str, given: Input, seconds: float) -> dict[str, str]:
+    # Both come before the service's own limit, which would cost the warm engine.
+    # This one ends the fork even inside one long multiplication.
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.9 * seconds)
     scope = Scope(given)
     outcome = Answer(None)
     try:
-        outcome = within(SECONDS, lambda: run(tool, given, scope))
+        outcome = within(0.8 * seconds, lambda: run(tool, given, scope))
     except Invalid:
         raise
     except Undecided as reason:
         scope.note(str(reason).strip())
-    except (Late, MemoryError, RecursionError):
-        scope.note("It ran out of time or memory. Try a smaller case, or give the names values.")
+    except Late:
+        scope.note(NO_TIME)
+    except (MemoryError, RecursionError):
+        scope.note(NO_MEMORY)
     except Exception as error:  # noqa: BLE001
         scope.note(f"SymPy could not do this ({type(error).__name__}). Try another form of it.")
     finding = outcome.finding or Finding("unknown")
+    unweighed = not scope.rounding_weighed and has_inner_decimal(given.optional("claim"))
+    if finding.verdict == "fails" and unweighed:
+        finding = doubted(finding)
     # Only a rounded value is written with a decimal point.
     exact = scope.exact and finding.exact and "." not in (outcome.value or "")
     fields = {"kind": "exact" if exact else "numerical"}
@@ -88,10 +100,17 @@ def result(tool: str, given: Input) -> dict[str, str]:
 def answer(line: bytes) -> dict[str, object]:
     try:
         match json.loads(line):
-            case {"tool": str(tool), "input": dict(fields)}:
-                return {"result": result(tool, Input(fields))}
+            case {"tool": str(tool), "input": dict(fields), **rest}:
+                seconds = Input({"timeMs": rest.get("timeMs")}).integer("timeMs", DEFAULT_MS) / 1000
+                return {"result": result(tool, Input(fields), seconds)}
     except Invalid as error:
         return {"invalid": str(error)}
     except (ValueError, RecursionError):
         pass
     return {"invalid": 'Send one line of JSON: {"tool", "input"}.'}
+
+
+def abandoned(line: bytes, late: bool) -> dict[str, object]:
+    """The reply to a call whose fork died."""
+    verdict = {"verdict": "unknown"} if "claim" in json.loads(line)["input"] else {}
+    return {"result": {"kind": "exact", **verdict, "note": NO_TIME if late else NO_MEMORY}}

@@ -8,8 +8,6 @@ import signal
 import sys
 from pathlib import Path
 
-# Past this the system ends the fork, even inside one long multiplication.
-HARD_SECONDS = 18
 MEMORY_BYTES = 2 << 30
 
 
@@ -17,7 +15,7 @@ def main() -> None:
     # `python -I` leaves this folder off the path.
     sys.path.insert(0, str(Path(__file__).parent))
     sys.dont_write_bytecode = True
-    from dispatch import answer, warm_up
+    from dispatch import abandoned, answer, warm_up
 
     warm_up()
     gc.freeze()
@@ -26,7 +24,6 @@ def main() -> None:
         child = os.fork()
         if child == 0:
             try:
-                signal.setitimer(signal.ITIMER_VIRTUAL, HARD_SECONDS)
                 if resource.getrlimit(resource.RLIMIT_DATA)[1] == resource.RLIM_INFINITY:
                     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
                 with open(writer, "w") as pipe:
@@ -36,9 +33,9 @@ def main() -> None:
         os.close(writer)
         with open(reader) as pipe:
             reply = pipe.read()
-        os.waitpid(child, 0)
+        ending = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         if not reply.endswith("\n"):
-            reply = json.dumps({"invalid": "This took too much time or memory. Try a smaller case."}) + "\n"
+            reply = json.dumps(abandoned(line, late=ending == -signal.SIGVTALRM)) + "\n"
         print(reply, end="", flush=True)
 
 

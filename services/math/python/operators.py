@@ -1,6 +1,7 @@
 """Refuses what looks like operators, since SymPy would let them commute and give a wrong answer."""
 
 import re
+from collections import Counter
 from itertools import combinations
 
 from outcome import Invalid
@@ -37,6 +38,20 @@ def factors(tree: Tree) -> list[str]:
     return []
 
 
+def reordered(tree: Tree) -> set[str]:
+    """The names in terms of one sum that differ only in the order of their factors, as H*x - x*H."""
+    if not isinstance(tree, Call) or tree.head != "add":
+        return set()
+    terms = [term.args[0] if isinstance(term, Call) and term.head == "neg" else term for term in tree.args]
+    products = [term for term in terms[:50] if isinstance(term, Call) and term.head == "mul"]
+    return {
+        name
+        for a, b in combinations(products, 2)
+        if factors(a) != factors(b) and Counter(a.args) == Counter(b.args)
+        for name in factors(a)
+    }
+
+
 def refuse_operators(given: Input, scope: Scope, known: frozenset[str]) -> None:
     def is_number(name: str) -> bool:
         return scope.declares(name) or Name(name) in [given.optional("variable"), *given.trees("unknowns")]
@@ -52,9 +67,10 @@ def refuse_operators(given: Input, scope: Scope, known: frozenset[str]) -> None:
                 f'If it is a number, say so: "assume": {{"{name}": "real"}}.'
             )
     orders = {pair for node in nodes for pair in combinations(factors(node)[:50], 2)}
+    turned = {name for node in nodes for name in reordered(node)} - {"i", "pi", "hbar"}
     for a, b in combinations(names, 2):
         # Whoever writes both A*B and B*A takes them to differ.
-        swapped = a[0].isupper() and b[0].isupper() and {(a, b), (b, a)} <= orders
+        swapped = (a[0].isupper() and b[0].isupper() or {a, b} <= turned) and {(a, b), (b, a)} <= orders
         if (swapped or conjugates(a, b) or conjugates(b, a)) and not (is_number(a) and is_number(b)):
             raise Invalid(
                 f"{a} and {b} look like operators, and names here commute. {ADVICE} "

@@ -2,11 +2,12 @@
 
 import sympy as sp
 from building import Builder
-from claims import against, decimal, digits_for, judge
+from claims import against, decimal, digits_for
 from comparison import INFINITE, equal, positive, tidy
 from evaluation import measure, needs_quadrature
 from outcome import Answer, Invalid, Undecided, attempt
 from printing import brief, show
+from rounding import judge_scalar
 from trees import Input, name_of
 
 
@@ -14,7 +15,7 @@ def conclude(value: sp.Expr, given: Input, builder: Builder) -> Answer:
     if needs_quadrature(value) and not value.free_symbols:
         return estimate(value, given, builder)
     claim = given.optional("claim")
-    finding = judge(value, claim, builder.scalar(claim)) if claim else None
+    finding = judge_scalar(value, claim, builder) if claim else None
     simple = tidy(value)
     if not (simple.free_symbols or simple.is_Integer) and (found := attempt(1, lambda: measure(simple))):
         builder.scope.note(f"The value is about {decimal(found, 10)}.")
@@ -105,4 +106,4 @@ def series(given: Input, builder: Builder) -> Answer:
                     f"The series is {brief(value)} above the point, but not below it. At 0, assume that {name} is positive."
                 )
         claim = given.optional("claim")
-        return Answer(show(value), judge(value, claim, builder.scalar(claim)) if claim else None)
+        return Answer(show(value), judge_scalar(value, claim, builder) if claim else None)

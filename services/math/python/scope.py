@@ -19,9 +19,13 @@ WORDS = {
 CONSTANTS = {"i": sp.I, "pi": sp.pi, "oo": sp.oo}
 
 
+class Unstated(sp.Symbol):  # type: ignore[misc]
+    """A name of which nothing was assumed. It may be complex, but was more likely meant to be real, or positive."""
+
+
 def symbol(name: str, facts: dict[str, bool]) -> sp.Symbol:
     """SymPy sees a name only in hexadecimal, so no text of the caller's can reach code that it generates."""
-    return sp.Symbol(f"v{name.encode().hex()}", **{"complex": True, **facts})
+    return (sp.Symbol if facts else Unstated)(f"v{name.encode().hex()}", **{"complex": True, **facts})
 
 
 def written(variable: sp.Symbol) -> str:
@@ -74,6 +78,8 @@ class Scope:
         self.divisors: list[sp.Expr] = []
         self.notes: list[str] = []
         self.exact = True
+        # Whether the verdict already allows for the rounding of decimals inside the claim.
+        self.rounding_weighed = False
 
     def note(self, text: str) -> None:
         if text and text not in self.notes:
