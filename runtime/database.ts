@@ -1,6 +1,10 @@
 /** Opens one of Nucleus's SQLite files, and brings it to the current format. */
-import { closeSync, existsSync, openSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
+import { join } from "node:path";
 import Database from "better-sqlite3";
+import { messageOf } from "../sdk/errors.ts";
+import { SetupError } from "./errors.ts";
+import { shown } from "./places.ts";
 
 /** `user_version` is the number of `migrations` that the file has had. Throws for a later format. */
 export function connect(file: string, migrations: readonly string[]): Database.Database {
@@ -23,5 +27,23 @@ export function connect(file: string, migrations: readonly string[]): Database.D
   } catch (error) {
     database.close();
     throw error;
+  }
+}
+
+/** Throws a `SetupError`. Without `create`, a state folder that has no such file reads as empty, and is left so. */
+export function openInState(
+  stateFolder: string,
+  name: string,
+  migrations: readonly string[],
+  create = true,
+): Database.Database {
+  const file = join(stateFolder, name);
+  try {
+    if (create) mkdirSync(stateFolder, { recursive: true, mode: 0o700 });
+    return connect(create || existsSync(file) ? file : ":memory:", migrations);
+  } catch (error) {
+    throw new SetupError(
+      `${shown(file)} cannot be opened: ${messageOf(error)}. Move it aside, or use --state-dir.`,
+    );
   }
 }

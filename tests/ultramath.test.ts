@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, renameSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { fenced, quoted } from "../runtime/ultramath/markdown.ts";
@@ -6,7 +6,7 @@ import { reportText } from "../runtime/ultramath/report.ts";
 import { openStore } from "../runtime/ultramath/store.ts";
 import { call, toolsIn } from "./support/chat.ts";
 import { lines, pdfOf } from "./support/pdf.ts";
-import { descendantsOf } from "./support/processes.ts";
+import { descendantsOf, isGuest } from "./support/processes.ts";
 import { eventually, repository, temporaryFolder } from "./support/project.ts";
 import { when } from "./support/team.ts";
 import {
@@ -32,8 +32,6 @@ const ideas = [
   "count lattice points",
   "work modulo 4",
 ];
-
-const isGuest = (pid) => /^\S*node\0/.test(readFileSync(`/proc/${pid}/cmdline`, "utf8"));
 
 test("eight members explore at once, share a board and get feedback, and accepting stops the rest by revocation", async () => {
   const members = Object.fromEntries(ideas.map((idea, at) => [`member-${at + 1}`, [register(idea)]]));
@@ -134,7 +132,13 @@ test("a member has its own folder and its share, cannot accept, and cannot call 
       "member-1": [
         register(ideas[0]),
         exec("echo mine > notes.txt; cat ../../../paper.md"),
-        { ...post("partial", "costly"), usage: { input: 99_000, output: 1 } },
+        {
+          calls: [
+            { name: "read_pdf", args: { source: "../../../paper.pdf" } },
+            { name: "math_operator", args: { expression: "6*7" } },
+          ],
+        },
+        { ...post("partial", "costly"), usage: { input: 190_000, output: 1 } },
       ],
       "member-2": [
         register(ideas[1]),
@@ -152,19 +156,26 @@ test("a member has its own folder and its share, cannot accept, and cannot call 
       ],
       coordinator: onceTold("Report 1:", exec("cat members/member-1/notes.txt; touch members/x"), accept(1)),
     },
-    { files: { "paper.md": "a known lemma\n", ".env": "KEY=hidden\n" } },
+    {
+      files: {
+        "paper.md": "a known lemma\n",
+        "paper.pdf": pdfOf([lines("a printed lemma")]),
+        ".env": "KEY=hidden\n",
+      },
+      settings: { tools: { math: true } },
+    },
   );
   const { outcome, report, denied } = await team.run([
     problem,
     "--members",
     "2",
     "--max-tokens",
-    "300000",
+    "600000",
     "--out",
     "run",
   ]);
   expect(team.read("run/members/member-1/notes.txt")).toBe("mine\n");
-  expect(team.told("member-1")).toContain("a known lemma");
+  expect(team.told("member-1")).toMatch(/a known lemma.*a printed lemma.*"value":"42"/s);
   expect(team.told("member-2")).not.toMatch(/^mine|KEY=hidden/m);
   expect(team.told("member-2")).toMatch(/you have no tool named spawn.*Unrecognized key: "verified"/s);
   expect(team.read("paper.md")).toBe("a known lemma\n");

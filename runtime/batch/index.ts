@@ -1,9 +1,11 @@
 /** Runs what a batch has not finished yet, a few samples at a time. */
+
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../sdk/errors.ts";
 import { addUsage, noUsage } from "../chat/meter.ts";
 import { SetupError } from "../errors.ts";
+import { listenerOf } from "../listener.ts";
 import { lock } from "../lock.ts";
 import { shown } from "../places.ts";
 import { counted, inert } from "../text.ts";
@@ -89,15 +91,6 @@ async function runAll(
 }
 
 /** Hours of work must not end for a listener's fault. */
-const emitterOf =
-  ({ onEvent, onWarning = process.emitWarning }: BatchOptions) =>
-  (event: BatchEvent) => {
-    try {
-      onEvent?.(event);
-    } catch (error) {
-      onWarning(`onEvent threw: ${messageOf(error)}`);
-    }
-  };
 
 export async function runBatch(
   tasks: string | readonly BatchTask[],
@@ -139,7 +132,7 @@ export async function runBatch(
     ),
   );
   if (pending.length > 0) await requireFitHost(plan);
-  const emit = emitterOf(options);
+  const emit = listenerOf(options);
   emit({ type: "planned", total, skipped: { ...counts } });
   let notRun = pending.length;
   function onResult(result: SampleResult): void {

@@ -2,9 +2,9 @@
 import { randomBytes } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { type Order, programs } from "../../agents/loop/interface.ts";
-import { messageOf } from "../../sdk/errors.ts";
 import { trackChanges } from "../changes/index.ts";
 import { Refused, SetupError } from "../errors.ts";
+import { listenerOf } from "../listener.ts";
 import { lock } from "../lock.ts";
 import { joinMemory } from "../memory/conversation.ts";
 import { shown, stateFolderOf } from "../places.ts";
@@ -89,14 +89,7 @@ export async function startConversation(
   const [{ out }, track] = [plan.config, trackOf(stateFolder, id)];
   undo.defer(await lock(track, `the conversation ${id} is open in another run. End that one first.`));
 
-  const journal = createJournal(history, id, earlier, (event) => {
-    try {
-      options.onEvent?.(event);
-    } catch (error) {
-      // It is called from inside the kernel's turn, which a listener's fault must not break.
-      (options.onWarning ?? process.emitWarning)(`onEvent threw: ${messageOf(error)}`);
-    }
-  });
+  const journal = createJournal(history, id, earlier, listenerOf(options));
   undo.defer(journal.close);
   const capabilities = watchCapabilities();
   const { onApproval, onWarning, leanProject } = options;

@@ -1,13 +1,7 @@
-/** Conversations, in SQLite. They hold messages and spend, and never a handle or a grant. */
-import { existsSync, mkdirSync } from "node:fs";
-import { join } from "node:path";
-import type Database from "better-sqlite3";
 import * as z from "zod";
-import { messageOf } from "../../sdk/errors.ts";
 import { type Message, messageSchema } from "../../services/model/interface.ts";
-import { connect } from "../database.ts";
+import { openInState } from "../database.ts";
 import { SetupError } from "../errors.ts";
-import { shown } from "../places.ts";
 import type { Totals } from "./meter.ts";
 
 /** Never change one that has been released. */
@@ -45,14 +39,7 @@ export type History = ReturnType<typeof openHistory>;
 
 /** Without `create`, a state folder that has no history yet reads as empty, and is left so. */
 export function openHistory(stateFolder: string, create: boolean) {
-  const file = join(stateFolder, "history.db");
-  let database: Database.Database;
-  try {
-    if (create) mkdirSync(stateFolder, { recursive: true, mode: 0o700 });
-    database = connect(create || existsSync(file) ? file : ":memory:", migrations);
-  } catch (error) {
-    throw new SetupError(`${shown(file)} cannot be opened: ${messageOf(error)}`);
-  }
+  const database = openInState(stateFolder, "history.db", migrations, create);
   const addEntry = database.prepare("INSERT INTO entries (conversation, kind, body) VALUES (?, ?, ?)");
   const setTotals = database.prepare(
     "UPDATE conversations SET usage = ?, spent = ?, updated = ? WHERE id = ?",

@@ -1,10 +1,5 @@
-/** Search trees, in SQLite. Nothing that is read from here counts as proved until Lean has checked it again. */
-import { mkdirSync } from "node:fs";
-import { join } from "node:path";
-import type Database from "better-sqlite3";
 import type * as z from "zod";
-import { messageOf } from "../../sdk/errors.ts";
-import { connect } from "../database.ts";
+import { openInState } from "../database.ts";
 import { SetupError } from "../errors.ts";
 import { shown } from "../places.ts";
 import { type Goal, goalSchema, type Step, stepSchema, type Tree } from "./tree.ts";
@@ -26,16 +21,7 @@ export type Store = ReturnType<typeof openStore>;
 export type StoredTree = ReturnType<Store["open"]>;
 
 export function openStore(stateFolder: string) {
-  const file = join(stateFolder, "proofs.db");
-  let database: Database.Database;
-  try {
-    mkdirSync(stateFolder, { recursive: true, mode: 0o700 });
-    database = connect(file, migrations);
-  } catch (error) {
-    throw new SetupError(
-      `${shown(file)} cannot be opened: ${messageOf(error)}. Move it aside, or use --state-dir.`,
-    );
-  }
+  const database = openInState(stateFolder, "proofs.db", migrations);
   const run = (sql: string, ...values: unknown[]) => void database.prepare(sql).run(...values);
 
   function rows<Row extends { id: number }>(table: string, search: string, schema: z.ZodType<Row>): Row[] {
@@ -57,7 +43,9 @@ export function openStore(stateFolder: string) {
       if (named.some(({ goal }) => !tree.goals[goal])) throw new Error("a goal is missing");
       return tree;
     } catch {
-      throw new SetupError(`its tree in ${shown(file)} is damaged. Leave --resume out to begin again.`);
+      throw new SetupError(
+        `its tree in ${shown(database.name)} is damaged. Leave --resume out to begin again.`,
+      );
     }
   }
 

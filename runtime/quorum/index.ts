@@ -1,7 +1,9 @@
 /** Quorum: a change to a project that is called done only once it has been verified. */
+
 import { join } from "node:path";
 import { messageOf, NucleusError } from "../../sdk/errors.ts";
 import { SetupError } from "../errors.ts";
+import { listenerOf } from "../listener.ts";
 import { startTeamHost } from "../team/host.ts";
 import type { Seat } from "../team/seat.ts";
 import { deliverIfWorking, openTeam } from "../team/team.ts";
@@ -13,7 +15,7 @@ import { planQuorum } from "./plan.ts";
 import { createProtocol } from "./protocol.ts";
 import { conclude, type Work } from "./result.ts";
 import type { Site } from "./site.ts";
-import type { Conclusion, QuorumEvent, QuorumOptions, QuorumResult } from "./types.ts";
+import type { Conclusion, QuorumOptions, QuorumResult } from "./types.ts";
 import { isVerifier } from "./verification.ts";
 
 export interface Quorum {
@@ -63,13 +65,7 @@ async function run(task: string, options: QuorumOptions, show: (status: Quorum["
   }
   const fail = (error: unknown) => end({ stop: "failed", reason: messageOf(error) });
   const background = (going: Promise<void>) => void pending.push(going.catch(fail));
-  function emit(event: QuorumEvent): void {
-    try {
-      onEvent?.(event);
-    } catch (error) {
-      onWarning?.(`onEvent threw: ${messageOf(error)}`);
-    }
-  }
+  const emit = listenerOf({ onEvent, onWarning });
   lost.catch(fail);
   show(() => team.status(signal.aborted ? "ending" : (work?.protocol.stage() ?? "copying the project")));
 

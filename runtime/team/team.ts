@@ -1,9 +1,10 @@
 /** Agents that work side by side under one front, with a channel to their lead. */
 import type { AuditRecord } from "../../kernel/audit/records.ts";
-import { messageOf, NucleusError } from "../../sdk/errors.ts";
+import { NucleusError } from "../../sdk/errors.ts";
 import { meter, noUsage, type Totals } from "../chat/meter.ts";
 import { childOf } from "../chat/switchboard.ts";
 import { openTrack } from "../chat/track.ts";
+import { listenerOf } from "../listener.ts";
 import { createChannel } from "./channel.ts";
 import { channelTools } from "./channel-tools.ts";
 import type { TeamHost } from "./host.ts";
@@ -48,12 +49,7 @@ export async function openTeam(host: TeamHost, setup: TeamSetup) {
   function emit(event: TeamEvent): void {
     if (!isOpen) return;
     track.add(event);
-    try {
-      setup.onEvent?.(event);
-    } catch (error) {
-      // It is called from inside the kernel's turn, which a listener's fault must not break.
-      (setup.onWarning ?? process.emitWarning)(`onEvent threw: ${messageOf(error)}`);
-    }
+    listenerOf(setup)(event);
   }
 
   const seatOf = (process: string) =>

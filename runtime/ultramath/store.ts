@@ -1,13 +1,7 @@
-/** Explorations, in SQLite. They hold no handle: resuming is a new run, with today's grants. */
-import { existsSync, mkdirSync } from "node:fs";
-import { join } from "node:path";
-import type Database from "better-sqlite3";
 import type * as z from "zod";
-import { messageOf } from "../../sdk/errors.ts";
 import { type Message, messageSchema } from "../../services/model/interface.ts";
-import { connect } from "../database.ts";
+import { openInState } from "../database.ts";
 import { SetupError } from "../errors.ts";
-import { shown } from "../places.ts";
 import { coordinatorName, type Parts, partSchemas, type Setup, type State, setupSchema } from "./state.ts";
 
 /** Never change one that has been released. */
@@ -28,14 +22,7 @@ export type Exploration = ReturnType<Store["load"]>;
 
 /** Without `create`, a state folder that has none yet reads as empty, and is left so. */
 export function openStore(stateFolder: string, create: boolean) {
-  const file = join(stateFolder, "ultramath.db");
-  let database: Database.Database;
-  try {
-    if (create) mkdirSync(stateFolder, { recursive: true, mode: 0o700 });
-    database = connect(create || existsSync(file) ? file : ":memory:", migrations);
-  } catch (error) {
-    throw new SetupError(`${shown(file)} cannot be opened: ${messageOf(error)}`);
-  }
+  const database = openInState(stateFolder, "ultramath.db", migrations, create);
   const run = (sql: string, ...values: unknown[]) => void database.prepare(sql).run(...values);
   const column = (sql: string, ...values: unknown[]) =>
     database
