@@ -5,6 +5,7 @@ import { meter, noUsage, type Totals } from "../chat/meter.ts";
 import { agentOptionFields, chatOptionFields, requireOptions } from "../chat/options.ts";
 import { openSwitchboard } from "../chat/switchboard.ts";
 import { SetupError } from "../errors.ts";
+import { listenerOf } from "../listener.ts";
 import { keysOf } from "../secrets/own-keys.ts";
 import { openTools } from "../tools/session.ts";
 import { createCalls } from "./calls.ts";
@@ -104,11 +105,7 @@ export async function answerQuestion(given: string, options: AnswerOptions = {})
   function emit(happening: Happening): void {
     const event = { ...happening, elapsedSeconds: elapsed() };
     if (runDir) events.push(event);
-    try {
-      options.onEvent?.(event);
-    } catch (error) {
-      (options.onWarning ?? process.emitWarning)(`onEvent threw: ${messageOf(error)}`);
-    }
+    listenerOf(options)(event);
   }
   function warn(text: string): void {
     work.warnings.push(text);
