@@ -56,7 +56,15 @@ test("it offers chat's tools under the same names, confined and on the record", 
   );
   await chat.run();
   const { client, names, call, records } = await connect(chat);
-  const ofAgents = ["spawn", "prove", "memory_read", "memory_write", "context_occupancy", "context_compact"];
+  const ofAgents = [
+    "spawn",
+    "prove",
+    "ultramath",
+    "memory_read",
+    "memory_write",
+    "context_occupancy",
+    "context_compact",
+  ];
   expect(await names()).toEqual(toolsIn(chat.bodies()[0]).filter((name) => !ofAgents.includes(name)));
 
   await call("edit_file", { path: "a", old_string: "one", new_string: "two" });
