@@ -107,3 +107,14 @@ test("the example runs, and its process then ends", async () => {
   expect([status, stderr]).toEqual([0, 'chat/agent calls ["list_dir",{}]\n']);
   expect(stdout).toMatch(/It adds.*The README.*records are in/s);
 });
+
+test("the agent's line to its front is not listed as a grant, and cannot be revoked", async () => {
+  const chat = await library(["Done."]);
+  const conversation = await openConversation(chat.options);
+  onTestFinished(conversation.close);
+  const names = conversation.status().grants.map(({ name }) => name);
+  expect(names).toContain("shell");
+  expect(names).not.toContain("conversation");
+  expect(() => conversation.revoke("conversation")).toThrow(Refused);
+  expect((await conversation.send("Go.")).ok).toBe(true);
+});

@@ -40,10 +40,11 @@ export function createGrants(
   const held = new Map<string, Narrowing>();
   const revoked = new Map<string, Narrowing>();
   let granted = 0;
-  const all = () => Object.entries(grantsFor(brief, [...forAgent(context), ...ofMemory], agent));
+  // The agent's line to the front is no grant that a person has reason to see, or to take away.
+  const { conversation, ...first } = grantsFor(brief, [...forAgent(context), ...ofMemory], agent);
   // A team is subagents by another name.
   const askOfTeam = plan.authority.asksToSpawn ? { ask: ["run"] } : {};
-  for (const [name, grant] of all())
+  for (const [name, grant] of Object.entries(first))
     held.set(name, name === "ultramath" ? { ...grant, ...askOfTeam } : grant);
 
   function describe({ from, ops, scope, except = [], ask }: Narrowing): string {
@@ -103,9 +104,8 @@ export function createGrants(
   }
 
   return {
-    /** With the agent's line to the front, which a person has no reason to take away. */
-    current: () => ({
-      ...Object.fromEntries(all().filter(([name]) => name === "conversation")),
+    current: (): Record<string, Narrowing> => ({
+      ...(conversation && { conversation }),
       ...Object.fromEntries(held),
     }),
     list: () => [...held].map(([name, grant]) => ({ name, terms: describe(grant) })),
