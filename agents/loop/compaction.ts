@@ -1,10 +1,12 @@
 /** Makes room in a context. A call and its results are always kept, or dropped, together. */
+
+import { filled } from "../../sdk/filled.ts";
 import { type Message, overflowOf } from "../../services/model/interface.ts";
 import { type Context, withoutImages } from "./context.ts";
 import type { Complete } from "./model.ts";
 import summarisePrompt from "./prompts/summarise.md";
 import summaryPrompt from "./prompts/summary.md";
-import { filled, shortened } from "./text.ts";
+import { shortened } from "./text.ts";
 
 const prunedLength = 600;
 const summaryTries = 3;

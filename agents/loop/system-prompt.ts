@@ -1,5 +1,6 @@
 /** The system prompt, from sections that the settings can replace. It is made once, so that servers can cache it. */
 import { failureOf } from "../../sdk/errors.ts";
+import { filled } from "../../sdk/filled.ts";
 import { findCover } from "../../sdk/targets/index.ts";
 import type { Access } from "./access.ts";
 import { type AgentSettings, type Brief, sectionNames } from "./interface.ts";
@@ -9,7 +10,6 @@ import practice from "./prompts/practice.md";
 import skillList from "./prompts/skills.md";
 import workspace from "./prompts/workspace.md";
 import type { Skill } from "./skills.ts";
-import { filled } from "./text.ts";
 
 const mostInstructionBytes = 32 << 10;
 

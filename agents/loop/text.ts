@@ -1,5 +1,3 @@
-export { filled } from "../../sdk/filled.ts";
-
 /** At most `length` long, and never half a character. */
 export const startOf = (text: string, length: number): string =>
   text.slice(0, length).replace(/[\ud800-\udbff]$/, "");

@@ -1,7 +1,7 @@
 /** The moves that ask a model: for a whole proof, a sketch, or a repair. */
 import { messageOf } from "../../sdk/errors.ts";
+import { filled } from "../../sdk/filled.ts";
 import type { Attempt } from "../../services/lean/interface.ts";
-import { filled } from "../loop/text.ts";
 import { candidateOf, type Desk, type Found, isProof, proved } from "./desk.ts";
 import type { Candidate } from "./interface.ts";
 import goalPrompt from "./prompts/goal.md";

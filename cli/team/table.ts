@@ -4,10 +4,11 @@ import type { SeatStatus, TeamStatus } from "../../runtime/team/types.ts";
 import { describeCall } from "../chat/view.ts";
 import { clipped, inert } from "../text.ts";
 
-const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const compact = (count: number) =>
+  count.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 const tokensOf = (spent: number, left?: number) =>
-  left === undefined ? `${compact.format(spent)} tokens` : `${compact.format(left)} tokens left`;
+  left === undefined ? `${compact(spent)} tokens` : `${compact(left)} tokens left`;
 
 function doing({ state, call }: SeatStatus): string {
   if (state !== "working") return state;

@@ -2,6 +2,7 @@
 import * as z from "zod";
 import type { Brief, Report } from "../../agents/loop/interface.ts";
 import { failureOf } from "../../sdk/errors.ts";
+import { outcomeOf } from "../../sdk/outcome.ts";
 import { supervise } from "../chat/supervisor.ts";
 import type { Switchboard } from "../chat/switchboard.ts";
 import { SetupError } from "../errors.ts";
@@ -54,10 +55,7 @@ export function createCrew(
       args,
       lend: { model: { from: modelHandle, ops: ["complete"] } },
     });
-    const kill = () => void child.kill().catch(() => {});
-    if (signal.aborted) kill();
-    signal.addEventListener("abort", kill);
-    return Promise.race([lost, child.wait()]).finally(() => signal.removeEventListener("abort", kill));
+    return Promise.race([lost, outcomeOf(child, signal)]);
   }
 
   return {

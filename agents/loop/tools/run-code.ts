@@ -1,12 +1,12 @@
 import * as z from "zod";
+import { filled } from "../../../sdk/filled.ts";
+import { outcomeOf } from "../../../sdk/outcome.ts";
 import { keyOf, typeOf } from "../../../sdk/signature.ts";
 import type { ProcessContext } from "../../../sdk/types.ts";
 import { type CodeTask, codeResultSchema, tooLate } from "../../code/interface.ts";
 import type { Access } from "../access.ts";
-import { outcomeOf } from "../children.ts";
 import { kindOf, programs } from "../interface.ts";
 import description from "../prompts/run-code.md";
-import { filled } from "../text.ts";
 import { asJavaScript } from "../typescript.ts";
 import { jsonSchemaOf, specOf, type Tool, tool } from "./tool.ts";
 

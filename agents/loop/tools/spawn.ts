@@ -1,15 +1,15 @@
 import * as z from "zod";
 import { NucleusError } from "../../../sdk/errors.ts";
+import { filled } from "../../../sdk/filled.ts";
+import { outcomeOf } from "../../../sdk/outcome.ts";
 import { covers, findCover } from "../../../sdk/targets/index.ts";
 import { contains } from "../../../sdk/targets/path.ts";
 import type { Handle, Narrowing, ProcessContext } from "../../../sdk/types.ts";
 import type { Message } from "../../../services/model/interface.ts";
 import { type Access, Refusal } from "../access.ts";
-import { outcomeOf } from "../children.ts";
 import { type Context, sizeOf, withoutImages } from "../context.ts";
 import { type AgentSettings, type Brief, briefFor, endingSchema, grantsFor, programs } from "../interface.ts";
 import forkPrompt from "../prompts/fork.md";
-import { filled } from "../text.ts";
 import { type Tool, tool } from "./tool.ts";
 
 export interface Parent {

@@ -1,4 +1,4 @@
-import type { Child } from "../../sdk/types.ts";
+import type { Child } from "./types.ts";
 
 /** A child's result. It is killed if `signal` aborts first. */
 export async function outcomeOf(child: Child, signal?: AbortSignal): Promise<unknown> {
