@@ -43,8 +43,14 @@ async function emitBuiltins(folder: string): Promise<void> {
 
 await Promise.all([
   emit({
-    entryPoints: ["cli/main.ts"],
-    outfile: join(dist, "cli.cjs"),
+    entryPoints: {
+      cli: "cli/main.ts",
+      server: "cli/serve/main.ts",
+      runner: "runtime/hosting/runner/main.ts",
+      chore: "server/chores/main.ts",
+    },
+    outdir: dist,
+    outExtension: { ".js": ".cjs" },
     // Importing one of Node's modules as ESM loads all its lazy parts, which slows every start.
     format: "cjs",
     define: { "import.meta.url": "moduleUrl" },

@@ -11,7 +11,8 @@ const layers: [layer: string, allowed: string[]][] = [
   ["agents/*/", ["sdk/", "services/*/interface.ts", "agents/*/interface.ts", "agents/loop/"]],
   ["runtime/", ["sdk/", "kernel/", "services/*/interface.ts", "agents/*/interface.ts", "package.json"]],
   ["review/", ["sdk/", "kernel/", "runtime/", "package.json"]],
-  ["cli/", ["sdk/", "kernel/", "services/*/interface.ts", "runtime/", "review/", "package.json"]],
+  ["server/", ["sdk/", "kernel/", "services/*/interface.ts", "runtime/", "review/", "package.json"]],
+  ["cli/", ["sdk/", "kernel/", "services/*/interface.ts", "runtime/", "review/", "server/", "package.json"]],
 ];
 
 /** What would make the core's decisions depend on anything but its events. */

@@ -1,0 +1,3 @@
+/** The entry point of `dist/server.cjs`. */
+export { SetupError } from "../../runtime/errors.ts";
+export { serveCommand } from "./serve.ts";

@@ -1,0 +1,62 @@
+/** `server.json`: what the operator decides for the whole server. */
+import { existsSync } from "node:fs";
+import * as z from "zod";
+import { openDocument } from "../config/document.ts";
+import { hostsSchema } from "../settings/reach.ts";
+import { policySchema } from "./projects/shapes.ts";
+
+const count = (usual: number, what: string) => z.int().min(1).default(usual).describe(what);
+const seconds = (usual: number, what: string) =>
+  z.number().positive().max(2_000_000).default(usual).describe(what);
+
+export const limitsSchema = z.strictObject({
+  bodyBytes: count(1 << 20, "Of a JSON body."),
+  uploadBytes: count(256 << 20, "Of one file or archive."),
+  requestsPerMinute: count(1200, "For each token."),
+  openRequestsPerMinute: count(600, "For each address, of requests that have no valid token."),
+  streamsPerToken: count(64, "Event streams and downloads that are open at once."),
+  streams: count(512, "The same, for the whole server."),
+  runsPerToken: count(8, "Runs that are live at once."),
+  runs: count(64, "The same, for the whole server."),
+  projectsPerToken: count(20, "Projects that a member may have when creating another."),
+  queuedMessages: count(16, "Messages that wait for their turn in one conversation."),
+  runTokens: count(5_000_000, "The budget of a run whose project's ceiling has no tokens."),
+});
+
+export const serverConfigSchema = z.strictObject({
+  $schema: z.string().optional(),
+  version: z.literal(1, 'this release reads "version": 1').optional(),
+  origins: z
+    .array(z.url({ protocol: /^https?$/ }))
+    .default([])
+    .describe(
+      "The addresses by which people reach the server, beside loopback, such as https://nucleus.example.org.",
+    ),
+  trustProxy: z
+    .boolean()
+    .default(false)
+    .describe("Takes a client's address from the last entry of X-Forwarded-For, if the peer is on loopback."),
+  newProjects: policySchema.partial().default({}).describe("What a project starts with."),
+  gitHosts: hostsSchema
+    .default(["."])
+    .describe('Where projects may be cloned from. "." is every public host.'),
+  approvalSeconds: seconds(3600, "How long a call waits in the inbox before it is rejected."),
+  idleSeconds: seconds(600, "How long a quiet conversation keeps its processes."),
+  shutdownSeconds: seconds(20, "How long runs get to seal their records when the server stops."),
+  retentionDays: z
+    .number()
+    .positive()
+    .optional()
+    .describe("Ended runs are deleted after this long. The default is never."),
+  limits: limitsSchema.prefault({}),
+});
+
+export type ServerConfig = z.infer<typeof serverConfigSchema>;
+
+/** Throws a `SetupError` that gives the line and key of each fault. Only a file that was `named` must exist. */
+export function readServerConfig(file: string, named: boolean): ServerConfig {
+  const document = openDocument(file, named || existsSync(file) ? undefined : "{}");
+  const config = document.check(serverConfigSchema, document.value, []);
+  document.throwFaults();
+  return config ?? serverConfigSchema.parse({});
+}

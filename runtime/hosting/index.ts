@@ -1,0 +1,41 @@
+/** All that a server does, without HTTP. */
+import type { Logger } from "pino";
+import { lock } from "../lock.ts";
+import { shown, stateFolderOf } from "../places.ts";
+import { loadSealKey } from "../seal-key.ts";
+import type { Base } from "./base.ts";
+import { readServerConfig } from "./config.ts";
+import { openLedger } from "./ledger/index.ts";
+import { configFileOf } from "./places.ts";
+import { openProjects } from "./projects/index.ts";
+import { openRuns } from "./runs/index.ts";
+import { operatorSettings, type SettingsFlags } from "./settings.ts";
+import { openServerStore } from "./store.ts";
+import { openTokens } from "./tokens.ts";
+
+export interface HostingOptions extends SettingsFlags {
+  stateDir?: string;
+  /** The path of `server.json`. */
+  config?: string;
+}
+
+export type Hosting = Awaited<ReturnType<typeof openHosting>>;
+
+/** Throws a `SetupError` for a bad configuration, or a state folder that cannot be used. */
+export async function openHosting(options: HostingOptions, log: Logger) {
+  await using undo = new AsyncDisposableStack();
+  const root = stateFolderOf(options);
+  const config = readServerConfig(options.config ?? configFileOf(root), options.config !== undefined);
+  const { settings, keys } = operatorSettings(options, root);
+  undo.defer(
+    await lock(`${root}/server`, `another server is using ${shown(root)}. Stop it, or use --state-dir.`),
+  );
+  const database = undo.adopt(openServerStore(root), (opened) => void opened.close());
+  const sealKey = loadSealKey(root);
+  const base: Base = { root, config, settings, keys, database, sealKey, tokens: openTokens(database), log };
+  const ledger = openLedger(database, sealKey);
+  const projects = undo.use(openProjects(base, ledger));
+  const runs = undo.use(await openRuns(base, projects, ledger));
+  const cleanUp = undo.move();
+  return { ...base, ledger, projects, runs, [Symbol.asyncDispose]: () => cleanUp.disposeAsync() };
+}

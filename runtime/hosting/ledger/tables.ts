@@ -1,0 +1,1 @@
+export const ledgerTables = "CREATE TABLE ledger (seq INTEGER PRIMARY KEY, line TEXT NOT NULL) STRICT;";

@@ -1,0 +1,22 @@
+/** The layout of a server's state folder. Each project has a state folder of its own, so no database holds two. */
+import { join } from "node:path";
+
+export const configFileOf = (root: string): string => join(root, "server.json");
+export const projectsFolderOf = (root: string): string => join(root, "projects");
+
+export interface ProjectPlaces {
+  folder: string;
+  /** What agents and members work on. */
+  files: string;
+  /** The `stateDir` of its runs. Its `keys` is a link to the server's, so that one key signs every seal. */
+  state: string;
+}
+
+export function placesOf(root: string, project: string): ProjectPlaces {
+  const folder = join(projectsFolderOf(root), project);
+  return { folder, files: join(folder, "files"), state: join(folder, "state") };
+}
+
+/** `records` is the id of one run of the kernel. */
+export const recordsFolderOf = (root: string, project: string, records: string): string =>
+  join(placesOf(root, project).state, "runs", records);

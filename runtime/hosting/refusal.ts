@@ -1,0 +1,20 @@
+/** Why a request to the server is not carried out. The message says what to do, and names no path of the host. */
+export type RefusalCode =
+  | "invalid"
+  | "unauthorized"
+  | "budget"
+  | "forbidden"
+  | "not_found"
+  | "conflict"
+  | "too_large"
+  | "limit"
+  | "unavailable"
+  | "quota";
+
+export class Refusal extends Error {
+  readonly code: RefusalCode;
+  constructor(code: RefusalCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+}

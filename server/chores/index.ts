@@ -1,0 +1,42 @@
+/** Work whose cost grows with a project or its records is done in a process of its own, a few at a time. */
+import { text } from "node:stream/consumers";
+import { forkChild } from "../../runtime/hosting/child.ts";
+import { Refusal, type RefusalCode } from "../../runtime/hosting/refusal.ts";
+import { createGate } from "../../sdk/gate.ts";
+import type { Chores } from "./main.ts";
+
+type Reply = { value?: unknown; refusal?: { code: RefusalCode; message: string } };
+type Shape<Name extends keyof Chores> = Chores[Name] extends (argument: infer Argument) => infer Value
+  ? { argument: Argument; value: Awaited<Value> }
+  : never;
+
+export type Chore = ReturnType<typeof createChores>;
+
+/** A chore takes and gives JSON. Aborting kills it. */
+export function createChores(atOnce = 4) {
+  const gate = createGate(atOnce);
+  return async <Name extends keyof Chores>(
+    name: Name,
+    argument: Shape<Name>["argument"],
+    signal: AbortSignal,
+  ) => {
+    await gate.enter(signal);
+    const child = forkChild("chore");
+    const { promise, resolve, reject } = Promise.withResolvers<Reply>();
+    const abort = () => reject(signal.reason);
+    signal.addEventListener("abort", abort);
+    const printed = child.stderr ? text(child.stderr) : "";
+    child.on("message", resolve).on("error", reject);
+    child.on("close", async () => reject(new Error(`the chore ${name} ended early: ${await printed}`)));
+    child.send({ name, argument });
+    try {
+      const { value, refusal } = await promise;
+      if (refusal) throw new Refusal(refusal.code, refusal.message);
+      return value as Shape<Name>["value"];
+    } finally {
+      signal.removeEventListener("abort", abort);
+      child.kill("SIGKILL");
+      gate.leave();
+    }
+  };
+}
