@@ -39,6 +39,14 @@ export function addAuditCommands(audit: Command): void {
     .option(...stateDir)
     .action(reading(async (flags) => (await import("./verify.ts")).keyCommand(flags)));
 
+  add("ledger", "check a server's signed list of runs and deletions")
+    .argument("[path]", "a server's state folder, or a downloaded ledger (default: the state folder)")
+    .option("--key <key>", "the public key that must have signed: a file or PEM text", once)
+    .option("--head <head>", "what an earlier check printed, which shows an end that was cut off since", once)
+    .option("--project <name>", "that project's own chain", once)
+    .option(...stateDir)
+    .action(reading(async (path, flags) => (await import("./ledger.ts")).ledgerCommand(path, flags)));
+
   add("log", "show the merged timeline")
     .argument(...manyRuns)
     .option("--process <path>", "a process and its descendants, such as agent/worker", list)

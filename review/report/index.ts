@@ -59,17 +59,18 @@ function requireFree(file: string, folder: string): void {
   if (start.toString() !== opening) throw refuse("exists, and is not a report");
 }
 
-export async function writeReport(
+/** All that the page shows, masked. */
+export async function reportDataOf(
   folder: string,
   mask: Mask,
-  options: VerifyOptions & ReadOptions & { out?: string },
-) {
+  options: VerifyOptions & ReadOptions,
+  onOpened?: (run?: string) => void,
+): Promise<ReportData> {
   const { onProgress } = options;
   const half = (second: number) => (done: number, total: number) =>
     onProgress?.(second * total + done, 2 * total);
   const { seal, batches } = openLog(folder, {}, mask, { ...options, onProgress: half(1) });
-  const file = resolve(options.out ?? `nucleus-report-${seal?.run ?? "unknown"}.html`);
-  requireFree(file, folder);
+  onOpened?.(seal?.run);
   function requireWithinLimit(records: number): void {
     if (records <= maxRecords) return;
     throw new ReviewError(
@@ -93,15 +94,25 @@ export async function writeReport(
   const findings = describeVerification({ ...(await mask(verification)), folder: "" });
   const services = ["kernel", ...Object.keys(seal?.policy.services ?? {})];
   const about = await mask({ run: seal?.run ?? "", roots, services, ...authority.result() });
+  return { status, findings, ...about, ...events.result() };
+}
+
+export async function writeReport(
+  folder: string,
+  mask: Mask,
+  options: VerifyOptions & ReadOptions & { out?: string },
+) {
+  let file = "";
+  const data = await reportDataOf(folder, mask, options, (run = "unknown") => {
+    file = resolve(options.out ?? `nucleus-report-${run}.html`);
+    requireFree(file, folder);
+  });
   const draft = `${file}.${process.pid}`;
   try {
-    writeFileSync(draft, htmlOf({ status, findings, ...about, ...events.result() }), {
-      mode: 0o600,
-      flag: "wx",
-    });
+    writeFileSync(draft, htmlOf(data), { mode: 0o600, flag: "wx" });
     renameSync(draft, file);
   } finally {
     rmSync(draft, { force: true });
   }
-  return { file, status };
+  return { file, status: data.status };
 }

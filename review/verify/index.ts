@@ -5,7 +5,7 @@ import { errnoOf, messageOf } from "../../sdk/errors.ts";
 import { ReviewError } from "../errors.ts";
 import { Malformed, NewerFormat } from "../formats.ts";
 import { createMerge, type Located, type OnProgress } from "../merge.ts";
-import { listFiles, type RunFiles, readSeal } from "../runs.ts";
+import { hashOfSeal, listFiles, type RunFiles, readSeal } from "../runs.ts";
 import { createAccessChecks } from "./access-log.ts";
 import { Chain } from "./chain.ts";
 import { Divergence } from "./events.ts";
@@ -17,6 +17,8 @@ export interface VerifyOptions {
   /** Fingerprints: the one that must have signed, and the reviewer's own. */
   pin?: string;
   own?: string;
+  /** The hash that a server's ledger has for the seal, or null if it has none. */
+  listedSeal?: string | null;
   accessLogs?: string[];
   onProgress?: OnProgress;
   onSeal?(seal: Seal): void;
@@ -167,6 +169,8 @@ export function verifyRun(folder: string, options: VerifyOptions = {}): Verifica
     const seal = readSeal(folder);
     Object.assign(result, { run: seal.run, state: seal.state });
     checkSigner(result, seal, options);
+    if (options.listedSeal !== undefined && options.listedSeal !== hashOfSeal(folder))
+      result.faults.push({ kind: "seal", file: sealName, message: "it is not the seal that the ledger lists" });
     options.onSeal?.(seal);
     checkRecords(result, folder, seal, options);
   } catch (error) {

@@ -1,7 +1,7 @@
 /** Whose key signed a seal. */
 import { Buffer } from "node:buffer";
 import { createPublicKey, type KeyObject, verify } from "node:crypto";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import type { Seal } from "../../kernel/audit/seal.ts";
 import { SetupError } from "../../runtime/errors.ts";
@@ -35,6 +35,15 @@ export function readPin(written: string): string {
     throw new SetupError(`--key is no key, and no file that can be read (${errnoOf(error)}). ${advice}`);
   }
   throw new SetupError(`${written} holds no Ed25519 public key. ${advice}`);
+}
+
+/** From PEM text, or a file of it. */
+export function readPublicKey(written: string): KeyObject {
+  const key = publicKeyIn(written.trim()) ?? (existsSync(written) && publicKeyIn(readFileSync(written, "utf8").trim()));
+  if (key) return key;
+  throw new SetupError(
+    "--key is no Ed25519 public key in PEM, and no UTF-8 file of one. A ledger names no key, so a fingerprint is not enough.",
+  );
 }
 
 /** A reviewer may have no key, and verifying makes none. */

@@ -1,0 +1,41 @@
+/** Reading a state folder from another process than its server, which may be running, and of an earlier release. */
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import Database from "better-sqlite3";
+import { errnoOf, messageOf } from "../../../sdk/errors.ts";
+import { SetupError } from "../../errors.ts";
+import { shown } from "../../places.ts";
+import { projectsFolderOf, recordsFolderOf } from "../places.ts";
+import { wholeServer } from "./lines.ts";
+
+export const serverStoreName = "server.db";
+
+/** It is never changed, and so never migrated. */
+export function readServerStore(root: string): Database.Database {
+  const file = join(root, serverStoreName);
+  if (!existsSync(file))
+    throw new SetupError(
+      `${shown(root)} has no ${serverStoreName} that this user can reach. Name a server's state folder.`,
+    );
+  try {
+    const database = new Database(file, { readonly: true, timeout: 30_000 });
+    database.prepare("SELECT 1 FROM ledger");
+    return database;
+  } catch (error) {
+    throw new SetupError(`${shown(file)} cannot be read: ${messageOf(error)}.`);
+  }
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    if (errnoOf(error) === "ENOENT" || errnoOf(error) === "ENOTDIR") return [];
+    throw error;
+  }
+}
+
+export const recordsOnDisk = (root: string, scope = wholeServer) =>
+  (scope === wholeServer ? namesIn(projectsFolderOf(root)) : [scope]).flatMap((project) =>
+    namesIn(recordsFolderOf(root, project, "")).map((records) => ({ project, records })),
+  );
