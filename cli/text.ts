@@ -1,8 +1,8 @@
 /** Text for a terminal. All that a guest or a file supplied goes through here, so it stays text. */
 import { styleText } from "node:util";
-import { clipped, counted, inert } from "../runtime/text.ts";
+import { clipped, counted, inert, inertIndented, readable } from "../runtime/text.ts";
 
-export { clipped, counted, inert };
+export { clipped, counted, inert, inertIndented, readable };
 
 /** For a message of ours that has several lines. */
 export const inertLines = (text: string): string => text.split("\n").map(inert).join("\n");
@@ -19,14 +19,6 @@ export const paint = (
   text: string,
   stream: NodeJS.WriteStream,
 ): string => styleText(style, text, { stream });
-
-/** Prose keeps its lines, tabs and joined emoji. Only what could move the cursor or reorder text is escaped. */
-export const readable = (text: string): string =>
-  text.replaceAll("\r\n", "\n").replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, inert);
-
-/** A line of code, in which every character shows, and an ordinary indent stays one. */
-export const inertIndented = (line: string): string =>
-  line.replace(/^([+-]?(?:\t{1,8}| {0,40}))(.*)$/s, (_, indent, rest) => indent + inert(rest));
 
 const diffColours = { "+": "green", "-": "red", "@": "cyan" } as const;
 

@@ -11,6 +11,14 @@ export const inert = (text: string): string =>
     )
     .replace(/ {9,}/g, (blank) => `\\{${blank.length} spaces}`);
 
+/** Prose keeps its lines, tabs and joined emoji. Only what could move the cursor or reorder text is escaped. */
+export const readable = (text: string): string =>
+  text.replaceAll("\r\n", "\n").replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, inert);
+
+/** A line of code, in which every character shows, and an ordinary indent stays one. */
+export const inertIndented = (line: string): string =>
+  line.replace(/^([+-]?(?:\t{1,8}| {0,40}))(.*)$/s, (_, indent, rest) => indent + inert(rest));
+
 export const clipped = (text: string, length: number): string =>
   text.length > length ? `${text.slice(0, length).toWellFormed()}…` : text;
 

@@ -4,9 +4,10 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { dirname, join, relative, resolve } from "node:path";
 import { type BuildOptions, build } from "esbuild";
 import { bundleModule } from "../runtime/bundle.ts";
+import { buildConsole } from "./build-console.ts";
 
 const dist = resolve("dist");
-const outputs = new Map<string, string>();
+const outputs = new Map<string, string | Uint8Array>();
 const common = {
   bundle: true,
   write: false,
@@ -39,6 +40,10 @@ async function emitBuiltins(folder: string): Promise<void> {
     if (existsSync(main))
       outputs.set(join(dist, folder, `${name}.js`), await bundleModule(main, resolve("."), [], true));
   }
+}
+
+async function emitConsole(): Promise<void> {
+  for (const [path, contents] of await buildConsole(join(dist, "console"))) outputs.set(path, contents);
 }
 
 await Promise.all([
@@ -89,6 +94,7 @@ await Promise.all([
     outExtension: { ".js": ".cjs" },
     ...{ format: "cjs", minify: true, external: ["canvas"], define: { "import.meta": "{}" } },
   }),
+  emitConsole(),
   emitInside(),
   emitBuiltins("services"),
   emitBuiltins("agents"),
@@ -111,10 +117,10 @@ for (const name of readdirSync("services/math", { recursive: true, encoding: "ut
 }
 
 // Unchanged files stay untouched and the rest are replaced whole, since a run may be using them.
-for (const [path, text] of outputs) {
-  if (existsSync(path) && readFileSync(path, "utf8") === text) continue;
+for (const [path, contents] of outputs) {
+  if (existsSync(path) && readFileSync(path).equals(Buffer.from(contents))) continue;
   mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(`${path}.new`, text);
+  writeFileSync(`${path}.new`, contents);
   renameSync(`${path}.new`, path);
 }
 for (const name of readdirSync(dist, { recursive: true, encoding: "utf8" })) {

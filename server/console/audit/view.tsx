@@ -1,0 +1,3 @@
+import { Empty } from "../ui/index.ts";
+
+export const AuditView = ({ run }: { run: string }) => <Empty title={`Records of ${run}`} />;
