@@ -1,6 +1,7 @@
 /** The commands that prepare a host: doctor, setup and init --example. */
 import { resolve } from "node:path";
 import { examineHost, type Finding } from "../runtime/doctor.ts";
+import { SetupError } from "../runtime/errors.ts";
 import { copyExample } from "../runtime/init.ts";
 import { defaultStateFolder, shown } from "../runtime/places.ts";
 import { parts, setUp, type Usage } from "../runtime/setup.ts";
@@ -24,6 +25,18 @@ export async function doctorCommand(flags: { json?: boolean; stateDir?: string }
   const ok = findings.every(({ status }) => status !== "failed");
   if (flags.json) printJson({ ok, checks: findings });
   return ok ? 0 : 2;
+}
+
+/** For a command whose standard output is its own. */
+export async function requireFitHost(flags: { stateDir?: string }): Promise<void> {
+  const failed: string[] = [];
+  for await (const { check, status, detail } of examineHost(
+    resolve(flags.stateDir ?? defaultStateFolder()),
+  )) {
+    say(`${status} ${check}: ${detail}`);
+    if (status === "failed") failed.push(check);
+  }
+  if (failed.length > 0) throw new SetupError(`this host failed these checks: ${failed.join(", ")}.`);
 }
 
 const usageLines = (usage?: Usage) =>

@@ -66,7 +66,9 @@ async function probe(isolation: keyof typeof probes): Promise<string> {
   }
 }
 
-const forCgroups = "For exact limits, start it with: systemd-run --user --scope -p Delegate=yes nucleus ...";
+const forCgroups =
+  "For exact limits, start it with: systemd-run --user --scope -p Delegate=yes nucleus ... " +
+  "A service may differ from this process: nucleus serve --doctor logs its own.";
 
 function checkLimits(): string {
   const cgroups = usesCgroups() && findCgroups();

@@ -28,12 +28,17 @@ function describe(check: LedgerCheck, flags: LedgerFlags): string[] {
   const { status, scope, signer, entries, head, runs, records, deleted, faults } = check;
   const unshown = faults.length + check.moreFaults - maxFaults;
   if (status !== "intact")
-    return [...faults.slice(0, maxFaults).map(({ message }) => message), ...(unshown > 0 ? [`and ${unshown} more`] : [])];
+    return [
+      ...faults.slice(0, maxFaults).map(({ message }) => message),
+      ...(unshown > 0 ? [`and ${unshown} more`] : []),
+    ];
   const lines = [
     `${counted(entries, "line")} for ${nameOfScope(scope)}: ${counted(runs, "run")}, ${counted(records, "folder")} of records, ${counted(deleted, "deletion")}`,
     ...check.deletions
       .slice(-maxDeletions)
-      .map(({ run, project, at, by, why }) => `deleted at ${at} by ${by} (${why}): the run ${run} of ${project}`),
+      .map(
+        ({ run, project, at, by, why }) => `deleted at ${at} by ${by} (${why}): the run ${run} of ${project}`,
+      ),
     check.compared
       ? "each run and each seal is here as it is listed, and no other. `nucleus audit verify` checks what the seals cover"
       : "it was not compared with any records",

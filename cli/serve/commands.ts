@@ -28,5 +28,9 @@ export function addServeCommands(program: Command): void {
     .option("--base-url <url>", "the model server")
     .option("--model <id>", "the usual model")
     .option("--json", "print the address, and at the first start the operator's token, as one line of JSON")
+    .option("--doctor", "run the checks of nucleus doctor first, and start only if they pass")
+    .hook("preAction", async (serve) => {
+      if (serve.opts().doctor) await (await import("../host.ts")).requireFitHost(serve.opts());
+    })
     .action(hosted(({ serveCommand }) => serveCommand));
 }

@@ -35,7 +35,8 @@ const faults: { sign: RegExp; cause: string; cure(bwrap: string): string }[] = [
     sign: /mount proc/i,
     cause: "it may not mount /proc, as happens in a container that masks parts of it",
     cure: () =>
-      "Start the container with --security-opt systempaths=unconfined (Docker) or --security-opt unmask=ALL (Podman).",
+      "Start the container with --security-opt systempaths=unconfined (Docker) or --security-opt unmask=ALL (Podman). " +
+      "In a systemd unit, turn off ProtectKernelTunables, ProtectKernelLogs and ProtectHostname.",
   },
   {
     sign: /new namespace|unshare failed|Failed to make \/ slave|cannot change root filesystem propagation/,

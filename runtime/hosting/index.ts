@@ -1,5 +1,7 @@
 /** All that a server does, without HTTP. */
 import type { Logger } from "pino";
+import { findCgroups } from "../../kernel/sandbox/cgroups.ts";
+import { usesCgroups } from "../host.ts";
 import { lock } from "../lock.ts";
 import { shown, stateFolderOf } from "../places.ts";
 import { loadSealKey } from "../seal-key.ts";
@@ -30,6 +32,8 @@ export async function openHosting(options: HostingOptions, log: Logger) {
   undo.defer(
     await lock(`${root}/server`, `another server is using ${shown(root)}. Stop it, or use --state-dir.`),
   );
+  // Before any run shares this process's cgroup, after which none of them could divide it.
+  if (usesCgroups()) findCgroups();
   const database = undo.adopt(openServerStore(root), (opened) => void opened.close());
   const sealKey = loadSealKey(root);
   const base: Base = { root, config, settings, keys, database, sealKey, tokens: openTokens(database), log };
