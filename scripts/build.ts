@@ -108,6 +108,20 @@ for (const [to, from] of Object.entries({
     outputs.set(join(dist, to, name), readFileSync(join(from, name), "utf8"));
 }
 
+const swagger = [
+  "swagger-ui-bundle.js",
+  "swagger-ui-bundle.js.LICENSE.txt",
+  "swagger-ui.css",
+  "LICENSE",
+  "NOTICE",
+];
+for (const [from, names] of Object.entries({
+  "server/docs": readdirSync("server/docs"),
+  "node_modules/swagger-ui-dist": swagger,
+})) {
+  for (const name of names) outputs.set(join(dist, "docs", name), readFileSync(join(from, name), "utf8"));
+}
+
 for (const name of readdirSync("services/math", { recursive: true, encoding: "utf8" })) {
   if (/^python\/.*\.py$/.test(name))
     outputs.set(

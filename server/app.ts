@@ -1,28 +1,60 @@
 import { OpenAPIHono } from "@hono/zod-openapi";
-import * as z from "zod";
+import { methodNotAllowed } from "hono/method-not-allowed";
 import type { Hosting } from "../runtime/hosting/index.ts";
 import { Refusal } from "../runtime/hosting/refusal.ts";
+import { checkHostAndOrigin } from "./addresses.ts";
+import { identify, limitRates, requireCaller } from "./callers.ts";
 import { createChores } from "./chores/index.ts";
-import { answerError } from "./errors.ts";
+import { answerError, HttpRefusal } from "./errors.ts";
+import { createMetrics } from "./metrics.ts";
+import { observe } from "./observe.ts";
 import type { App, Env } from "./route.ts";
 import { addAuditRoutes } from "./routes/audit.ts";
+import { addHealthRoute, addOpenRoutes } from "./routes/open.ts";
+import { addPages } from "./routes/open-pages.ts";
 import { addProjectRoutes } from "./routes/projects.ts";
 import { addRunRoutes } from "./routes/runs.ts";
+import { addServerRoutes } from "./routes/server.ts";
+import type { Streams } from "./streams.ts";
 
-export function createApp(hosting: Hosting): App {
-  const app = new OpenAPIHono<Env>({
-    defaultHook(result) {
-      if (!result.success) throw new Refusal("invalid", z.prettifyError(result.error));
-    },
+function refuseMethod(method: string, allowed: string[]): never {
+  const Allow = allowed.join(", ");
+  throw new HttpRefusal("invalid", `this path takes ${Allow}, and not ${method}.`, {
+    status: 405,
+    headers: { Allow },
   });
-  app.onError((error, context) => answerError(error, context, hosting.log));
+}
+
+/** A request meets these in order, so each check binds all that comes after it. `url` is where the server listens. */
+export function createApp(hosting: Hosting, streams: Streams, url: string): App {
+  const app = new OpenAPIHono<Env>();
+  const api = { app, hosting, chore: createChores() };
+  const metrics = createMetrics(hosting, streams);
+  app.onError((error, context) => answerError(error, context, hosting));
+  app.notFound((context) =>
+    answerError(new Refusal("not_found", "there is no such route. /docs lists them."), context, hosting),
+  );
+
+  app.use(observe(hosting, metrics));
+  app.use(checkHostAndOrigin([url, ...hosting.config.origins]));
+  addHealthRoute(api);
   app.use((context, next) => {
-    const [, secret] = /^Bearer (\S+)$/i.exec(context.req.header("authorization") ?? "") ?? [];
-    context.set("caller", secret === undefined ? undefined : hosting.tokens.authenticate(secret));
+    identify(context, hosting.tokens);
     return next();
   });
-  app.get("/healthz", (context) => context.json({ ok: true }));
-  const chore = createChores();
-  for (const add of [addProjectRoutes, addRunRoutes, addAuditRoutes]) add({ app, hosting, chore });
+  app.use(limitRates(hosting.config));
+  app.use(
+    methodNotAllowed({ app, onMethodNotAllowed: ({ req }, allowed) => refuseMethod(req.method, allowed) }),
+  );
+  addOpenRoutes(api);
+  addPages(api);
+
+  app.use("/api/*", (context, next) => {
+    requireCaller(context);
+    return next();
+  });
+  app.use(streams.middleware);
+  addServerRoutes(api, metrics);
+  for (const add of [addProjectRoutes, addRunRoutes, addAuditRoutes]) add(api);
   return app;
 }

@@ -1,9 +1,10 @@
 /** Every refusal has one shape. */
 import type { Context } from "hono";
-import { HTTPException } from "hono/http-exception";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
-import type { Logger } from "pino";
+import type { Base } from "../runtime/hosting/base.ts";
 import { Refusal, type RefusalCode } from "../runtime/hosting/refusal.ts";
+import { jsonWithout } from "./own-keys.ts";
+import type { Env } from "./route.ts";
 
 const statusOf: Record<RefusalCode, ContentfulStatusCode> = {
   invalid: 400,
@@ -18,13 +19,41 @@ const statusOf: Record<RefusalCode, ContentfulStatusCode> = {
   quota: 507,
 };
 
-export function answerError(error: Error, context: Context, log: Logger): Response {
-  const { message } = error;
-  if (error instanceof Refusal)
-    return context.json({ error: { code: error.code, message } }, statusOf[error.code]);
-  if (error instanceof HTTPException)
-    return context.json({ error: { code: "invalid", message } }, error.status);
-  log.error({ err: error }, "a request failed");
+/** For what HTTP can say more exactly than the code does. */
+export class HttpRefusal extends Refusal {
+  readonly status: ContentfulStatusCode;
+  readonly headers: Record<string, string>;
+  constructor(code: RefusalCode, message: string, { status = statusOf[code], headers = {} } = {}) {
+    super(code, message);
+    this.status = status;
+    this.headers = headers;
+  }
+}
+
+const usualHeaders: Partial<Record<RefusalCode, Record<string, string>>> = {
+  unauthorized: { "WWW-Authenticate": 'Bearer realm="nucleus"' },
+  limit: { "Retry-After": "5" },
+  unavailable: { "Retry-After": "5" },
+};
+
+export function describeRefusal(refusal: Refusal) {
+  const { code, message } = refusal;
+  const exact = refusal instanceof HttpRefusal ? refusal : undefined;
+  return {
+    status: exact?.status ?? statusOf[code],
+    headers: { "Content-Type": "application/json", ...usualHeaders[code], ...exact?.headers },
+    body: { error: { code, message } },
+  };
+}
+
+export function answerError(error: Error, context: Context<Env>, { log, keys }: Base): Response {
+  if (error instanceof Refusal) {
+    const { status, headers, body } = describeRefusal(error);
+    context.set("refused", error.code);
+    return context.body(jsonWithout(keys(), body), status, headers);
+  }
+  // Work that was given up because its client left is no fault of the server's.
+  log[context.env.outgoing.destroyed ? "debug" : "error"]({ err: error }, "a request failed");
   return context.json(
     { error: { code: "failed", message: "the server failed. Its log has the cause." } },
     500,

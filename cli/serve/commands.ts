@@ -1,8 +1,9 @@
 import { createRequire } from "node:module";
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { SetupError } from "../../runtime/errors.ts";
+import type { Role } from "../../runtime/hosting/shapes.ts";
 import { inPackage } from "../../runtime/places.ts";
-import { exiting, stateDir } from "../flags.ts";
+import { collect, exiting, json, stateDir } from "../flags.ts";
 import type * as bundle from "./main.ts";
 
 /** These commands have a bundle of their own, so that no other command reads the server's code. */
@@ -16,12 +17,67 @@ export const hosted = <Args extends unknown[]>(
     });
   });
 
+const wholeNumber = (most: number, what: string) => (text: string) => {
+  if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
+  throw new InvalidArgumentError(`It must be ${what}.`);
+};
+
+/** Node would take an empty one for every address. */
+function address(text: string): string {
+  const bare = text.replace(/^\[(.*)\]$/, "$1");
+  if (/^[\w.:%-]+$/.test(bare) && !/^[^:]*:\d*$/.test(bare)) return bare;
+  throw new InvalidArgumentError("It must be a name or an IP address, with no scheme or port.");
+}
+
+const roles: Record<Role, string> = {
+  operator: "sets policy",
+  member: "runs work",
+  reviewer: "reads sealed records",
+  monitor: "reads /metrics",
+};
+
+function addTokenCommands(token: Command): void {
+  const eachRole = Object.entries(roles).map(([role, does]) => `${role} ${does}`);
+  token
+    .command("create")
+    .description("make a token for a person, and print it once")
+    .requiredOption("--person <name>", "whom the records will name")
+    .addOption(new Option("--role <role>", eachRole.join(", ")).choices(Object.keys(roles)).default("member"))
+    .option("--project <name>", "a project that it reaches, or '*' for all (repeatable)", collect)
+    .option(
+      "--budget <tokens>",
+      "the most model tokens that its runs may ever spend (default: no limit)",
+      wholeNumber(Number.MAX_SAFE_INTEGER, "a whole number of tokens, such as 5000000"),
+    )
+    .option(...json)
+    .option(...stateDir)
+    .action(hosted(({ createTokenCommand }) => createTokenCommand));
+  token
+    .command("list")
+    .description("list the tokens, and what each has spent")
+    .option(...json)
+    .option(...stateDir)
+    .action(hosted(({ listTokensCommand }) => listTokensCommand));
+  token
+    .command("revoke")
+    .description("end a token at once, and its open streams")
+    .argument("<id>", "its id, or the token itself")
+    .option(...json)
+    .option(...stateDir)
+    .action(hosted(({ revokeTokenCommand }) => revokeTokenCommand));
+}
+
 export function addServeCommands(program: Command): void {
   program
     .command("serve")
     .description("host the API and the console")
-    .option("--host <address>", "the address to listen on", "127.0.0.1")
-    .option("--port <number>", "the port, or 0 for a free one", Number, 3921)
+    .option("--host <address>", "the address to listen on", address, "127.0.0.1")
+    .option(
+      "--port <number>",
+      "the port, or 0 for a free one",
+      wholeNumber(65535, "a whole number from 0 to 65535"),
+      3921,
+    )
     .option(...stateDir)
     .option("--config <file>", "the server's configuration (default: server.json in the state folder)")
     .option("--settings <file>", "models and tools (default: the user's settings)")
@@ -33,4 +89,5 @@ export function addServeCommands(program: Command): void {
       if (serve.opts().doctor) await (await import("../host.ts")).requireFitHost(serve.opts());
     })
     .action(hosted(({ serveCommand }) => serveCommand));
+  addTokenCommands(program.command("token").description("make, list and revoke the tokens of a server"));
 }

@@ -1,3 +1,4 @@
 /** The entry point of `dist/server.cjs`. */
 export { SetupError } from "../../runtime/errors.ts";
 export { serveCommand } from "./serve.ts";
+export { createTokenCommand, listTokensCommand, revokeTokenCommand } from "./tokens.ts";

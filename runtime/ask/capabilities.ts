@@ -19,16 +19,25 @@ export const missingTools = (): string[] =>
     engine === "python" && !hasPython() ? `math_${op}` : [],
   );
 
-export async function capabilitiesOf(options: AnswerOptions) {
-  const { tools: own, settings } = await surroundingsFor(options);
+/** What no settings add to. */
+export function builtinCapabilities() {
   const missing = missingTools();
-  const isWanted = (name: string, op: string) =>
-    options.tools?.some((entry) => entry === name || entry === `${name}.${op}`);
-  const tools: { name: string; description: string; needs?: string }[] = [
-    ...Object.entries(mathTools).map(([op, { description }]) => ({
+  const tools: { name: string; description: string; needs?: string }[] = Object.entries(mathTools).map(
+    ([op, { description }]) => ({
       ...{ name: `math_${op}`, description },
       needs: missing.includes(`math_${op}`) ? "nucleus setup math" : undefined,
-    })),
+    }),
+  );
+  return { languages: Object.keys(languageNames), statuses, limits, tools };
+}
+
+export async function capabilitiesOf(options: AnswerOptions) {
+  const { tools: own, settings } = await surroundingsFor(options);
+  const builtin = builtinCapabilities();
+  const isWanted = (name: string, op: string) =>
+    options.tools?.some((entry) => entry === name || entry === `${name}.${op}`);
+  const tools: typeof builtin.tools = [
+    ...builtin.tools,
     ...own.flatMap(({ name, shape }) =>
       Object.entries(shape.ops).flatMap(([op, { description = "", readOnly }]) =>
         readOnly && isWanted(name, op) ? { name: `${name}.${op}`, description } : [],
@@ -39,5 +48,5 @@ export async function capabilitiesOf(options: AnswerOptions) {
       description: "The read-only tools of this MCP server.",
     })),
   ];
-  return { languages: Object.keys(languageNames), statuses, limits, tools };
+  return { ...builtin, tools };
 }

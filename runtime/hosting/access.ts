@@ -10,11 +10,15 @@ const allowed = {
   /** Records with nothing masked, and the ledger. */
   review: ["operator", "reviewer"],
   operate: ["operator"],
+  /** The metrics, which name no person, project or run. */
+  measure: ["operator", "monitor"],
 } satisfies Record<string, Role[]>;
 
 export type Action = keyof typeof allowed;
 
-export const may = ({ role }: Caller, action: Action): boolean => allowed[action].some((one) => one === role);
+export const rolesFor = (action: Action): Role[] => allowed[action];
+
+export const may = ({ role }: Caller, action: Action): boolean => rolesFor(action).includes(role);
 
 export function requireAction(caller: Caller, action: Action): void {
   if (!may(caller, action))

@@ -1,6 +1,6 @@
 /** Starts one of the server's own child processes. */
 import { type ChildProcess, fork } from "node:child_process";
-import { setPriority } from "node:os";
+import { getPriority, setPriority } from "node:os";
 import { inPackage } from "../places.ts";
 
 /** What it starts inherits this, so that no amount of work keeps the server from answering. */
@@ -13,6 +13,6 @@ export function forkChild(bundle: "runner" | "chore", env: NodeJS.ProcessEnv = {
     // Out of the terminal's group, since the server decides how its runs end.
     detached: true,
   });
-  if (child.pid !== undefined) setPriority(child.pid, niceness);
+  if (child.pid !== undefined) setPriority(child.pid, Math.min(getPriority() + niceness, 19));
   return child;
 }

@@ -14,8 +14,15 @@ export const limitsSchema = z.strictObject({
   uploadBytes: count(256 << 20, "Of one file or archive."),
   requestsPerMinute: count(1200, "For each token."),
   openRequestsPerMinute: count(600, "For each address, of requests that have no valid token."),
-  streamsPerToken: count(64, "Event streams and downloads that are open at once."),
+  streamsPerToken: count(64, "Event streams, uploads and downloads that are open at once."),
   streams: count(512, "The same, for the whole server."),
+  connections: count(4096, "That are open at once."),
+  connectionsPerAddress: count(1024, "The same, from one address. It does not bind a trusted proxy."),
+  slowClientSeconds: seconds(
+    30,
+    "How long headers or a JSON body may take, and how long an upload or a response may wait for its client.",
+  ),
+  uploadSeconds: seconds(3600, "How long a whole upload may take."),
   runsPerToken: count(8, "Runs that are live at once."),
   runs: count(64, "The same, for the whole server."),
   projectsPerToken: count(20, "Projects that a member may have when creating another."),
@@ -23,11 +30,20 @@ export const limitsSchema = z.strictObject({
   runTokens: count(5_000_000, "The budget of a run whose project's ceiling has no tokens."),
 });
 
+export type Limits = z.infer<typeof limitsSchema>;
+
+const origin = z
+  .url({ protocol: /^https?$/, error: "write an address such as https://nucleus.example.org", abort: true })
+  .refine(
+    (text) => new URL(text).href === `${new URL(text).origin}/` && !text.includes("*"),
+    "write only a scheme, a host and a port, with no path or wildcard",
+  );
+
 export const serverConfigSchema = z.strictObject({
   $schema: z.string().optional(),
   version: z.literal(1, 'this release reads "version": 1').optional(),
   origins: z
-    .array(z.url({ protocol: /^https?$/ }))
+    .array(origin)
     .default([])
     .describe(
       "The addresses by which people reach the server, beside loopback, such as https://nucleus.example.org.",
@@ -48,6 +64,10 @@ export const serverConfigSchema = z.strictObject({
     .positive()
     .optional()
     .describe("Ended runs are deleted after this long. The default is never."),
+  logLevel: z
+    .enum(["debug", "info", "warn", "error"])
+    .default("info")
+    .describe("Requests are logged as info."),
   limits: limitsSchema.prefault({}),
 });
 

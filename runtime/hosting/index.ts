@@ -28,6 +28,7 @@ export async function openHosting(options: HostingOptions, log: Logger) {
   await using undo = new AsyncDisposableStack();
   const root = stateFolderOf(options);
   const config = readServerConfig(options.config ?? configFileOf(root), options.config !== undefined);
+  log.level = config.logLevel;
   const { settings, keys } = operatorSettings(options, root);
   undo.defer(
     await lock(`${root}/server`, `another server is using ${shown(root)}. Stop it, or use --state-dir.`),
@@ -39,7 +40,16 @@ export async function openHosting(options: HostingOptions, log: Logger) {
   const base: Base = { root, config, settings, keys, database, sealKey, tokens: openTokens(database), log };
   const ledger = openLedger(database, sealKey);
   const projects = undo.use(openProjects(base, ledger));
-  const runs = undo.use(await openRuns(base, projects, ledger));
+  const work = undo.use(new AsyncDisposableStack());
+  const runs = work.use(await openRuns(base, projects, ledger));
   const cleanUp = undo.move();
-  return { ...base, ledger, projects, runs, [Symbol.asyncDispose]: () => cleanUp.disposeAsync() };
+  return {
+    ...base,
+    ledger,
+    projects,
+    runs,
+    /** Interrupts the live runs and waits for their seals. What is stored can still be read. */
+    stopRuns: () => work.disposeAsync(),
+    [Symbol.asyncDispose]: () => cleanUp.disposeAsync(),
+  };
 }

@@ -12,5 +12,7 @@ const tokenTables = `CREATE TABLE tokens (
 /** Never change one that has been released. */
 const migrations = [tokenTables + projectTables + runTables + ledgerTables];
 
+export const serverStoreName = "server.db";
+
 export const openServerStore = (root: string, create = true) =>
-  openInState(root, "server.db", migrations, create);
+  openInState(root, serverStoreName, migrations, create);
