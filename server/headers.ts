@@ -5,13 +5,21 @@ const policy = (...allowed: string[]) =>
     "; ",
   );
 
-/** For our own pages. Nothing inline runs, and nothing comes from another host or goes to one. */
-export const pagePolicy = policy(
+/** Nothing inline runs, and nothing comes from another host or goes to one. */
+const onlyOurOwn = [
   "script-src 'self'",
   "style-src 'self'",
   "font-src 'self'",
-  "img-src 'self' data: blob:",
+  "img-src 'self' data:",
   "connect-src 'self'",
+];
+
+export const docsPolicy = policy(...onlyOurOwn);
+/** The browser also refuses to turn any string into markup, so no mistake of ours can do that to a model's text. */
+export const consolePolicy = policy(
+  ...onlyOurOwn,
+  "require-trusted-types-for 'script'",
+  "trusted-types 'none'",
 );
 
 /** Every response starts with these. The sandbox keeps a project's file inert, even if a browser were to show it. */

@@ -1,6 +1,12 @@
 /** The socket and its connections: how many there may be, and how long a client may keep one waiting. */
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
+import {
+  createServer,
+  type IncomingMessage,
+  type RequestListener,
+  type ServerResponse,
+  STATUS_CODES,
+} from "node:http";
 import { type AddressInfo, isIPv6, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -15,6 +21,7 @@ import { usualHeaders } from "./headers.ts";
 import type { App } from "./route.ts";
 
 const headerBytes = 16 << 10;
+const mostPipelined = 32;
 /** How long a refused connection is given to read why. */
 const lingerMs = 500;
 
@@ -76,6 +83,26 @@ function dropIfStalled(incoming: IncomingMessage, outgoing: ServerResponse): voi
   });
 }
 
+/**
+ * A request that was sent before the last was answered waits for its turn. Until then Node would not say that its
+ * connection has closed, so whatever it held would never be given back.
+ */
+function inTurn(answer: RequestListener): RequestListener {
+  const waiting = new WeakMap<Socket, number>();
+  return (incoming, outgoing) => {
+    if (outgoing.socket) return answer(incoming, outgoing);
+    const { socket } = incoming;
+    const count = (change: number) => waiting.set(socket, (waiting.get(socket) ?? 0) + change);
+    if (waiting.get(socket) === mostPipelined) return void socket.destroy();
+    count(1);
+    outgoing.once("socket", () => {
+      count(-1);
+      // Node has not finished handing over the connection.
+      process.nextTick(answer, incoming, outgoing);
+    });
+  };
+}
+
 /** Takes the port, or throws a `SetupError`. Requests are refused until `open`. */
 export async function listen(host: string, port: number) {
   const server = createServer({
@@ -86,19 +113,23 @@ export async function listen(host: string, port: number) {
     // Refused below, with a reason.
     requireHostHeader: false,
   });
-  const answering = new Map<ServerResponse, Duplex>();
+  const answering = new Map<Duplex, ServerResponse>();
   let answer = unavailable("starting");
-  server.on("request", (incoming, outgoing) => {
-    if (incoming.socket.writableEnded) return;
-    answering.set(outgoing, incoming.socket);
-    outgoing.setHeaders(usualHeaders).once("close", () => answering.delete(outgoing));
-    dropIfStalled(incoming, outgoing);
-    answer(incoming, outgoing);
-  });
+  server.on(
+    "request",
+    inTurn((incoming, outgoing) => {
+      if (incoming.socket.writableEnded) return;
+      answering.set(incoming.socket, outgoing);
+      outgoing.setHeaders(usualHeaders).once("close", () => {
+        if (answering.get(incoming.socket) === outgoing) answering.delete(incoming.socket);
+      });
+      dropIfStalled(incoming, outgoing);
+      answer(incoming, outgoing);
+    }),
+  );
   server.on("clientError", (error, socket) => {
     if (socket.writableEnded) return;
-    const hasBegun = answering.entries().some(([{ headersSent }, its]) => its === socket && headersSent);
-    if (hasBegun || !socket.writable) socket.destroy();
+    if (answering.get(socket)?.headersSent || !socket.writable) socket.destroy();
     else refuseSocket(socket, refusalOfClientError(error));
   });
   try {
@@ -166,7 +197,7 @@ export async function listen(host: string, port: number) {
     /** Cuts whatever has not ended within `graceMs`. */
     async close(graceMs: number): Promise<void> {
       const ended = Promise.all(
-        answering.keys().map((outgoing) => new Promise((resolve) => outgoing.once("close", resolve))),
+        answering.values().map((outgoing) => new Promise((resolve) => outgoing.once("close", resolve))),
       );
       await Promise.race([ended, sleep(graceMs, undefined, { ref: false })]);
       server.close().closeAllConnections();

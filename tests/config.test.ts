@@ -2,6 +2,7 @@ import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { publishedSchemas } from "../runtime/config/schema.ts";
+import { serverConfigSchema } from "../runtime/hosting/config.ts";
 import { settingsSchema } from "../runtime/settings/schema.ts";
 import { nucleus, repository, temporaryFolder, writeFiles } from "./support/project.ts";
 
@@ -127,7 +128,8 @@ test.each([
 });
 
 test("the published JSON Schemas are current (npm run schema writes them)", () => {
-  for (const [name, schema] of Object.entries(publishedSchemas({ "settings.schema.json": settingsSchema }))) {
+  const more = { "settings.schema.json": settingsSchema, "server.schema.json": serverConfigSchema };
+  for (const [name, schema] of Object.entries(publishedSchemas(more))) {
     expect(JSON.parse(readFileSync(join(repository, "schema", name), "utf8"))).toEqual(schema);
   }
 });

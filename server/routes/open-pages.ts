@@ -1,22 +1,21 @@
 /** The console and the API's manual. Each file is a route of its own, so no request ever names a path on disk. */
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { getMimeType } from "hono/utils/mime";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import { inPackage } from "../../runtime/places.ts";
-import { pagePolicy } from "../headers.ts";
+import { consolePolicy, docsPolicy } from "../headers.ts";
 import type { Api, App } from "../route.ts";
 
 /** The files are read once, so that an upgrade on disk never gives a browser half of each release. */
-function addFolder(app: App, folder: string, at: string): void {
-  if (!existsSync(folder)) return;
+function addFolder(app: App, folder: string, at: string, policy: string): void {
   for (const entry of readdirSync(folder, { recursive: true, withFileTypes: true })) {
     if (!entry.isFile()) continue;
     const file = join(entry.parentPath, entry.name);
     const [name, bytes] = [relative(folder, file), readFileSync(file)];
     const headers = {
       "Cache-Control": "no-cache",
-      "Content-Security-Policy": pagePolicy,
+      "Content-Security-Policy": policy,
       "Content-Type": getMimeType(name) ?? "text/plain; charset=utf-8",
       ETag: `"${sha256(bytes).slice(0, 32)}"`,
     };
@@ -30,6 +29,6 @@ function addFolder(app: App, folder: string, at: string): void {
 }
 
 export function addPages({ app }: Api): void {
-  addFolder(app, inPackage("dist/console"), "/");
-  addFolder(app, inPackage("dist/docs"), "/docs");
+  addFolder(app, inPackage("dist/console"), "/", consolePolicy);
+  addFolder(app, inPackage("dist/docs"), "/docs", docsPolicy);
 }
