@@ -1,4 +1,6 @@
 /** The commands of a chat. */
+
+import { describeCall } from "../../runtime/chat/names.ts";
 import type { Conversation } from "../../runtime/chat/types.ts";
 import { suggest } from "../../runtime/config/document.ts";
 import { Refused } from "../../runtime/errors.ts";
@@ -7,7 +9,7 @@ import type { Running } from "../../runtime/ultramath/types.ts";
 import { heading, seatLines } from "../team/table.ts";
 import { diffLines, inert } from "../text.ts";
 import { steer } from "../ultramath/steer.ts";
-import { describeCall, usageLine } from "./view.ts";
+import { usageLine } from "./view.ts";
 
 export interface Chat {
   conversation: Conversation;

@@ -1,26 +1,9 @@
 /** Shows what the agents do, as it happens. */
-import { isMain } from "../../runtime/chat/supervisor.ts";
-import type { ChatEvent, ToolUse, Usage } from "../../runtime/chat/types.ts";
+import { describeCall, isMain, tagOf } from "../../runtime/chat/names.ts";
+import type { ChatEvent, Usage } from "../../runtime/chat/types.ts";
 import { clipped, counted, inert, inertIndented, paint, readable } from "../text.ts";
 
 const silenceMs = 15_000;
-const leadingArguments = [
-  "command",
-  "pattern",
-  "path",
-  "name",
-  "role",
-  "prompt",
-  "action",
-  "job",
-  "code",
-  "text",
-];
-
-export function describeCall({ name, args }: ToolUse): string {
-  const words = leadingArguments.flatMap((key) => (typeof args[key] === "string" ? [args[key]] : []));
-  return inert(clipped([name, ...words].join(" "), 200));
-}
 
 export function usageLine({ inputTokens, outputTokens, cachedTokens, reasoningTokens, requests }: Usage) {
   const number = (count: number) => count.toLocaleString("en");
@@ -29,9 +12,6 @@ export function usageLine({ inputTokens, outputTokens, cachedTokens, reasoningTo
   const output = `${number(outputTokens)} out${part(reasoningTokens, "reasoning")}`;
   return `tokens: ${input}, ${output}, over ${counted(requests, "request")}`;
 }
-
-const tagOf = (agent: string) =>
-  agent.split("/").length > 2 ? `[${agent.split("/").slice(2).join("/")}] ` : "";
 
 /** Without `streams`, a reply shows only if it leads to a call. */
 export function createView(

@@ -1,4 +1,4 @@
-import { howItEnded } from "../../runtime/quorum/bench.ts";
+import { howItEnded } from "../../runtime/quorum/ending.ts";
 import { type Quorum, startQuorum } from "../../runtime/quorum/index.ts";
 import { planQuorum } from "../../runtime/quorum/plan.ts";
 import type { QuorumEvent, QuorumOptions } from "../../runtime/quorum/types.ts";

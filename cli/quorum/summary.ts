@@ -1,7 +1,7 @@
 /** A quorum's result for a person: the evidence, and last the verdict. */
 import { join } from "node:path";
 import { shown } from "../../runtime/places.ts";
-import { howItEnded } from "../../runtime/quorum/bench.ts";
+import { howItEnded } from "../../runtime/quorum/ending.ts";
 import type { Outcome, QuorumResult } from "../../runtime/quorum/types.ts";
 import { quoted as shellWord } from "../../sdk/quote.ts";
 import { clipped, counted, diffLines, inert, inertIndented, paint } from "../text.ts";

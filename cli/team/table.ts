@@ -1,7 +1,7 @@
 /** Who is doing what, and what is left of the budget. */
 import stringWidth from "string-width";
+import { describeCall } from "../../runtime/chat/names.ts";
 import type { SeatStatus, TeamStatus } from "../../runtime/team/types.ts";
-import { describeCall } from "../chat/view.ts";
 import { clipped, inert } from "../text.ts";
 
 const compact = (count: number) =>

@@ -12,8 +12,8 @@ import { contains, shown } from "../places.ts";
 import { inFull } from "../text.ts";
 import type { Attended } from "./attended.ts";
 import { forAgent, frontOnly } from "./front.ts";
+import { isMain } from "./names.ts";
 import type { Plan } from "./plan.ts";
-import { isMain } from "./supervisor.ts";
 import { hostOps } from "./web.ts";
 
 /** The ids that the records give the main agent's capabilities. A revocation by a person takes one. */

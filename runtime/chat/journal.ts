@@ -2,7 +2,7 @@
 import type { Report } from "../../agents/loop/interface.ts";
 import type { History, Stored } from "./history.ts";
 import { meter, noUsage, type Totals } from "./meter.ts";
-import { isMain } from "./supervisor.ts";
+import { isMain } from "./names.ts";
 import { eventOf, openTrack } from "./track.ts";
 import type { ChatEvent, Status } from "./types.ts";
 

@@ -25,8 +25,6 @@ interface Running {
 /** How long an agent may take to stop its turn, before it is killed. */
 const stopMs = 3000;
 
-export const isMain = (agent: string): boolean => /^[^/]+\/agent(-\d+)?$/.test(agent);
-
 /** A service starts at its first call, and these two would otherwise start one after the other, behind the agent. */
 function warmServices({ handles: { model, read } }: ProgramContext, id: string): void {
   if (model?.ask.length === 0) model.call("stage", id, { messages: [] }).catch(() => {});

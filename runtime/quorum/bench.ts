@@ -3,6 +3,7 @@ import type { CommandResult } from "../../sdk/command.ts";
 import { NucleusError } from "../../sdk/errors.ts";
 import { bashPath } from "../../services/shell/interface.ts";
 import { clipped } from "../text.ts";
+import { howItEnded } from "./ending.ts";
 import { loanFor } from "./ledger.ts";
 import { own } from "./plan.ts";
 import type { Site } from "./site.ts";
@@ -10,9 +11,6 @@ import type { Tree } from "./tree.ts";
 import type { Outcome } from "./types.ts";
 
 const outputLength = 2000;
-
-export const howItEnded = ({ passed, status, stopped }: Outcome): string =>
-  passed ? "passed" : stopped ? `failed at its ${stopped} limit` : `failed with status ${status}`;
 
 /** For a model. */
 export const describeRun = (command: string, outcome: Outcome): string =>
