@@ -172,6 +172,15 @@ export const webFields = {
     })
     .optional()
     .describe("By host: a header that the service adds, and that no agent sees. It grants nothing."),
+  publicOnly: z
+    .array(
+      z.string().refine(
+        accepts((text) => normalisePattern("url", text)),
+        "write HOST, HOST:PORT or https://HOST/PATH",
+      ),
+    )
+    .optional()
+    .describe("Entries of grants that reach only public addresses, though they name a host in full."),
   maxPageBytes: z
     .int()
     .min(1)

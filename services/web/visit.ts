@@ -1,6 +1,8 @@
 /** What one call works with, and how its failures are told. */
+
 import { messageOf, NucleusError } from "../../sdk/errors.ts";
 import type { CallContext } from "../../sdk/index.ts";
+import { normalisePattern } from "../../sdk/targets/index.ts";
 import type { Striker } from "./credentials.ts";
 import type { Resolver, Route } from "./dial.ts";
 import type { WebSettings } from "./interface.ts";
@@ -61,8 +63,10 @@ export function createVisitor(resolve: Resolver, keys: ReadonlyMap<string, strin
     limit: "fetchTimeoutMs" | "idleTimeoutMs",
     work: (visit: Visit) => Promise<Value>,
   ): Promise<Value> {
-    const { target, scope, except, rootScope, input, emit, reach } = call;
+    const { target, scope, except, input, emit, reach } = call;
     const settings = settingsOf(call);
+    const publicOnly = settings.publicOnly?.map((entry) => normalisePattern("url", entry));
+    const rootScope = call.rootScope?.filter((entry) => !publicOnly?.includes(entry));
     const ending = new AbortController();
     const signal = AbortSignal.any([call.signal, ending.signal]);
     const timer = setTimeout(() => {
