@@ -48,14 +48,15 @@ export const isSame = (a?: Entry, b?: Entry): boolean =>
 
 export type Camera = ReturnType<typeof createCamera>;
 
-export function createCamera(root: string, stateFolder: string) {
+/** A file that has not changed since `earlier` is not read, so its content is not kept. */
+export function createCamera(root: string, stateFolder: string, earlier: Snapshot = new Map()) {
   // Unlinked at once, so that not even a kill leaves copies behind.
   const name = join(stateFolder, `snapshots-${randomUUID()}`);
   const store = openSync(name, "wx+", 0o600);
   unlinkSync(name);
   const places = new Map<string, { at: number; length: number }>();
   let stored = 0;
-  let latest: Snapshot = new Map();
+  let latest = earlier;
 
   function keep(bytes: Buffer): string {
     const digest = sha256(bytes);

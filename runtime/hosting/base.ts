@@ -14,6 +14,8 @@ export interface Base {
   settings: Settings;
   /** The values of the keys that `settings` name. No response may hold one. */
   keys(): string[];
+  /** Key files, and the files that configure the server. No run may be shown one. */
+  privateFiles: string[];
   database: Database;
   /** Signs every seal, and the ledger. */
   sealKey: KeyObject;

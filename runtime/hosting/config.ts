@@ -12,6 +12,7 @@ const seconds = (usual: number, what: string) =>
 export const limitsSchema = z.strictObject({
   bodyBytes: count(1 << 20, "Of a JSON body."),
   uploadBytes: count(256 << 20, "Of one file or archive."),
+  archiveEntries: count(100_000, "Files and folders that one archive may unpack to."),
   requestsPerMinute: count(1200, "For each token."),
   openRequestsPerMinute: count(600, "For each address, of requests that have no valid token."),
   streamsPerToken: count(64, "Event streams, uploads and downloads that are open at once."),
@@ -56,6 +57,7 @@ export const serverConfigSchema = z.strictObject({
   gitHosts: hostsSchema
     .default(["."])
     .describe('Where projects may be cloned from. "." is every public host.'),
+  cloneSeconds: seconds(600, "How long cloning a project may take."),
   approvalSeconds: seconds(3600, "How long a call waits in the inbox before it is rejected."),
   idleSeconds: seconds(600, "How long a quiet conversation keeps its processes."),
   shutdownSeconds: seconds(20, "How long runs get to seal their records when the server stops."),

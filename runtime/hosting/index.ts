@@ -29,7 +29,7 @@ export async function openHosting(options: HostingOptions, log: Logger) {
   const root = stateFolderOf(options);
   const config = readServerConfig(options.config ?? configFileOf(root), options.config !== undefined);
   log.level = config.logLevel;
-  const { settings, keys } = operatorSettings(options, root);
+  const operators = operatorSettings(options, root);
   undo.defer(
     await lock(`${root}/server`, `another server is using ${shown(root)}. Stop it, or use --state-dir.`),
   );
@@ -37,7 +37,7 @@ export async function openHosting(options: HostingOptions, log: Logger) {
   if (usesCgroups()) findCgroups();
   const database = undo.adopt(openServerStore(root), (opened) => void opened.close());
   const sealKey = loadSealKey(root);
-  const base: Base = { root, config, settings, keys, database, sealKey, tokens: openTokens(database), log };
+  const base: Base = { root, config, ...operators, database, sealKey, tokens: openTokens(database), log };
   const ledger = openLedger(database, sealKey);
   const projects = undo.use(openProjects(base, ledger));
   const work = undo.use(new AsyncDisposableStack());

@@ -1,11 +1,11 @@
-/** What `nucleus memory` shows and forgets. */
+/** What `nucleus memory` shows and forgets, and what a person writes through a server. */
 import { openHistory } from "../chat/history.ts";
 import type { AgentOptions } from "../chat/types.ts";
 import { Refused, SetupError } from "../errors.ts";
 import { stateFolderOf } from "../places.ts";
 import { loadSettings, projectFolder } from "../settings/load.ts";
-import { type Entry, findEntry, type Item, retire } from "./entries.ts";
-import { bytesOf, saysSomething } from "./file.ts";
+import { draft, type Entry, findEntry, type Item, keyOf, retire } from "./entries.ts";
+import { bytesOf, openFile, saysSomething } from "./file.ts";
 import { notesOf } from "./notes.ts";
 import type { Around } from "./place.ts";
 import { editMemory, readMemory } from "./project.ts";
@@ -94,6 +94,29 @@ export function forget(store: Store, ids: number[]): number[] {
     }
     items.splice(0, items.length, ...items.filter(({ id }) => id === undefined || !ids.includes(id)));
     return ids;
+  });
+}
+
+/**
+ * Adds a line of the person's own, or rewords one, and gives its id. `text` has been masked and tidied. Its entry keeps
+ * who wrote it and no text, so the line never counts as Nucleus's.
+ */
+export function writeAs(store: Store, person: string, text: string, rewords?: number): number {
+  return editMemory(store, (items, room) => {
+    const at = rewords === undefined ? items.length : items.findIndex(({ id }) => id === rewords);
+    if (rewords !== undefined && at < 0) throw noSuch(rewords);
+    const source = { via: "person", conversation: person, seq: null, said: Date.now() } as const;
+    const id = rewords ?? draft(store, text, source, items);
+    store.run(
+      `UPDATE entries SET text = '', key = :key, state = 'kept', via = :via, conversation = :conversation, seq = :seq,
+       said = :said WHERE id = :id`,
+      { ...source, id, key: keyOf(text) },
+    );
+    const before = bytesOf(items);
+    items[at] = openFile(store.place.file).entryLine(id, text);
+    if (bytesOf(items) > Math.max(room, before))
+      throw new Refused(`the memory is full at ${store.place.maxBytes} bytes. Shorten or delete an entry.`);
+    return id;
   });
 }
 

@@ -4,7 +4,8 @@ import type { Line } from "./file.ts";
 import type { Store } from "./store.ts";
 
 export interface Source {
-  via: "extraction" | "memory_write";
+  /** With `person`, `conversation` is their name. */
+  via: "extraction" | "memory_write" | "person";
   conversation: string;
   seq: number | null;
   /** When the message was said, which decides which of two statements is the later. */

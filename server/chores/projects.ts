@@ -1,1 +1,1 @@
-export const projectChores = {};
+export { jobs as projectChores } from "../../runtime/hosting/projects/jobs.ts";

@@ -19,7 +19,9 @@ export const ceilingSchema = z
     tools: z
       .array(z.string())
       .optional()
-      .describe("The operator's own tools and MCP servers that runs get. The default is none."),
+      .describe(
+        "The operator's own tools and MCP servers that runs get, and web_search. The default is none.",
+      ),
   })
   .meta({ id: "Ceiling" });
 export type Ceiling = z.infer<typeof ceilingSchema>;
@@ -45,10 +47,14 @@ export const policySchema = z.strictObject({
 });
 export type Policy = z.infer<typeof policySchema>;
 
-export const newProjectSchema = z.strictObject({
-  name: projectName,
-  git: z.strictObject({ url: z.string().max(2000), ref: z.string().max(255).optional() }).optional(),
+const gitSourceSchema = z.strictObject({
+  url: z.string().trim().max(2000),
+  ref: z.string().trim().max(255).optional().describe("A branch or a tag."),
 });
+export type GitSource = z.infer<typeof gitSourceSchema>;
+
+export const newProjectSchema = z.strictObject({ name: projectName, git: gitSourceSchema.optional() });
+export type NewProject = z.infer<typeof newProjectSchema>;
 
 export const projectSchema = z
   .object({
@@ -77,3 +83,35 @@ export const diffSchema = z.object({
   since: time,
 });
 export type Diff = z.infer<typeof diffSchema>;
+
+export const unpackedSchema = z.object({ files: z.int(), bytes: z.int() });
+export type Unpacked = z.infer<typeof unpackedSchema>;
+
+export const noteSchema = z
+  .object({
+    id: z.int().optional().describe("Only a line that was written on the server's disk has none."),
+    text: z.string(),
+    byPerson: z.boolean().describe("No model changes or evicts it."),
+    by: z.string().optional().describe("The person who last wrote it."),
+    at: time.optional(),
+    citations: z.int(),
+  })
+  .meta({ id: "Note" });
+export type Note = z.infer<typeof noteSchema>;
+
+export const memorySchema = z.object({
+  notes: z.array(noteSchema),
+  enabled: z.boolean(),
+  bytes: z.int(),
+  maxBytes: z.int(),
+});
+export type Memory = z.infer<typeof memorySchema>;
+
+export const noteTextSchema = z.strictObject({ text: z.string().max(4096).regex(/\S/, "it is empty") });
+
+export const choicesSchema = z.object({
+  models: z.array(z.string()).describe("The usual one first."),
+  roles: z.array(z.string()).describe("The usual one first."),
+  presets: z.array(z.string()).describe("Quorum's."),
+});
+export type Choices = z.infer<typeof choicesSchema>;

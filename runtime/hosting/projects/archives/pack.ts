@@ -1,0 +1,51 @@
+/** A project as a tar.gz, made as it is read. Links go in as links, and FIFOs, sockets and devices are left out. */
+import { readlink } from "node:fs/promises";
+import { Readable } from "node:stream";
+import { createGzip } from "node:zlib";
+import { Header, type HeaderData, Pax } from "tar/core";
+import { snapshotLimits } from "../../../changes/snapshot.ts";
+import { Refusal } from "../../refusal.ts";
+import { contentOf, namesIn } from "../files.ts";
+import { allow, below, type Pinned, pin, pinFolder } from "../pinned.ts";
+
+const block = 512;
+
+function headerOf({ stats }: Pinned, given: HeaderData): Buffer {
+  const data = { size: 0, mode: stats.mode & 0o777, mtime: stats.mtime, uid: 0, gid: 0, ...given };
+  const bytes = Buffer.alloc(block);
+  const needsPax = new Header(data).encode(bytes);
+  return needsPax ? Buffer.concat([new Pax(data).encode(), bytes]) : bytes;
+}
+
+async function* entriesIn(folder: Pinned, prefix: string, depth: number): AsyncGenerator<Buffer> {
+  if (depth > snapshotLimits.depth)
+    throw new Refusal("too_large", `the project has folders over ${snapshotLimits.depth} deep.`);
+  for await (const name of namesIn(allow(folder, "read"))) {
+    const path = `${prefix}${name}`;
+    using entry = pin(below(folder, name));
+    if (entry?.stats.isDirectory()) {
+      yield headerOf(entry, { path: `${path}/`, type: "Directory" });
+      yield* entriesIn(entry, `${path}/`, depth + 1);
+    } else if (entry?.stats.isFile()) {
+      const { size } = entry.stats;
+      yield headerOf(entry, { path, type: "File", size });
+      yield* contentOf(entry);
+      if (size % block > 0) yield Buffer.alloc(block - (size % block));
+    } else if (entry?.stats.isSymbolicLink()) {
+      // It may have gone, or be no link by now.
+      const linkpath = await readlink(below(folder, name)).catch(() => undefined);
+      if (linkpath) yield headerOf(entry, { path, type: "SymbolicLink", linkpath });
+    }
+  }
+}
+
+/** Nothing is opened until it is read. */
+export async function* pack(files: string): AsyncGenerator<Buffer> {
+  async function* tar(): AsyncGenerator<Buffer> {
+    using top = pinFolder(files, []);
+    yield headerOf(top, { path: "./", type: "Directory", mode: 0o755 });
+    yield* entriesIn(top, "", 0);
+    yield Buffer.alloc(2 * block);
+  }
+  yield* Readable.from(tar(), { objectMode: false }).compose(createGzip());
+}
