@@ -1,4 +1,8 @@
-import { Empty } from "../ui/index.ts";
+import "./styles/page.css";
+import "./styles/prose.css";
+import "./styles/views.css";
+import "./styles/chat.css";
+import "./styles/processes.css";
 
-export const RunPage = ({ run }: { run: string }) => <Empty title={`Run ${run}`} />;
-export const StartRun = ({ project }: { project: string }) => <Empty title={`Start a run in ${project}`} />;
+export { RunPage } from "./page.tsx";
+export { StartRun } from "./start/index.tsx";

@@ -42,7 +42,7 @@ const statusTones: Record<RunStatus, Tone> = {
   interrupted: "warn",
 };
 
-const outcomes = { prove: "proved", ultramath: "verified", quorum: "accepted", ask: "verified" };
+const outcomes = { prove: "proved", ultramath: "accepted", quorum: "verified", ask: "verified" };
 
 export function StatusBadge({ run }: { run: Pick<Run, "status" | "kind" | "ok"> }) {
   const { status, kind, ok } = run;

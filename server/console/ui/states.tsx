@@ -8,6 +8,8 @@ import { Button } from "./controls.tsx";
 
 interface HeadProps {
   title: string;
+  /** The title as the page shows it, if that is more than text. */
+  heading?: ComponentChildren;
   /** What it belongs to, above the title. */
   above?: ComponentChildren;
   below?: ComponentChildren;
@@ -16,7 +18,7 @@ interface HeadProps {
 }
 
 /** It names the browser's tab too. */
-export function PageHead({ title, above, below, children }: HeadProps) {
+export function PageHead({ title, heading = title, above, below, children }: HeadProps) {
   useEffect(() => {
     document.title = `${/^\(\d+\) /.exec(document.title)?.[0] ?? ""}${title} · Nucleus`;
   }, [title]);
@@ -24,7 +26,7 @@ export function PageHead({ title, above, below, children }: HeadProps) {
     <header class="page-head">
       <div>
         {above && <div class="above">{above}</div>}
-        <h1>{title}</h1>
+        <h1>{heading}</h1>
         {below && <div class="below">{below}</div>}
       </div>
       {children && <div class="row">{children}</div>}
