@@ -1,5 +1,6 @@
 /** One run: the core, joined to channels, transcripts and a clock. */
 import { failure, messageOf, type Outcome } from "../sdk/errors.ts";
+import type { Amounts } from "../sdk/protocol.ts";
 import { findCover } from "../sdk/targets/index.ts";
 import { type ApprovalRequest, createApprovals } from "./approvals.ts";
 import { type AuditRecord, recordsOf } from "./audit/records.ts";
@@ -31,6 +32,8 @@ export interface Observers {
 export interface KernelOptions extends SealOptions, Observers {
   launcher: Launcher;
   clock(): number;
+  /** For a budget that several runs share: why this much cannot be reserved now. It can only refuse. */
+  vetoReserve?(amounts: Amounts): string | undefined;
 }
 
 export interface RunResult {
@@ -48,6 +51,8 @@ export interface Kernel {
   decide(id: string, digest: string, verdict: Verdict): Outcome;
   revoke(capability: string, by: string): Outcome;
   interrupt(by: string): void;
+  /** Those that are alive, to be read and never changed. */
+  processes(): Process[];
 }
 
 const checkpointMs = 2000;
@@ -121,6 +126,8 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
 
   function step(event: Event): Outcome {
     if (stopped) return failure("unavailable", "the run has ended");
+    const veto = event.type === "reserve" && options.vetoReserve?.(event.amounts);
+    if (veto) return failure("exhausted", veto);
     const at = now();
     const { facts, outcome } = advance(state, event, at);
     for (const fact of facts) {
@@ -311,6 +318,7 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
   return {
     done: done.promise,
     decide: approvals.decide,
+    processes: () => [...peers.keys()],
     revoke: (capability, by) => step({ type: "withdraw", capability, by }),
     interrupt(by) {
       if (stopped) return;

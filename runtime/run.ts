@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { closeSync, mkdirSync, openSync } from "node:fs";
-import { dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { sha256 } from "../kernel/audit/payload.ts";
-import { type Kernel, type Observers, startKernel } from "../kernel/kernel.ts";
+import { type Kernel, type KernelOptions, type Observers, startKernel } from "../kernel/kernel.ts";
 import type { GuestSpec } from "../kernel/sandbox/launcher.ts";
 import { errnoOf, messageOf } from "../sdk/errors.ts";
 import type { Composition } from "./config/load.ts";
@@ -12,7 +12,25 @@ import { launcherFor } from "./host.ts";
 import { claimOutFolder } from "./out-folder.ts";
 import { loadSealKey } from "./seal-key.ts";
 
-export interface Run extends Kernel {
+export interface Overseen extends Kernel {
+  /** Called as the front's own program is about to end. It gives what that program returns. */
+  leave?(): unknown;
+}
+
+/** Stands between each run of this process and `startKernel`. */
+export type Overseer = (options: KernelOptions) => Promise<Overseen>;
+
+let overseer: Overseer | undefined;
+
+/**
+ * For a process that answers for all its runs. It is ambient so that none can be missed: a prover, a verifier or a
+ * consolidation starts a run of its own from deep inside another.
+ */
+export function oversee(given: Overseer): void {
+  overseer = given;
+}
+
+export interface Run extends Overseen {
   id: string;
   /** Where the run that was in `out` has gone. */
   earlier?: string;
@@ -47,7 +65,10 @@ export async function startRun(
   conversation?: FrontProgram,
 ): Promise<Run> {
   const { out, policy, guests } = composition;
-  const id = newRunId();
+  // The one that builds Lean's helper keeps no records, and sees nothing of anybody's.
+  const through = dirname(out) === join(composition.stateFolder, "runs") ? overseer : undefined;
+  // A ledger then has one name for a run and its folder.
+  const id = through ? basename(out) : newRunId();
   using undo = new DisposableStack();
   const launcher = await launcherFor(composition, id, conversation);
   undo.defer(() => void launcher.close());
@@ -57,7 +78,7 @@ export async function startRun(
   try {
     const code = { programs: hashes(guests.program), services: hashes(guests.service) };
     for (const file of composition.accessLogs) createLog(file);
-    const kernel = await startKernel({
+    const kernel = await (through ?? startKernel)({
       run: id,
       folder: out,
       key,

@@ -27,7 +27,7 @@ async function obey(agent: Agent, order: Order, signal: AbortSignal): Promise<vo
     if (order.messages.some(runsCommands)) agent.notes.push(shellEnded);
   }
   addNotes(agent);
-  if (order.type === "prompt") end(await runTurn(agent, order.text, signal));
+  if (order.type === "prompt") end(await runTurn(agent, order.text, signal, order.again));
   if (order.type !== "compact") return;
   try {
     if (!(await compact(context, agent.complete, signal)))

@@ -167,7 +167,8 @@ export const reportSchema = z.discriminatedUnion("type", [
 
 export const orderSchema = z.discriminatedUnion("type", [
   kind("history", { messages: z.array(messageSchema) }),
-  kind("prompt", { text: z.string() }),
+  /** With `again`, the history has this prompt already, and its turn goes on. */
+  kind("prompt", { text: z.string(), again: z.boolean().optional() }),
   /** For the model to know, such as that a grant has changed. It starts no turn. */
   kind("note", { text: z.string() }),
   kind("compact", {}),

@@ -31,6 +31,7 @@ export interface Agent {
 
 const overflowRetries = 3;
 const callsAtOnce = 8;
+const goOn = "[The turn was interrupted. Go on with it.]";
 export const resultLength = 30_000;
 
 async function ask(agent: Agent, { specs }: Toolbox, signal: AbortSignal): Promise<Completion> {
@@ -148,10 +149,11 @@ export function endingOf(error: unknown, signal: AbortSignal, answer = ""): Endi
 }
 
 /** Never throws, and leaves the conversation fit to go on. */
-export async function runTurn(agent: Agent, prompt: string, signal: AbortSignal): Promise<Ending> {
+export async function runTurn(agent: Agent, prompt: string, signal: AbortSignal, again = false): Promise<Ending> {
   const { context, maxTurns } = agent;
   context.request = prompt.toWellFormed();
-  context.add({ role: "user", text: context.request });
+  if (!again) context.add({ role: "user", text: context.request });
+  else if (context.messages.at(-1)?.role === "assistant") context.add({ role: "user", text: goOn });
   agent.relist();
   let answer = "";
   try {

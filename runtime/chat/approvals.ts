@@ -1,6 +1,7 @@
 /** Hands each call that waits to the person, with a diff if it changes a text file. */
 import * as z from "zod";
 import type { ApprovalRequest } from "../../kernel/approvals.ts";
+import type { Verdict } from "../../kernel/core/state.ts";
 import type { Handle } from "../../sdk/types.ts";
 import { hunksOf } from "../changes/patch.ts";
 import type { Attended } from "./attended.ts";
@@ -8,6 +9,7 @@ import { frontOnly } from "./front.ts";
 import type { ChatOptions } from "./types.ts";
 
 const replacement = z.strictObject({ old: z.string(), new: z.string() });
+const verdictSchema = z.object({ approved: z.boolean(), by: z.string().min(1), reason: z.string().optional() });
 const content = z.strictObject({ text: z.string() });
 
 /** It stands in for the arguments, so it must show all that they change. */
@@ -41,13 +43,13 @@ export async function askPerson(
   onApproval: NonNullable<ChatOptions["onApproval"]>,
   by: string,
 ): Promise<void> {
-  let approved = false;
+  let verdict: Verdict = { approved: false, by };
   try {
     const diff = await diffFor(request, context.handles[frontOnly.preview]);
-    approved =
-      !request.signal.aborted && (await onApproval({ ...request, diff: diff || undefined })) === true;
+    const answer = !request.signal.aborted && (await onApproval({ ...request, diff: diff || undefined }));
+    verdict = verdictSchema.safeParse(answer).data ?? { approved: answer === true, by };
   } catch {
     // A front that cannot ask has not been told yes.
   }
-  run.decide(request.id, request.digest, { approved, by });
+  run.decide(request.id, request.digest, verdict);
 }

@@ -47,7 +47,7 @@ export async function startAttended(
 ): Promise<Attended> {
   const composition = await loadStartable(startable, stateDir, say);
   const arrived = Promise.withResolvers<ProgramContext>();
-  const finished = Promise.withResolvers<void>();
+  const finished = Promise.withResolvers<unknown>();
   const run = await startRun(composition, observers, (context) => {
     arrived.resolve(context);
     return finished.promise;
@@ -64,7 +64,7 @@ export async function startAttended(
     context: await Promise.race([arrived.promise, lost]),
     lost,
     async close() {
-      finished.resolve();
+      finished.resolve(run.leave?.());
       await run.done;
     },
   };

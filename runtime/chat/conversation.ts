@@ -53,12 +53,18 @@ function findEarlier(history: History, { resume, project }: ChatOptions): Stored
   return earlier;
 }
 
+interface Given extends Extras {
+  around?: Surroundings;
+  /** For a new conversation. */
+  id?: string;
+}
+
 /** A resumed conversation keeps its project and its role. Its authority comes from today's settings alone. */
-async function prepare(history: History, given: ChatOptions, extras: Extras & { around?: Surroundings }) {
+async function prepare(history: History, given: ChatOptions, extras: Given) {
   const earlier = findEarlier(history, given);
   const options = { ...given, project: earlier?.project ?? given.project, role: given.role ?? earlier?.role };
   const around = extras.around ?? (await surroundingsOf(options));
-  const id = earlier?.id ?? randomBytes(6).toString("hex");
+  const id = earlier?.id ?? extras.id ?? randomBytes(6).toString("hex");
   const person = options.person ?? "the library's caller";
   const about = { conversation: id, resumes: history.runs(id).at(-1)?.run, person, ...extras.about };
   const keep = extras.keep ?? (options.supervised ? ["reserve" as const] : []);
@@ -79,7 +85,7 @@ export async function chatComposition(options: ChatOptions, prompt?: string): Pr
 /** Throws a `SetupError` for bad options or settings, or an unfit host. */
 export async function startConversation(
   options: ChatOptions,
-  extras: Extras & { around?: Surroundings; sharesMemory?: boolean } = {},
+  extras: Given & { sharesMemory?: boolean } = {},
 ) {
   await using undo = new AsyncDisposableStack();
   const history = undo.use(openHistory(stateFolderOf(options), true));
@@ -183,16 +189,19 @@ export async function startConversation(
     });
   undo.defer(memory.stopWatching);
 
+  /** With `again`, the history has the prompt already. */
+  const prompt = (text: string, signal?: AbortSignal, again?: boolean) =>
+    exclusively(() => {
+      requirePrompt(text);
+      const work = () => turn({ type: "prompt", text, again }, signal);
+      return changes ? changes.around(work, signal) : work();
+    });
+
   const cleanUp = undo.move();
   let closing: Promise<void> | undefined;
   const conversation: Conversation = {
     id,
-    send: (text, { signal } = {}) =>
-      exclusively(() => {
-        requirePrompt(text);
-        const work = () => turn({ type: "prompt", text }, signal);
-        return changes ? changes.around(work, signal) : work();
-      }),
+    send: (text, { signal } = {}) => prompt(text, signal),
     compact: ({ signal } = {}) => exclusively(() => turn({ type: "compact" }, signal)),
     status: () => ({
       ...{
@@ -229,7 +238,11 @@ export async function startConversation(
       return closing;
     },
   };
-  return { conversation, attended, supervisor, history, memory, exploration: () => ultramath?.running() };
+  return {
+    ...{ conversation, attended, supervisor, history, memory, prompt, tell },
+    forget: grants.forget,
+    exploration: () => ultramath?.running(),
+  };
 }
 
 export async function openWarm(options: ChatOptions) {

@@ -40,8 +40,9 @@ export function createGrants(
   const held = new Map<string, Narrowing>();
   const revoked = new Map<string, Narrowing>();
   let granted = 0;
+  const sources = [...forAgent(context), ...ofMemory];
   // The agent's line to the front is no grant that a person has reason to see, or to take away.
-  const { conversation, ...first } = grantsFor(brief, [...forAgent(context), ...ofMemory], agent);
+  const { conversation, ...first } = grantsFor(brief, sources, agent);
   // A team is subagents by another name.
   const askOfTeam = plan.authority.asksToSpawn ? { ask: ["run"] } : {};
   for (const [name, grant] of Object.entries(first))
@@ -123,6 +124,16 @@ export function createGrants(
       held.set(name, grant);
       revoked.delete(name);
       return { name, terms: describe(grant) };
+    },
+
+    /** For what was revoked in the kernel, from the agent or from the front: no later agent gets it. Gives the names. */
+    forget(holder: string, name: string): string[] {
+      const source = holder === context.process && sources.find((handle) => handle.name === name);
+      const isLost = ([own, { from }]: [string, Narrowing]) =>
+        source ? Number(from) === source.handle : isMain(holder) && own === name;
+      const lost = [...held].filter(isLost).map(([own]) => own);
+      for (const own of lost) held.delete(own);
+      return lost;
     },
 
     revoke(name: string): string {

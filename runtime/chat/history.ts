@@ -75,8 +75,10 @@ export function openHistory(stateFolder: string, create: boolean) {
           "SELECT run, out FROM runs WHERE conversation = ? ORDER BY rowid",
         )
         .all(id),
-    /** All that was ever said. */
-    transcript: (id: string): Message[] => messagesAfter(id, 0),
+    /** All that was ever said, or all since a `latest`. */
+    transcript: (id: string, since = 0): Message[] => messagesAfter(id, since),
+    latest: (): number => Number(database.prepare("SELECT max(seq) FROM entries").pluck().get()),
+    get: (id: string): Stored | undefined => rows("id = ?", id)[0],
     /** One message, or the summary of a compaction. `number` counts the transcript's messages up to it. */
     said(id: string, seq: number) {
       const row = database

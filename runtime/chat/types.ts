@@ -93,8 +93,8 @@ export interface ChatOptions extends AgentOptions {
   /** Who approves, grants and revokes, for the records. */
   person?: string;
   onEvent?(event: ChatEvent): void;
-  /** Without it, every call that needs approval is rejected. */
-  onApproval?(approval: Approval): Promise<boolean>;
+  /** Without it, every call that needs approval is rejected. `by` names who decided, if that is not `person`. */
+  onApproval?(approval: Approval): Promise<boolean | { approved: boolean; by: string; reason?: string }>;
 }
 
 export interface TurnResult {

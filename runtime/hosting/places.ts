@@ -17,6 +17,10 @@ export function placesOf(root: string, project: string): ProjectPlaces {
   return { folder, files: join(folder, "files"), state: join(folder, "state") };
 }
 
+/** What a run's next attempt needs, and its temporary files. Both can go once the run is deleted. */
+export const keptFolderOf = ({ state }: ProjectPlaces, run: string): string => join(state, "kept", run);
+export const scratchFolderOf = ({ folder }: ProjectPlaces, run: string): string => join(folder, "scratch", run);
+
 /** `records` is the id of one run of the kernel. */
 export const recordsFolderOf = (root: string, project: string, records: string): string =>
   join(placesOf(root, project).state, "runs", records);

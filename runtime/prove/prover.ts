@@ -15,10 +15,10 @@ import { planProve, programs } from "./plan.ts";
 import { builtinPolicies, confinedPolicy } from "./policy.ts";
 import { runSearch } from "./search.ts";
 import { openStore } from "./store.ts";
-import type { Posed, ProofResult, ProveOptions, SearchEvent } from "./types.ts";
+import type { Outline, Posed, ProofResult, ProveOptions, SearchEvent } from "./types.ts";
 
 /** A tree belongs to a text, wherever its file lies. */
-const searchId = ({ text, theorem }: Posed) => sha256(JSON.stringify([text, theorem ?? null]));
+export const searchId = ({ text, theorem }: Posed) => sha256(JSON.stringify([text, theorem ?? null]));
 
 type Ending = Pick<ProofResult, "stop" | "reason">;
 
@@ -65,6 +65,8 @@ export async function openProver(options: ProveOptions, problems: Posed[], setti
   const policy = builtinPolicies.get(plan.policy) ?? confinedPolicy(context, programs.policy);
   let searches = 0;
 
+  let latestTree = (): Outline[] => [];
+
   async function search(posed: Posed, emit: (event: SearchEvent) => void, stop: AbortSignal) {
     const id = searchId(posed);
     const name = `problem-${id.slice(0, 16)}`;
@@ -86,6 +88,7 @@ export async function openProver(options: ProveOptions, problems: Posed[], setti
     );
     const tree = store.open(id, posed.text, resume);
     charged.search = id;
+    latestTree = () => outlineOf(problem, tree);
     if (resume)
       emit({
         type: "notice",
@@ -130,6 +133,8 @@ export async function openProver(options: ProveOptions, problems: Posed[], setti
   return {
     /** The run's records. */
     out,
+    /** Of the latest search, as it stands. */
+    tree: () => latestTree(),
     async prove(posed: Posed, emit: (event: SearchEvent) => void, signal: AbortSignal): Promise<ProofResult> {
       const [began, before] = [performance.now(), totals.spent];
       const found = await Promise.race([search(posed, emit, signal), lost]);

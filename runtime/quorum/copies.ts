@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { errnoOf, messageOf, NucleusError } from "../../sdk/errors.ts";
 import { copyFolder, outMarker, removeFolder } from "../batch/folders.ts";
 import { SetupError } from "../errors.ts";
+import { keep, readKept } from "./kept.ts";
 import type { QuorumPlan } from "./plan.ts";
 import { checksFolder, scanTree, type Tree } from "./tree.ts";
 
@@ -19,7 +20,7 @@ export function openCopies({ project, scratch }: QuorumPlan, hidden: readonly st
 
   async function freeze(tree: Tree): Promise<Tree> {
     const root = newFolder();
-    await copyFolder(project, root, tree.skipped, signal);
+    await copyFolder(tree.root, root, tree.skipped, signal);
     const copy = await scanTree(root, { leftOut: new Set(), signal });
     if (copy.digest !== tree.digest)
       throw new NucleusError(
@@ -32,15 +33,21 @@ export function openCopies({ project, scratch }: QuorumPlan, hidden: readonly st
   return {
     freeze,
     /** First of all. What it skips stays out of every later tree. */
-    async freezeOriginal(): Promise<Tree> {
-      const tree = await scanTree(project, { leftOut, skipsCaches: true, signal }).catch((error) => {
+    async freezeOriginal(kept?: string): Promise<Tree> {
+      const earlier = kept === undefined ? undefined : await readKept(kept, signal);
+      for (const path of earlier?.skipped ?? []) leftOut.add(path);
+      const tree = await scanTree(earlier?.root ?? project, { leftOut, skipsCaches: true, signal }).catch((error) => {
         if (errnoOf(error) !== "EACCES") throw error;
         throw new SetupError(
           `the project cannot be copied: ${messageOf(error)}. Put that path in "grants.except".`,
         );
       });
       for (const path of tree.skipped) leftOut.add(path);
-      return freeze(tree);
+      if (earlier)
+        return freeze({ ...tree, skipped: tree.skipped.union(earlier.skipped), altered: earlier.altered });
+      const original = await freeze(tree);
+      if (kept !== undefined) await keep(original, kept, signal);
+      return original;
     },
     /** The project as it is now. */
     scan: (until?: AbortSignal) => scanTree(project, { leftOut, signal: until }),

@@ -36,7 +36,7 @@ function deliver(seat: Seat, text: string): void {
   deliverIfWorking(seat, text);
 }
 
-async function run(task: string, options: QuorumOptions, show: (status: Quorum["status"]) => void) {
+async function run(task: string, options: QuorumOptions, kept: string | undefined, show: (status: Quorum["status"]) => void) {
   const { onEvent, onWarning } = options;
   const plan = await planQuorum(task, options);
   await using host = await startTeamHost(plan.team, options);
@@ -70,7 +70,7 @@ async function run(task: string, options: QuorumOptions, show: (status: Quorum["
   show(() => team.status(signal.aborted ? "ending" : (work?.protocol.stage() ?? "copying the project")));
 
   try {
-    const [original, loans] = [await copies.freezeOriginal(), createLoans(plan, host.handles)];
+    const [original, loans] = [await copies.freezeOriginal(kept), createLoans(plan, host.handles)];
     const site: Site = { plan, host, team, copies, loans, ledger, original, signal, end, background, emit };
     work = { site, protocol: createProtocol(site) };
     if (plan.tests.length === 0)
@@ -86,11 +86,12 @@ async function run(task: string, options: QuorumOptions, show: (status: Quorum["
   return await conclude(plan, conclusion, team.status("").usage, work, onWarning);
 }
 
-export function startQuorum(task: string, options: QuorumOptions = {}): Quorum {
+/** `kept` is a folder for the original tree. If an earlier try at this task has left one there, that is the original. */
+export function startQuorum(task: string, options: QuorumOptions = {}, kept?: string): Quorum {
   let status: Quorum["status"] = () => undefined;
   return {
     status: () => status(),
-    result: run(task, options, (given) => {
+    result: run(task, options, kept, (given) => {
       status = given;
     }),
   };

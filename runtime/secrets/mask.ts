@@ -30,7 +30,7 @@ function withoutCutWord(preview: string): string {
 }
 
 /** Copies only what `change` changes. It sees keys too. */
-function mapText(
+export function mapText(
   value: unknown,
   change: (text: string, key: string, path: string[]) => string,
   path: string[] = [],

@@ -174,6 +174,7 @@ export async function explore(
   return {
     id: setup.id,
     report: reportFile(setup),
+    state,
     status: () =>
       team.status(
         `ultramath ${setup.id}: ${state.entries.length} on the board, ${counted(state.reports.length, "report")}`,

@@ -27,7 +27,8 @@ import type { Outcome, Running, UltramathOptions } from "./types.ts";
 
 const own = { folder: "front-folder", problem: "front-problem" };
 
-function problemIn(given: string): { text?: string; file?: string } {
+function problemIn(given: UltramathOptions["problem"] = ""): { text?: string; file?: string } {
+  if (typeof given === "object") return given;
   if (existsSync(given)) return { file: realPath(resolve(given)) };
   if (given === "-")
     throw new SetupError("standard input is for the coordinator. Put the problem in a file.");
@@ -77,7 +78,7 @@ async function prepare(options: UltramathOptions, earlier?: State) {
         folder: options.out === undefined ? undefined : newFolder(options.out, stateFolder),
       });
   // A stored path grants nothing: a chat's agent may have named it, and it may be hidden by now.
-  const problem = earlier ? {} : problemIn(options.problem ?? "");
+  const problem = earlier ? {} : problemIn(options.problem);
   const { named } = fileGrantsFor(project, around);
   const grants = {
     [own.folder]: { ...named(setup.folder, true), ask: asked(files, settings.ask?.files) },
@@ -99,8 +100,9 @@ export async function ultramathComposition(options: UltramathOptions): Promise<o
   return (await prepare(options, id === undefined ? undefined : store.load(id).state)).plan.config;
 }
 
-async function supplied(file: string, lean: Context["lean"], by: string): Promise<Setup["target"]> {
-  const text = readText(resolve(file), "Name a Lean file", longestSource);
+async function supplied(given: NonNullable<UltramathOptions["statement"]>, lean: Context["lean"], by: string): Promise<Setup["target"]> {
+  const { file, text } =
+    typeof given === "object" ? given : { file: given, text: readText(resolve(given), "Name a Lean file", longestSource) };
   if (!lean) throw new SetupError("--statement needs Lean. nucleus setup lean installs it.");
   const statement = await lean.state(text, { trusted: true }).catch((error) => {
     throw new SetupError(`${file}: ${failureOf(error).message}`);

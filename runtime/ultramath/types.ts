@@ -1,11 +1,12 @@
 import type { Usage } from "../chat/types.ts";
 import type { TeamOptions, TeamStatus } from "../team/types.ts";
+import type { State } from "./state.ts";
 
 export interface UltramathOptions extends TeamOptions {
-  /** The text, or the path of a file. Not with `resume`. */
-  problem?: string;
-  /** The path of the person's own Lean statement of the problem. */
-  statement?: string;
+  /** The text, or the path of a file. An object says which it is. Not with `resume`. */
+  problem?: string | { text?: string; file?: string };
+  /** The person's own Lean statement of the problem: its path, or a file that has been read. */
+  statement?: string | { file: string; text: string };
   members?: number;
   out?: string;
   /** An exploration's id, or `true` for the project's latest. */
@@ -39,6 +40,8 @@ export interface Outcome {
 export interface Running {
   id: string;
   report: string;
+  /** It changes as the work goes on. */
+  state: Readonly<State>;
   status(): TeamStatus;
   /** Sends the coordinator a message. */
   tell(text: string, from: "person" | "chat"): void;

@@ -21,7 +21,8 @@ export interface Assignment extends Omit<Terms, "maxTokens"> {
 export interface Calls {
   /**
    * A chat's turn, which ends with a `turn` event; or a word to Ultramath's coordinator. With `again`, an earlier attempt
-   * may have had it already. A chat's `prompt` arrives this way too.
+   * may have had it already. A chat's `prompt` arrives this way too. The reply comes once it is queued. A turn that `stop`
+   * cuts short has no `turn` event.
    */
   message(message: { id: number; text: string; again: boolean }): void;
   stopTurn(nothing: null): void;

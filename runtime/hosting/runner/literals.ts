@@ -1,0 +1,71 @@
+/** Exact texts that must not leave the process: the server's own keys, and the paths of the host. */
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import { cacheFolder, configFolder, inPackage, realPath } from "../../places.ts";
+import { maskedKey } from "../../secrets/keys.ts";
+import { mapText } from "../../secrets/mask.ts";
+import { keysOf } from "../../secrets/own-keys.ts";
+import { keyFilesOf } from "../../settings/file.ts";
+import type { Assignment } from "../runs/protocol.ts";
+import { serverFolderOf } from "./isolation.ts";
+
+const escaped = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+function aliasesOf({ places, settings }: Assignment): [path: string, alias: string][] {
+  return [
+    [homedir(), "[home]"],
+    [dirname(dirname(process.execPath)), "[node]"],
+    [inPackage("").replace(/\/$/, ""), "[nucleus]"],
+    [cacheFolder(), "[cache]"],
+    [configFolder(), "[config]"],
+    ...keyFilesOf(settings).map((file): [string, string] => [file, "[key file]"]),
+    [serverFolderOf(places), "[server]"],
+    [places.state, "[state]"],
+    [join(places.state, "runs"), "[records]"],
+    [join(places.folder, "scratch"), "[scratch]"],
+    [places.files, "[project]"],
+  ];
+}
+
+export type Literals = ReturnType<typeof literalsOf>;
+
+export function literalsOf(assignment: Assignment) {
+  const { settings } = assignment;
+  const standIns = new Map<string, { standIn: string; pattern: string }>();
+  for (const [written, standIn] of aliasesOf(assignment)) {
+    for (const path of [written, realPath(written)].flatMap((one) => [one, encodeURI(one)])) {
+      // Every sandbox has these, so they say nothing of the host.
+      if (/^\/(usr(\/local)?)?$/.test(path)) continue;
+      const isShort = path.lastIndexOf("/") === 0;
+      // A target of the service whose root is "/" has no first slash.
+      for (const text of isShort ? [path] : [path, path.slice(1)]) {
+        const start = isShort || text !== path ? "(?<![\\w./-])" : "";
+        standIns.set(text, { standIn, pattern: `${start}${escaped(text)}(?![\\w-])` });
+      }
+    }
+  }
+  for (const key of keysOf({ settings, keyFiles: keyFilesOf(settings) }))
+    for (const text of [key, JSON.stringify(key).slice(1, -1)])
+      standIns.set(text, { standIn: maskedKey, pattern: escaped(text) });
+
+  const longestFirst = [...standIns].sort(([a], [b]) => b.length - a.length);
+  const any = new RegExp(longestFirst.map(([, { pattern }]) => pattern).join("|"), "g");
+  const inText = (text: string) => text.replace(any, (found) => standIns.get(found)?.standIn ?? maskedKey);
+
+  return {
+    inText,
+    /** Takes JSON data. */
+    replace: <Value>(value: Value): Value => mapText(value, inText) as Value,
+    /** The latest place, at or before `cut`, that parts none of them, whatever text may follow. */
+    safeCut(text: string, cut: number): number {
+      for (const [literal] of longestFirst) {
+        const from = Math.max(0, cut - literal.length + 1);
+        for (let at = text.indexOf(literal.charAt(0), from); at >= 0 && at < cut; ) {
+          if (literal.startsWith(text.slice(at, at + literal.length))) return at;
+          at = text.indexOf(literal.charAt(0), at + 1);
+        }
+      }
+      return cut;
+    },
+  };
+}
