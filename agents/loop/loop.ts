@@ -149,7 +149,12 @@ export function endingOf(error: unknown, signal: AbortSignal, answer = ""): Endi
 }
 
 /** Never throws, and leaves the conversation fit to go on. */
-export async function runTurn(agent: Agent, prompt: string, signal: AbortSignal, again = false): Promise<Ending> {
+export async function runTurn(
+  agent: Agent,
+  prompt: string,
+  signal: AbortSignal,
+  again = false,
+): Promise<Ending> {
   const { context, maxTurns } = agent;
   context.request = prompt.toWellFormed();
   if (!again) context.add({ role: "user", text: context.request });

@@ -9,7 +9,11 @@ import { frontOnly } from "./front.ts";
 import type { ChatOptions } from "./types.ts";
 
 const replacement = z.strictObject({ old: z.string(), new: z.string() });
-const verdictSchema = z.object({ approved: z.boolean(), by: z.string().min(1), reason: z.string().optional() });
+const verdictSchema = z.object({
+  approved: z.boolean(),
+  by: z.string().min(1),
+  reason: z.string().optional(),
+});
 const content = z.strictObject({ text: z.string() });
 
 /** It stands in for the arguments, so it must show all that they change. */

@@ -19,7 +19,8 @@ export function placesOf(root: string, project: string): ProjectPlaces {
 
 /** What a run's next attempt needs, and its temporary files. Both can go once the run is deleted. */
 export const keptFolderOf = ({ state }: ProjectPlaces, run: string): string => join(state, "kept", run);
-export const scratchFolderOf = ({ folder }: ProjectPlaces, run: string): string => join(folder, "scratch", run);
+export const scratchFolderOf = ({ folder }: ProjectPlaces, run: string): string =>
+  join(folder, "scratch", run);
 
 /** `records` is the id of one run of the kernel. */
 export const recordsFolderOf = (root: string, project: string, records: string): string =>

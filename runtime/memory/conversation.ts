@@ -32,7 +32,9 @@ export interface Chat {
 
 /** What the front tells an agent has the person's role, and is not the person's word. */
 const isNote = (text: string) =>
-  /^\[The (person has|exploration \w+ has|earlier shell and|turn was interrupted|project's memory has changed)/.test(text);
+  /^\[The (person has|exploration \w+ has|earlier shell and|turn was interrupted|project's memory has changed)/.test(
+    text,
+  );
 
 /** What files, pages and commands gave is never read. Nor are the words of an agent that may not write the memory. */
 function isMaterial(report: Report, mayWrite: boolean): boolean {

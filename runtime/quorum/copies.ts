@@ -36,15 +36,17 @@ export function openCopies({ project, scratch }: QuorumPlan, hidden: readonly st
     async freezeOriginal(kept?: string): Promise<Tree> {
       const earlier = kept === undefined ? undefined : await readKept(kept, signal);
       for (const path of earlier?.skipped ?? []) leftOut.add(path);
-      const tree = await scanTree(earlier?.root ?? project, { leftOut, skipsCaches: true, signal }).catch((error) => {
-        if (errnoOf(error) !== "EACCES") throw error;
-        throw new SetupError(
-          `the project cannot be copied: ${messageOf(error)}. Put that path in "grants.except".`,
-        );
-      });
+      const tree = await scanTree(earlier?.root ?? project, { leftOut, skipsCaches: true, signal }).catch(
+        (error) => {
+          if (errnoOf(error) !== "EACCES") throw error;
+          throw new SetupError(
+            `the project cannot be copied: ${messageOf(error)}. Put that path in "grants.except".`,
+          );
+        },
+      );
       for (const path of tree.skipped) leftOut.add(path);
       if (earlier)
-        return freeze({ ...tree, skipped: tree.skipped.union(earlier.skipped), altered: earlier.altered });
+        return freeze({ ...tree, skipped: new Set([...earlier.skipped, ...tree.skipped]), altered: earlier.altered });
       const original = await freeze(tree);
       if (kept !== undefined) await keep(original, kept, signal);
       return original;

@@ -36,7 +36,12 @@ function deliver(seat: Seat, text: string): void {
   deliverIfWorking(seat, text);
 }
 
-async function run(task: string, options: QuorumOptions, kept: string | undefined, show: (status: Quorum["status"]) => void) {
+async function run(
+  task: string,
+  options: QuorumOptions,
+  kept: string | undefined,
+  show: (status: Quorum["status"]) => void,
+) {
   const { onEvent, onWarning } = options;
   const plan = await planQuorum(task, options);
   await using host = await startTeamHost(plan.team, options);

@@ -100,9 +100,15 @@ export async function ultramathComposition(options: UltramathOptions): Promise<o
   return (await prepare(options, id === undefined ? undefined : store.load(id).state)).plan.config;
 }
 
-async function supplied(given: NonNullable<UltramathOptions["statement"]>, lean: Context["lean"], by: string): Promise<Setup["target"]> {
+async function supplied(
+  given: NonNullable<UltramathOptions["statement"]>,
+  lean: Context["lean"],
+  by: string,
+): Promise<Setup["target"]> {
   const { file, text } =
-    typeof given === "object" ? given : { file: given, text: readText(resolve(given), "Name a Lean file", longestSource) };
+    typeof given === "object"
+      ? given
+      : { file: given, text: readText(resolve(given), "Name a Lean file", longestSource) };
   if (!lean) throw new SetupError("--statement needs Lean. nucleus setup lean installs it.");
   const statement = await lean.state(text, { trusted: true }).catch((error) => {
     throw new SetupError(`${file}: ${failureOf(error).message}`);

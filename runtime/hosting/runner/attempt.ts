@@ -28,7 +28,8 @@ async function startWork(job: Job): Promise<Work> {
   if (request.kind === "chat") return (await import("./kinds/chat.ts")).start({ ...job, request });
   if (request.kind === "ask") return (await import("./kinds/ask.ts")).start({ ...job, request });
   if (request.kind === "prove") return (await import("./kinds/prove.ts")).start({ ...job, request });
-  if (job.readOnly) throw new SetupError(`a run of ${request.kind} writes in the project, so it cannot be read-only.`);
+  if (job.readOnly)
+    throw new SetupError(`a run of ${request.kind} writes in the project, so it cannot be read-only.`);
   if (request.kind === "quorum") return (await import("./kinds/quorum.ts")).start({ ...job, request });
   return (await import("./kinds/ultramath.ts")).start({ ...job, request });
 }
@@ -86,7 +87,9 @@ export function beginAttempt(assignment: Assignment, send: Send) {
   }
 
   function onWarning(message: string): void {
-    outbox.emit({ type: request.kind === "ask" ? "warning" : "notice", text: reworded(message) });
+    const text = reworded(message);
+    if (request.kind === "ask") outbox.emit({ type: "warning", text });
+    else outbox.emit({ agent: request.kind, type: "notice", text });
   }
 
   async function carryOut(): Promise<Ending> {

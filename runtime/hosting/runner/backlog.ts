@@ -2,7 +2,8 @@
 import type { WorkEvent } from "../runs/shapes.ts";
 
 export type Piece = Extract<WorkEvent, { type: "text" | "reasoning" }>;
-export const isPiece = (event: WorkEvent): event is Piece => event.type === "text" || event.type === "reasoning";
+export const isPiece = (event: WorkEvent): event is Piece =>
+  event.type === "text" || event.type === "reasoning";
 
 export const mostWaiting = 16 << 20;
 

@@ -40,7 +40,9 @@ function requireApart({ places, settings }: Assignment): void {
       .map(({ path }) => path),
     ...toolchains,
     ...skills,
-  ].map((written) => realPath(resolve(places.files, fromHome(written.replace(/^\$\{workspaceFolder\}/, ".")))));
+  ].map((written) =>
+    realPath(resolve(places.files, fromHome(written.replace(/^\$\{workspaceFolder\}/, ".")))),
+  );
   const [server, own] = [serverFolderOf(places), realPath(userSettingsFile())];
   const isShared = (path: string) => contains(path, server) || contains(server, path) || contains(path, own);
   if (reached.some((path) => !contains(places.files, path) && isShared(path)))
@@ -55,7 +57,9 @@ export async function isolate(assignment: Assignment, signal: AbortSignal): Prom
   requireApart(assignment);
   // Only a record there could make a project's own settings or tools count.
   if (existsSync(join(places.state, "trust")))
-    throw new SetupError("a server trusts no project's files. An operator must remove the project's state/trust.");
+    throw new SetupError(
+      "a server trusts no project's files. An operator must remove the project's state/trust.",
+    );
   await awaitEarlierAttempt(assignment, signal);
 
   const [nowhere, scratch] = [join(places.state, "nothing"), scratchFolderOf(places, run)];

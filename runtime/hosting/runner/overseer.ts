@@ -43,7 +43,8 @@ export function createOverseer(assignment: Assignment, reporting: Reporting) {
 
   function veto(own: Account[], tokens = 0): string | undefined {
     // Its own kernel refuses that, and puts the refusal on record.
-    if (own.length === 1 && own.some((one) => one.spent + one.reserved + tokens > one.ceiling)) return undefined;
+    if (own.length === 1 && own.some((one) => one.spent + one.reserved + tokens > one.ceiling))
+      return undefined;
     if (spent() + tokens <= allowance) return undefined;
     const reserved = sum(accounts, "reserved");
     const use = `${sum(accounts, "spent")} spent${reserved > 0 ? ` and ${reserved} reserved` : ""}`;

@@ -25,7 +25,8 @@ export function createScreen(literals: Literals) {
 
   async function rest(agent: string): Promise<Piece[]> {
     const pieces: Piece[] = [];
-    for (const [type, pass] of streams.get(agent) ?? []) pieces.push({ agent, type, text: await pass("", true) });
+    for (const [type, pass] of streams.get(agent) ?? [])
+      pieces.push({ agent, type, text: await pass("", true) });
     streams.delete(agent);
     return pieces;
   }

@@ -1,8 +1,14 @@
 /** The runtime advises a person at a terminal. A server's member has no terminal, and no flags. */
 const hosted: [RegExp, string][] = [
-  [/ is ignored until you have read it and run: nucleus trust/, " is ignored: an operator sets what a project's runs may do"],
+  [
+    / is ignored until you have read it and run: nucleus trust/,
+    " is ignored: an operator sets what a project's runs may do",
+  ],
   [/Read it, and run: nucleus trust.*/, "An operator must move it out of the project"],
-  [/Run nucleus init, or pass --base-url URL and --model ID/, "An operator must add one to the server's settings"],
+  [
+    /Run nucleus init, or pass --base-url URL and --model ID/,
+    "An operator must add one to the server's settings",
+  ],
   [/nucleus init sets one up/, "An operator can add one"],
   [/(?:[Rr]un:? )?nucleus setup (\w+)(?: installs it)?/, 'An operator installs it with "nucleus setup $1"'],
   [/wait for nucleus memory consolidate/, "are not read"],

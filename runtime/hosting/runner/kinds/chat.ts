@@ -21,7 +21,8 @@ function storedAs(state: string, id: string) {
 /** The reply that ended a turn, of which only the news was lost. */
 const answerIn = (turn: Message[]): string | undefined =>
   turn.find(
-    (said) => said.role === "assistant" && !said.calls?.length && said.text && !said.text.endsWith("[Cut off.]"),
+    (said) =>
+      said.role === "assistant" && !said.calls?.length && said.text && !said.text.endsWith("[Cut off.]"),
   )?.text;
 
 export async function start(job: Job<"chat">): Promise<Work> {
@@ -76,7 +77,13 @@ export async function start(job: Job<"chat">): Promise<Work> {
     }
     if (heard.length > 0)
       emit({ agent: `${frontName}/agent`, type: "retry", reason: "the run was interrupted", delayMs: 0 });
-    const { ok, stop: why, answer, error, usage } = await prompt(text, AbortSignal.any([signal, stop]), heard.length > 0);
+    const {
+      ok,
+      stop: why,
+      answer,
+      error,
+      usage,
+    } = await prompt(text, AbortSignal.any([signal, stop]), heard.length > 0);
     // The next attempt goes on with it.
     if (signal.aborted && !stop.aborted && why === "cancelled") return;
     emit({ type: "turn", message, ok, stop: why, answer, error, usage, ...changes() });

@@ -13,7 +13,8 @@ function spentOn(state: string, posed: Posed): number {
 
 export async function start(job: Job<"prove">): Promise<Work> {
   const { source, file, theorem, noModel, timeout } = job.request;
-  if ((source === undefined) === (file === undefined)) throw new SetupError('give either "source" or "file".');
+  if ((source === undefined) === (file === undefined))
+    throw new SetupError('give either "source" or "file".');
   const posed = { text: source ?? readLeanIn(job, file ?? ""), theorem };
   const resume = job.attempt > 1;
   const maxTokens = job.allowance + (resume ? spentOn(job.places.state, posed) : 0);

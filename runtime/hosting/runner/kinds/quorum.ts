@@ -6,7 +6,15 @@ import { startQuorum } from "../../../quorum/index.ts";
 import { keptFolderOf } from "../../places.ts";
 import type { Ending, Job, Work } from "../work.ts";
 
-export async function start({ request, options, places, run, signal, begun, emit }: Job<"quorum">): Promise<Work> {
+export async function start({
+  request,
+  options,
+  places,
+  run,
+  signal,
+  begun,
+  emit,
+}: Job<"quorum">): Promise<Work> {
   const { task, preset, checks, testCommand, refactor, rounds } = request;
   const original = join(keptFolderOf(places, run), "original");
   const quorum = startQuorum(

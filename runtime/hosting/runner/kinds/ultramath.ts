@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { SetupError } from "../../../errors.ts";
 import { reviewExploration, startUltramath } from "../../../ultramath/index.ts";
-import { reportOf } from "../../../ultramath/report.ts";
+import { reportText } from "../../../ultramath/report.ts";
 import { acceptedIn, type State } from "../../../ultramath/state.ts";
 import { openStore } from "../../../ultramath/store.ts";
 import type { Outcome, Running, UltramathOptions } from "../../../ultramath/types.ts";
@@ -19,7 +19,8 @@ function stored(state: string, id: string): State {
 
 function wanted(job: Job<"ultramath">): UltramathOptions {
   const { problem, file, statement, members } = job.request;
-  if ((problem === undefined) === (file === undefined)) throw new SetupError('give either "problem" or "file".');
+  if ((problem === undefined) === (file === undefined))
+    throw new SetupError('give either "problem" or "file".');
   return {
     members,
     problem: file === undefined ? { text: problem } : { file: fileIn(job, file) },
@@ -34,11 +35,16 @@ function workOn(state: Readonly<State>, outcome: Promise<Outcome>, running?: Run
     view: () => ({ kind: "ultramath", team: running?.status(), entries, reports, target: setup.target }),
     done: outcome.then(
       ({ out: _out, report: _report, ...result }): Ending => ({
-        how: result.stop === "cancelled" ? "stopped" : result.stop === "unfinished" && !result.ok ? "failed" : undefined,
+        how:
+          result.stop === "cancelled"
+            ? "stopped"
+            : result.stop === "unfinished" && !result.ok
+              ? "failed"
+              : undefined,
         ok: result.ok,
         error: result.error,
         // Not from the file, which members and agents can replace.
-        result: { kind: "ultramath", ...result, markdown: reportOf(state) },
+        result: { kind: "ultramath", ...result, markdown: reportText(state) },
       }),
     ),
   };
@@ -64,7 +70,8 @@ export async function start(job: Job<"ultramath">): Promise<Work> {
       const [mark, { posts }] = [keptMark(job, id), running.state];
       const since = again ? mark.read() : undefined;
       if (since === undefined) mark.write(posts.length);
-      else if (posts.slice(since).some((post) => post.from === "person" && post.text === text.toWellFormed())) return;
+      else if (posts.slice(since).some((post) => post.from === "person" && post.text === text.toWellFormed()))
+        return;
       running.tell(text, "person");
     },
     confirm: ({ entry, by }) => running.confirm(entry, by),
