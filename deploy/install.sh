@@ -171,11 +171,11 @@ switch_to() {
   find "$prefix/releases" -mindepth 1 -maxdepth 1 ! -name "${next#*/}" ! -name "${old#*/}" -exec rm -rf {} +
 }
 
-# Here and not at the first start, where it would be printed into a log.
+# A service has nowhere to print it but the journal.
 make_first_token() {
   local tokens
   tokens=$("$nucleus" token list --json)
-  [[ $tokens != *'"id"'* ]] || return 0
+  [[ $tokens != *'"role": "operator"'* ]] || return 0
   "$nucleus" token create --person "$operator" --role operator
 }
 

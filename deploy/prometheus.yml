@@ -1,4 +1,4 @@
-# The file holds an operator's token, and only Prometheus may read it.
+# The file holds a token that can read nothing else: nucleus token create --person prometheus --role monitor
 scrape_configs:
   - job_name: nucleus
     scheme: https
