@@ -61,6 +61,7 @@ export const serverConfigSchema = z.strictObject({
   approvalSeconds: seconds(3600, "How long a call waits in the inbox before it is rejected."),
   idleSeconds: seconds(600, "How long a quiet conversation keeps its processes."),
   shutdownSeconds: seconds(20, "How long runs get to seal their records when the server stops."),
+  silenceSeconds: seconds(120, "How long the process of a run may give no sign of life before it is killed."),
   retentionDays: z
     .number()
     .positive()

@@ -160,7 +160,7 @@ export type WorkEvent =
     >);
 
 export type ServerEvent =
-  | { type: "status"; status: RunStatus; attempt: number; by?: string; error?: string }
+  | { type: "status"; run: string; status: RunStatus; attempt: number; by?: string; error?: string }
   /** A person's message has been stored. The agent's `user` event repeats it once its turn begins. */
   | { type: "message"; message: number; by: string; text: string }
   | { type: "approval"; approval: string; state: InboxItem["state"]; by?: string; summary: string }
@@ -187,6 +187,31 @@ export const inboxItemSchema = z
   })
   .meta({ id: "Approval" });
 export type InboxItem = z.infer<typeof inboxItemSchema>;
+
+export const pageLimit = z.coerce.number().int().min(1).max(200).default(100);
+
+export const inboxFilterSchema = z.object({
+  state: inboxItemSchema.shape.state.optional(),
+  project: projectName.optional(),
+  run: z.string().max(128).optional(),
+  before: z.string().max(128).optional().describe("The id of the last approval on the page before."),
+  limit: pageLimit,
+});
+export type InboxFilter = z.infer<typeof inboxFilterSchema>;
+
+export const decisionSchema = z.strictObject({
+  approved: z.boolean(),
+  digest: z.string().max(128).describe("Of the call that you read."),
+  reason: z.string().max(2000).optional(),
+});
+export type Decision = z.infer<typeof decisionSchema>;
+
+export const undoneSchema = z.object({
+  restored: z.array(z.string()),
+  left: z.array(z.string()).describe("They have been changed again since, or were too large to keep."),
+});
+
+export const revokedSchema = z.object({ holder: z.string(), name: z.string() });
 
 const capabilitySchema = z.object({
   id: z.string(),
