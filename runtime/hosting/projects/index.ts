@@ -13,7 +13,7 @@ import { discard } from "./disk.ts";
 import { layOut, leftovers, setAside } from "./folders.ts";
 import { createOccupants } from "./occupants.ts";
 import { anyProject } from "./paths.ts";
-import { type Claim, openQuota, overQuota } from "./quota.ts";
+import { type Claim, openQuota } from "./quota.ts";
 import { openRows } from "./rows.ts";
 import type { Ceiling, NewProject, Policy, Project } from "./shapes.ts";
 import { checkedSource } from "./source.ts";
@@ -102,15 +102,11 @@ export function openProjects(base: Base, _ledger: Ledger) {
 
   async function enforceQuotas(): Promise<void> {
     const names = occupants.projectsWithRuns();
-    const unmeasured = await quota.measure(names).catch((error) => {
-      report(error);
-      return names;
-    });
-    ending.signal.throwIfAborted();
-    for (const name of unmeasured) stopRuns(name, "the project's files could not be measured for its quota.");
-    for (const project of names.flatMap((name) => rows.find(name) ?? []))
-      if (project.usedBytes > project.quotaBytes)
-        stopRuns(project.name, overQuota(project, "it was stopped"));
+    await quota.measure(names);
+    for (const project of names.flatMap((name) => rows.find(name) ?? [])) {
+      const fault = quota.faultOf(project);
+      if (fault) stopRuns(project.name, fault);
+    }
   }
 
   async function watch(): Promise<void> {
@@ -172,10 +168,7 @@ export function openProjects(base: Base, _ledger: Ledger) {
       rows.setPolicy(name, { ceiling, approvers, quotaBytes, ...change });
       log.info({ project: name, person: caller.person, change }, "a project's policy was changed");
       if (change.ceiling && !isDeepStrictEqual(change.ceiling, ceiling))
-        stopRuns(
-          name,
-          `${caller.person} changed the project's ceiling. Resume it to go on under the new one.`,
-        );
+        stopRuns(name, `${caller.person} changed the project's ceiling.`);
       return get(caller, name);
     },
 
@@ -200,18 +193,18 @@ export function openProjects(base: Base, _ledger: Ledger) {
      * `stop` is called, once, if the project passes its quota, its ceiling changes or it is being deleted.
      */
     occupy(name: string, stop: (why: string) => void): Disposable {
-      const project = open(name);
-      if (project.usedBytes <= project.quotaBytes) {
-        const stay = occupants.enter({ project: name, kind: "run", stop });
-        return {
-          [Symbol.dispose]() {
-            stay[Symbol.dispose]();
-            void remeasure(name);
-          },
-        };
+      const fault = quota.faultOf(open(name));
+      if (fault) {
+        void remeasure(name, watchMs);
+        throw new Refusal("quota", fault);
       }
-      void remeasure(name, watchMs);
-      throw new Refusal("quota", overQuota(project, "no run can start"));
+      const stay = occupants.enter({ project: name, kind: "run", stop });
+      return {
+        [Symbol.dispose]() {
+          stay[Symbol.dispose]();
+          void remeasure(name);
+        },
+      };
     },
 
     /** For a request on its files or memory. */

@@ -12,10 +12,12 @@ interface Account {
   added: number;
   /** When the latest measurement began. */
   measured: number;
+  /** The latest one failed. */
+  isUnknown?: boolean;
 }
 
-export const overQuota = ({ name, usedBytes, quotaBytes }: Project, what: string) =>
-  `${what}: the project ${name} uses ${inUnits(usedBytes)} of its quota of ${inUnits(quotaBytes)}. Delete files, or ask an operator for more.`;
+const usage = ({ name, usedBytes, quotaBytes }: Project) =>
+  `the project ${name} uses ${inUnits(usedBytes)} of its quota of ${inUnits(quotaBytes)}. Delete files, or ask an operator for more.`;
 
 export type Quota = ReturnType<typeof openQuota>;
 export type Claim = ReturnType<Quota["claim"]>;
@@ -38,29 +40,33 @@ export function openQuota(root: string, rows: Rows, signal: AbortSignal) {
   async function measureTogether(names: string[]): Promise<boolean> {
     const began = performance.now();
     const before = names.map((name) => ({ name, account: accountOf(name), added: accountOf(name).added }));
-    const sizes = await sizesOf(names.flatMap(foldersOf), signal);
+    const sizes = await sizesOf(names.flatMap(foldersOf), signal).catch(() => undefined);
     signal.throwIfAborted();
     for (const { name, account, added } of sizes ? before : []) {
       const [files = 0, state = 0] = sizes?.splice(0, 2) ?? [];
       if (account !== accounts.get(name) || account.measured > began) continue;
-      account.measured = began;
+      Object.assign(account, { measured: began, isUnknown: false });
       rows.setUsed(name, files + state + account.added - added);
     }
     return sizes !== undefined;
   }
 
-  async function measureOne(name: string): Promise<boolean> {
-    if (await measureTogether([name])) return true;
-    await openUp(foldersOf(name), "rX");
-    return measureTogether([name]);
+  async function measureOne(name: string): Promise<void> {
+    if (await measureTogether([name])) return;
+    await openUp(foldersOf(name), "rX").catch(() => {});
+    if (!(await measureTogether([name]))) accountOf(name).isUnknown = true;
   }
 
-  /** Gives those that could not be measured. */
-  async function measure(names: string[]): Promise<string[]> {
-    if (names.length > 1 && (await measureTogether(names))) return [];
-    const failed: string[] = [];
-    for (const name of names) if (!(await measureOne(name))) failed.push(name);
-    return failed;
+  /** One pass for them all, unless one of them spoils it. */
+  async function measure(names: string[]): Promise<void> {
+    if (names.length > 1 && (await measureTogether(names))) return;
+    for (const name of names) await measureOne(name);
+  }
+
+  /** Why no run may be live in it, if so. */
+  function faultOf(project: Project): string | undefined {
+    if (accountOf(project.name).isUnknown) return "the project's files could not be measured for its quota.";
+    return project.usedBytes > project.quotaBytes ? usage(project) : undefined;
   }
 
   /** For a request, which waits its turn, and needs none if a measurement has begun meanwhile. */
@@ -94,7 +100,7 @@ export function openQuota(root: string, rows: Rows, signal: AbortSignal) {
         if (bytes === held) return;
         if (bytes > room()) await refresh(name);
         const project = bytes > room() && rows.find(name);
-        if (project) throw new Refusal("quota", overQuota(project, "this does not fit"));
+        if (project) throw new Refusal("quota", `this does not fit: ${usage(project)}`);
         set(bytes);
       },
       /** It is now in the project. */
@@ -107,5 +113,5 @@ export function openQuota(root: string, rows: Rows, signal: AbortSignal) {
     };
   }
 
-  return { measure, refresh, claim, forget: (name: string): void => void accounts.delete(name) };
+  return { measure, refresh, faultOf, claim, forget: (name: string): void => void accounts.delete(name) };
 }

@@ -1,0 +1,246 @@
+import { execFileSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import {
+  chmodSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { zipSync } from "fflate";
+import { Header } from "tar";
+import { expect, onTestFinished, test } from "vitest";
+import { eventually, launch, temporaryFolder, writeFiles } from "./support/project.ts";
+import { hosted } from "./support/server.ts";
+
+const kib = 1024;
+
+async function withProject(config) {
+  const server = await hosted([], { config });
+  const member = server.as("member one");
+  await member.post("/projects", { name: "alpha" });
+  const files = server.filesOf("alpha");
+  return {
+    ...{ server, member, files },
+    at: (path, route = "file") => `/projects/alpha/${route}?path=${encodeURIComponent(path)}`,
+    async refusal(...args) {
+      const { status, body } = await member.request(...args);
+      expect(JSON.stringify(body)).not.toMatch(/hosted state|\/proc\//);
+      return `${status} ${body.error?.message}`;
+    },
+    drafts: () => readdirSync(join(files, "../incoming")),
+  };
+}
+
+const tarOf = (...entries) =>
+  Buffer.concat([
+    ...entries.flatMap(({ text = "", ...data }) => {
+      const header = new Header({ type: "File", mode: 0o644, size: text.length, ...data });
+      header.encode();
+      return [header.block, Buffer.concat([Buffer.from(text)], Math.ceil(text.length / 512) * 512)];
+    }),
+    Buffer.alloc(1024),
+  ]);
+const treeOf = (folder) => readdirSync(folder, { recursive: true }).sort();
+
+test("files of any name go up and come down whole, and nothing that an agent leaves leads out of the project", async () => {
+  const { server, member, files, at, refusal } = await withProject();
+  const [name, bytes] = ['Übung 1/定理 "a";\r\nX: y\u202e.html', randomBytes(600 * kib)];
+  await member.put(at(name), bytes);
+  const response = await member.fetchRaw("GET", at(name));
+  expect(Buffer.from(await response.arrayBuffer()).equals(bytes)).toBe(true);
+  expect(Object.fromEntries(response.headers)).toMatchObject({
+    ...{ "content-type": "application/octet-stream", "x-content-type-options": "nosniff" },
+    "content-disposition": `attachment; filename="__ _a____X_ y_.html"; filename*=UTF-8''%E5%AE%9A%E7%90%86%20%22a%22%3B__X%3A%20y_.html`,
+  });
+
+  const outside = join(server.folder, "outside");
+  writeFiles(outside, { "secret.txt": "not the project's" });
+  symlinkSync(outside, join(files, "folder-link"));
+  symlinkSync(join(outside, "secret.txt"), join(files, "file-link"));
+  execFileSync("mkfifo", [join(files, "pipe")]);
+  writeFileSync(Buffer.concat([Buffer.from(`${files}/caf`), Buffer.of(0xe9)]), "Latin-1");
+  writeFiles(files, { "closed/run.sh": "old" });
+  chmodSync(join(files, "closed/run.sh"), 0o755);
+  chmodSync(join(files, "closed"), 0);
+  expect((await member.get("/projects/alpha/files")).entries.map(Object.values)).toEqual([
+    ["caf\ufffd", "file", 7],
+    ["closed", "folder", 0],
+    ["file-link", "link", 0],
+    ["folder-link", "link", 0],
+    ["pipe", "other", 0],
+    ["Übung 1", "folder", 0],
+  ]);
+  expect(await member.get(at("caf\ufffd"))).toBe("Latin-1");
+  await member.put(at("closed/run.sh"), "new");
+  expect(statSync(join(files, "closed/run.sh")).mode & 0o777).toBe(0o755);
+
+  for (const [method, path, expected] of [
+    ["GET", at("file-link"), /^409 .*links are not followed/],
+    ["GET", at("folder-link/secret.txt"), /^409 .*links are not followed/],
+    ["GET", at("folder-link", "files"), /^409 .*links are not followed/],
+    ["PUT", at("folder-link/new.txt"), /^409 .*links are not followed/],
+    ["DELETE", at("folder-link/secret.txt"), /^409 .*links are not followed/],
+    ["GET", at("pipe"), /^409 .*FIFO/],
+    ["PUT", at("closed"), /^409 .*is a folder/],
+    ["GET", at("absent"), /^404 /],
+    ["PUT", at("../state/planted"), /^400 .*leads out/],
+    ["GET", at(join(outside, "secret.txt")), /^400 .*leads out/],
+    ["GET", at("a\0b"), /^400 .*NUL/],
+    ["PUT", at("n".repeat(256)), /^400 .*255 bytes/],
+    ["DELETE", at("."), /^400 /],
+  ])
+    expect(await refusal(method, path, method === "PUT" ? "x" : undefined), path).toMatch(expected);
+
+  const long = `${"long name ".repeat(20)}/${"名".repeat(80)}`;
+  await member.put(at(long), "");
+  const copy = temporaryFolder();
+  const archive = await member.fetchRaw("GET", "/projects/alpha/archive");
+  execFileSync("tar", ["-xz"], { cwd: copy, input: Buffer.from(await archive.arrayBuffer()) });
+  expect(readFileSync(join(copy, name)).equals(bytes)).toBe(true);
+  expect([readlinkSync(join(copy, "folder-link")), statSync(join(copy, long)).size]).toEqual([outside, 0]);
+  expect(existsSync(join(copy, "pipe"))).toBe(false);
+
+  await member.put(at("file-link"), "in its place");
+  for (const path of ["folder-link", "closed", "caf\ufffd", "pipe"]) await member.remove(at(path));
+  expect(readdirSync(files).sort()).toEqual(["file-link", long.split("/")[0], "Übung 1"]);
+
+  writeFiles(files, { "real/secret.txt": "the project's" });
+  symlinkSync(outside, join(files, "link"));
+  const swap = `for (const end = Date.now() + 20_000; Date.now() < end; )
+    for (const name of ["real", "link"]) try {
+      fs.renameSync(name, "swapped");
+      fs.renameSync("swapped", name);
+    } catch { fs.rmSync("swapped", { recursive: true, force: true }); }`;
+  const swapper = launch(process.execPath, ["-e", swap], { cwd: files });
+  onTestFinished(async () => {
+    swapper.child.kill();
+    await swapper.ended;
+  });
+  const seen = new Set();
+  for (let round = 0; round < 150; round++) {
+    const got = await member.request("GET", at("swapped/secret.txt")).catch(() => ({ status: "cut" }));
+    seen.add(got.status === 200 ? got.body : got.status);
+  }
+  expect([...seen].filter((one) => !["the project's", 404, 409, "cut"].includes(one))).toEqual([]);
+  expect([treeOf(outside), readFileSync(join(outside, "secret.txt"), "utf8")]).toEqual([
+    ["secret.txt"],
+    "not the project's",
+  ]);
+});
+
+test("archives from any system unpack, become the start of diffs, and a bad one changes nothing", async () => {
+  const { server, member, files, at, refusal, drafts } = await withProject({
+    ...{ newProjects: { quotaBytes: 4096 * kib }, limits: { archiveEntries: 20 } },
+  });
+  const [archive, diff] = ["/projects/alpha/archive", "/projects/alpha/diff"];
+  const text = (value) => Buffer.from(value);
+  const large = Buffer.alloc(1100 * kib, "lemma\n");
+  const zip = Buffer.from(
+    zipSync({
+      "paper\\main.tex": text("\ufeffone\r\n"),
+      "paper/GrXXe.txt": [text("stored"), { level: 0 }],
+      "paper/UUber.txt": text(""),
+      "paper/large.txt": large,
+      "__MACOSX/paper/._main.tex": text("resource fork"),
+      "run.sh": [text("true\n"), { os: 3, attrs: 0o104755 << 16 }],
+      "empty/": text(""),
+    }),
+  ).toString("latin1");
+  // Windows writes its code page, and macOS UTF-8 with no mark.
+  const native = zip.replaceAll("GrXXe", "Gr\x94\xe1e").replaceAll("UUber", "\xc3\x9cber");
+  expect(await member.post(archive, Buffer.from(native, "latin1"))).toMatchObject({ files: 5 });
+  const tree = [
+    "empty",
+    "paper",
+    "paper/Größe.txt",
+    "paper/large.txt",
+    "paper/main.tex",
+    "paper/Über.txt",
+    "run.sh",
+  ];
+  expect(treeOf(files)).toEqual(tree);
+  expect(readFileSync(join(files, "paper/large.txt")).equals(large)).toBe(true);
+  expect(statSync(join(files, "run.sh")).mode & 0o7100).toBe(0o100);
+
+  const outside = temporaryFolder();
+  symlinkSync(outside, join(files, "link"));
+  const good = { path: "first.txt", text: "would be written first" };
+  for (const [body, expected] of [
+    [tarOf(good, { path: "../state/planted" }), /^400 .*leads out/],
+    [zipSync({ "C:\\planted": text("x") }), /^400 .*leads out/],
+    [tarOf(good, { path: "l", type: "SymbolicLink", linkpath: outside }), /^400 "l" is a link/],
+    [zipSync({ l: [text(outside), { os: 3, attrs: 0o120777 << 16 }] }), /^400 "l" is a link/],
+    [tarOf(good, { path: "link/planted" }), /^409 .*links are not followed/],
+    [tarOf(good, { path: `${"deep/".repeat(19)}x` }), /^413 .*at most 20 files/],
+    [gzipSync(tarOf(good, { path: "zeros", text: Buffer.alloc(8192 * kib) })), /^507 .*quota/],
+    [gzipSync(tarOf(good)).subarray(0, -12), /^400 .*cut short/],
+    [Buffer.from(zip.replace("stored", "Stored"), "latin1"), /^400 .*damaged/],
+    [text("no archive"), /^400 .*not a zip/],
+  ])
+    expect(await refusal("POST", archive, body)).toMatch(expected);
+  await member.remove(at("link"));
+  expect([treeOf(files), treeOf(outside), drafts()]).toEqual([tree, [], []]);
+
+  const marker = join(server.folder, "git ran");
+  writeFiles(files, {
+    ".git/config": `[core]\nfsmonitor = touch '${marker}'\n`,
+    ".git/HEAD": "ref: refs/heads/main\n",
+  });
+  await member.post(archive, gzipSync(tarOf({ path: "./paper/main.tex", text: "two\n" }, good)));
+  await member.remove(at("run.sh"));
+  const before = await member.get(diff);
+  expect(before.patch.match(/^(diff .*|[-+][^-+].*)/gm)).toEqual([
+    ...["diff --git a/first.txt b/first.txt", "+would be written first"],
+    ...["diff --git a/paper/main.tex b/paper/main.tex", "-\ufeffone", "+two"],
+    ...["diff --git a/run.sh b/run.sh", "-true"],
+  ]);
+  await member.post("/projects/alpha/checkpoint");
+  const after = await member.get(diff);
+  expect([after.patch, after.since > before.since, existsSync(marker)]).toEqual(["", true, false]);
+});
+
+test("uploads are held to the limit and the quota as they stream, and a full project can still be emptied", async () => {
+  const { server, member, files, at, refusal, drafts } = await withProject({
+    ...{ newProjects: { quotaBytes: 1024 * kib }, limits: { uploadBytes: 700 * kib } },
+  });
+  /** It has no length, and ends only once `until` has settled. */
+  async function* streamed(size, until) {
+    yield Buffer.alloc(size, 1);
+    await until;
+  }
+  const { promise: released, resolve: release } = Promise.withResolvers();
+  onTestFinished(release);
+  await member.put(at("kept"), "old");
+  expect(await refusal("PUT", at("kept"), streamed(700 * kib + 1, released))).toMatch(/^413 .*700 KiB/);
+
+  const holding = async () => {
+    const sizes = () => drafts().map((draft) => statSync(join(files, "../incoming", draft, "upload")).size);
+    await eventually(() => expect(sizes()).toEqual([700 * kib]));
+  };
+  const leaving = new AbortController();
+  const left = member.request("PUT", at("kept"), streamed(700 * kib, released), { signal: leaving.signal });
+  await holding();
+  leaving.abort();
+  await expect(left).rejects.toThrow();
+  await eventually(() => expect(drafts()).toEqual([]));
+
+  const first = member.put(at("first"), streamed(700 * kib, released));
+  await holding();
+  expect(await refusal("PUT", at("kept"), streamed(400 * kib, released))).toMatch(/^507 .*quota of 1 MiB/);
+  expect(readdirSync(files)).toEqual(["kept"]);
+  release();
+  await first;
+  expect([await member.get(at("kept")), drafts()]).toEqual(["old", []]);
+  expect((await member.get("/projects/alpha")).usedBytes).toBeGreaterThan(700 * kib);
+
+  await server.operator.patch("/projects/alpha", { quotaBytes: 200 * kib });
+  expect(await refusal("PUT", at("small"), "x")).toMatch(/^507 /);
+  await member.remove(at("first"));
+  await member.put(at("small"), "x");
+});
