@@ -28,7 +28,8 @@ function licencesOf(inputs: string[]): string {
 
 export async function buildConsole(outdir: string): Promise<[path: string, contents: string | Uint8Array][]> {
   const { outputFiles, metafile } = await build({
-    ...{ entryPoints: { console: `${source}/main.tsx` }, outdir, bundle: true, write: false, metafile: true },
+    entryPoints: { console: `${source}/main.tsx`, report: `${source}/audit/report.css` },
+    ...{ outdir, bundle: true, write: false, metafile: true },
     ...{ platform: "browser", target: "es2023", format: "esm", minify: true, logLevel: "warning" },
     ...{ loader: { ".woff2": "file" }, assetNames: "fonts/[name]", plugins: [onlyWoff2] },
     banner: { js: "/*! The licences of what this includes are in licences.txt. */" },

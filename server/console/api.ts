@@ -26,6 +26,12 @@ let session: { token: string; onRefused(): void } | undefined;
 export const path = (parts: TemplateStringsArray, ...values: (string | number)[]): string =>
   String.raw({ raw: parts }, ...values.map((value) => encodeURIComponent(String(value).toWellFormed())));
 
+/** What is empty is left out. */
+export function queryOf(values: Record<string, string | number | undefined>): string {
+  const pairs = Object.entries(values).flatMap(([key, value]) => (value ? path`${key}=${value}` : []));
+  return pairs.length > 0 ? `?${pairs.join("&")}` : "";
+}
+
 const unreachable = () =>
   new ApiError(0, "unreachable", "the server cannot be reached. Check your connection, and try again.");
 

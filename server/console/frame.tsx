@@ -64,14 +64,15 @@ export function Frame({ caller, onSignOut }: { caller: Caller; onSignOut(): void
 
   const [menuOpen, setMenuOpen] = useState(false);
   const main = useRef<HTMLElement>(null);
-  const place = route.parts.slice(0, 2).join("/");
+  const [section = works ? "" : "records"] = route.parts;
+  const place = section === "approvals" ? section : route.parts.slice(0, 2).join("/");
   useEffect(() => {
     setMenuOpen(false);
     scrollTo(0, 0);
     if (!main.current?.contains(document.activeElement)) main.current?.focus({ preventScroll: true });
   }, [place]);
 
-  const here = `#/${place}`;
+  const here = `#/${section === "projects" ? place : section}`;
   const link = (href: string, label: string, count = 0) => (
     <a key={href} class="place" href={href} aria-current={href === here ? "page" : undefined}>
       <span>{label}</span> {count > 0 && <span class="count">{count}</span>}
@@ -95,7 +96,7 @@ export function Frame({ caller, onSignOut }: { caller: Caller; onSignOut(): void
           <nav aria-label="Console">
             {works && link(hrefs.home, "Projects")}
             {works && link(hrefs.approvals, "Approvals", waiting)}
-            {link(works ? hrefs.records : hrefs.home, "Records")}
+            {link(hrefs.records, "Records")}
             {may(me, "review") && link(hrefs.ledger, "Ledger")}
           </nav>
           <nav class="side-projects" aria-label="Projects">

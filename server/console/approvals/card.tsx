@@ -1,6 +1,6 @@
 /** One call that waits for a person, or did. Nothing of it is shortened or left out. */
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import type { ExactCall, InboxItem } from "../../../runtime/hosting/runs/shapes.ts";
 import { inert } from "../../../runtime/text.ts";
 import { api, path } from "../api.ts";
@@ -95,11 +95,30 @@ function TimeLeft({ until }: { until: string }) {
   return <span role="timer">{left > 0 ? `rejected in ${clock(left)} unless decided` : "out of time"}</span>;
 }
 
-export function ApprovalCard({ approval, onDecided }: { approval: InboxItem; onDecided?(): void }) {
+/** False for a moment after a card appears or takes another's place, so that a click meant for that one misses. */
+function useSteady(place: number): boolean {
+  const [steadyAt, setSteadyAt] = useState<number>();
+  useLayoutEffect(() => {
+    setSteadyAt(undefined);
+    const timer = setTimeout(() => setSteadyAt(place), 700);
+    return () => clearTimeout(timer);
+  }, [place]);
+  return steadyAt === place;
+}
+
+interface CardProps {
+  approval: InboxItem;
+  /** In its list. */
+  place?: number;
+  onDecided?(): void;
+}
+
+export function ApprovalCard({ approval, place = 0, onDecided }: CardProps) {
   const { id, call, state, project, run, startedBy, asked, expires, decidedBy, mayDecide } = approval;
   const { refresh } = useSession();
   const [reason, setReason] = useState("");
   const action = useAction();
+  const disabled = !useSteady(place);
   async function decide(approved: boolean): Promise<void> {
     const verdict = { approved, digest: call.digest, reason: reason.trim() || undefined };
     await action.run(() => api.post(path`/approvals/${id}`, verdict));
@@ -139,10 +158,10 @@ export function ApprovalCard({ approval, onDecided }: { approval: InboxItem; onD
             value={reason}
             onInput={(event) => setReason(event.currentTarget.value)}
           />
-          <Button busy={action.busy} onClick={() => decide(false)}>
+          <Button busy={action.busy} disabled={disabled} onClick={() => decide(false)}>
             Reject
           </Button>
-          <Button look="primary" busy={action.busy} onClick={() => decide(true)}>
+          <Button look="primary" busy={action.busy} disabled={disabled} onClick={() => decide(true)}>
             Approve once
           </Button>
         </div>

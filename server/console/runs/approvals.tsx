@@ -15,8 +15,8 @@ export function WaitingApprovals({ run, story }: Watched) {
       <Failure error={error} retry={reload} />
       {value?.approvals
         .filter((approval) => approval.run === run.id)
-        .map((approval) => (
-          <ApprovalCard key={approval.id} approval={approval} onDecided={reload} />
+        .map((approval, place) => (
+          <ApprovalCard key={approval.id} {...{ approval, place }} onDecided={reload} />
         ))}
     </>
   );

@@ -72,7 +72,7 @@ interface ChoiceProps<Value extends string> {
   label: string;
   options: Record<Value, string>;
   value: Value;
-  onChange(value: Value): void;
+  onChange(value: NoInfer<Value>): void;
 }
 
 /** One of a few, side by side. */
