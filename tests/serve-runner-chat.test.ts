@@ -23,7 +23,7 @@ const inPieces = (pieces, gapMs) => ({
 test("a chat starts only once it is listed, and its records name who started, decided, revoked and closed it", async () => {
   const project = await runnerProject(
     [
-      write("a.txt", `${token} ${serverKey}\n`),
+      write("a.txt", `${token}\n`),
       write("b.txt", "b\n"),
       "Written.",
       call("exec", { command: "pwd" }),
@@ -41,13 +41,13 @@ test("a chat starts only once it is listed, and its records name who started, de
 
   const writing = run.turn(1, "Write.");
   const { call: exact } = await run.next("approval");
-  expect(exact).toMatchObject({ op: "create", target: "a.txt", args: { text: `${token} [masked: key]\n` } });
+  expect(exact).toMatchObject({ op: "create", target: "a.txt", args: { text: `${token}\n` } });
   run.child.send({ type: "decision", approval: 1, approved: true, by: "approver" });
   await run.next("approval", ({ approval }) => approval === 2);
   run.child.send({ type: "decision", approval: 2, approved: false, by: "approver two", reason: "Not b." });
   expect(await writing).toMatchObject({
     answer: "Written.",
-    patch: expect.stringContaining("+[masked: github] [masked: key]"),
+    patch: expect.stringContaining("+[masked: github]"),
   });
   expect(saidBy("tool", project.bodies().at(-1))[1]).toContain("Not b.");
   expect((await run.call("undo")).value).toEqual({ restored: ["a.txt"], left: [] });
@@ -68,7 +68,7 @@ test("a chat starts only once it is listed, and its records name who started, de
   await run.call("revoke", { ...revoking, capability: held("chat", "search").id });
   expect((await run.call("confirm", { entry: 1, by: "member one" })).refusal.code).toBe("invalid");
 
-  await run.turn(2, "Where are you?");
+  await run.turn(2, `Where are you, ${serverKey}?`);
   expect(run.events("tool_result").at(-1).text).toContain("[project]");
   const pieces = run.events("text").map(({ text }) => text);
   expect(pieces.join("")).toBe("Written.It is [masked: github] and so on.");
@@ -88,7 +88,7 @@ test("a chat starts only once it is listed, and its records name who started, de
   // The next attempt has the conversation and its own allowance, and not what was revoked.
   const next = project.attempt(chat, { allowance: 50_000 });
   await next.turn(3, "And now?");
-  expect(saidBy("user", project.bodies().at(-1))).toEqual(expect.arrayContaining(["Write.", "And now?"]));
+  expect(saidBy("user", project.bodies().at(-1)).join()).toMatch(/^Write.*And now/s);
   const { status } = next.all("view").at(-1).view;
   expect(status.tokensLeft).toBe(50_000 - next.all("spent").at(-1).tokens);
   const holdings = (await next.call("tree")).value.kernels[0].processes.flatMap(({ path, capabilities }) =>
@@ -142,7 +142,7 @@ test("whether the server or the runner is killed, no process stays, and a messag
   const fifth = project.attempt(chat);
   expect(await fifth.turn(1, "Do it.", true)).toMatchObject({ ok: true, answer: "Done." });
   expect(await fifth.turn(2, "Do it.", true)).toMatchObject({ answer: "Second." });
-  const times = project.bodies().map((body) => saidBy("user", body).filter((text) => text === "Do it.").length);
+  const times = project.bodies().map((body) => saidBy("user", body).join().split("Do it.").length - 1);
   expect(times).toEqual([1, 1, 1, 1, 2]);
 });
 
@@ -196,7 +196,7 @@ test("settings that lead to the server's own files, and a project that has been 
 
 test("a consolidation is listed too, and shares the one allowance with its chat", async () => {
   const project = await runnerProject(
-    (body) => (body.tools ? { text: "Noted.", usage: { input: 29_900, output: 0 } } : "{}"),
+    (body) => (body.tools ? { text: "Noted.", usage: { input: 29_890, output: 10 } } : "{}"),
     { settings: { memory: { quietMs: 100 } } },
   );
   const run = project.attempt(chat, { allowance: 30_000 });

@@ -34,7 +34,7 @@ export const mend = [
 ];
 export const verifyAndDeliver = [call("verify"), until("could not refute"), deliver];
 
-function playing({ lead = [], ...others }) {
+export function playing({ lead = [], ...others }) {
   const rest = byAgent(others);
   const steps = [...lead];
   return (body) => {

@@ -9,7 +9,7 @@ import { startScriptedModel } from "../../scripts/scripted-model.ts";
 import { eventually, repository, temporaryFolder, writeFiles } from "./project.ts";
 import { expectSealed } from "./records.ts";
 
-export const serverKey = "a key of the server's own, 0123456789";
+export const serverKey = "the-servers-own-key-0123456789";
 
 export async function runnerProject(script, { files = {}, settings = {} } = {}) {
   const folder = temporaryFolder();

@@ -61,13 +61,16 @@ export function createOutbox(send: Send, screen: Screen, onFault: (error: unknow
     await send({ type: "spent", tokens: spent });
   });
 
+  /** A large view, such as a full board, goes less often: at most a megabyte a second. */
+  const sendViewSoon = () => sendView(Math.max(viewMs, sent.view.length / 1000));
+
   return {
     emit(event: WorkEvent): void {
       backlog.add(event);
       // Whoever sees a turn end may ask how things stand.
       if (event.type === "turn") sendView(0);
       sendEvents(isPiece(event) || event.type === "round" ? pieceMs : 0);
-      sendView(viewMs);
+      sendViewSoon();
     },
     setSpent(tokens: number): void {
       spent = tokens;
@@ -77,7 +80,7 @@ export function createOutbox(send: Send, screen: Screen, onFault: (error: unknow
       viewOf = view;
       sendView(0);
     },
-    viewMayHaveChanged: (atOnce = false): void => sendView(atOnce ? 0 : viewMs),
+    viewMayHaveChanged: (atOnce = false): void => (atOnce ? sendView(0) : sendViewSoon()),
     /** It follows all the events so far. A message that holds text is given as the work of masking it. */
     post(message: FromRunner | (() => Promise<FromRunner>)): Promise<void> {
       sendEvents(0);

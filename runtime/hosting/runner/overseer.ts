@@ -29,6 +29,10 @@ const rootAccountsOf = (kernel: Kernel): Account[] =>
     .flatMap(({ parent, terms }) => (parent ? [] : terms.accounts))
     .filter(({ counter }) => counter === "tokens");
 
+/** A front starts an agent again under its name and a number. */
+const succeeds = (holder: string, earlier: string) =>
+  holder === earlier || (/^[^/_][^/]*\/[^/]+$/.test(holder) && holder.replace(/-\d+$/, "") === earlier);
+
 export function createOverseer(assignment: Assignment, reporting: Reporting) {
   const { person, allowance } = assignment;
   const live = new Map<string, Kernel>();
@@ -56,7 +60,7 @@ export function createOverseer(assignment: Assignment, reporting: Reporting) {
     if (revoked.length === 0 || (record.type !== "start" && record.type !== "grant")) return;
     const holder = record.type === "start" ? record.process : record.holder;
     for (const { id, name } of record.grants) {
-      const earlier = revoked.find((one) => one.holder === holder && one.name === name);
+      const earlier = revoked.find((one) => succeeds(holder, one.holder) && one.name === name);
       if (earlier && id) kernel.revoke(id, earlier.by);
     }
   }

@@ -6,21 +6,23 @@ import type { Literals } from "./literals.ts";
 const labelLength = 256;
 /** Past this, held text is looked at again only once it has grown by a share, so that the cost stays linear. */
 const shortHold = 2048;
+const longestAuthority = 512;
 
 const isAscii = (character: string) => character > " " && character <= "~";
-const isUnspaced = (character: string) => /\S/.test(character);
 
-function runStart(text: string, end: number, belongs: (character: string) => boolean): number {
-  let start = end;
-  while (start > 0 && belongs(text.charAt(start - 1))) start--;
-  return start;
+/** Each `step` can only move the cut back. */
+function settled(cut: number, step: (cut: number) => number): number {
+  let [at, next] = [cut, step(cut)];
+  while (next !== at) [at, next] = [next, step(next)];
+  return at;
 }
 
 /** A token is ASCII, so a script without spaces flows on. Only a URL's password may be in any script. */
 function wordStart(text: string, end: number): number {
-  const start = runStart(text, end, isUnspaced);
-  const url = text.slice(start, end).indexOf(":/", end - start - shortHold / 4);
-  const cut = runStart(text, url < 0 ? end : start + url, isAscii);
+  const from = Math.max(0, end - longestAuthority);
+  const url = text.slice(from, end).search(/:\/\/?[^\s/]*(?:\/[!-~]*)?$/);
+  let cut = url < 0 ? end : from + url;
+  while (cut > 0 && isAscii(text.charAt(cut - 1))) cut--;
   return /[\ud800-\udbff]/.test(text.charAt(cut - 1)) ? cut - 1 : cut;
 }
 
@@ -49,11 +51,8 @@ export function holdStream(literals: Literals, mask: Mask) {
 
   function safeLength(): number {
     if (held.length < looksAgainAt) return 0;
-    let [cut, earlier] = [held.length, -1];
-    while (cut !== earlier) {
-      earlier = cut;
-      cut = literals.safeCut(held, blockStart(held, wordStart(held, cut)));
-    }
+    const outsideWords = (end: number) => settled(end, (at) => literals.safeCut(held, wordStart(held, at)));
+    const cut = settled(held.length, (at) => blockStart(held, outsideWords(at)));
     const left = held.length - cut;
     looksAgainAt = left > shortHold ? left * 1.25 : 0;
     return cut;

@@ -1,5 +1,6 @@
 /** The runtime advises a person at a terminal. A server's member has no terminal, and no flags. */
 const hosted: [RegExp, string][] = [
+  [/\S*--print-config:\d+:\d+: /g, "the server's settings: "],
   [
     / is ignored until you have read it and run: nucleus trust/,
     " is ignored: an operator sets what a project's runs may do",
