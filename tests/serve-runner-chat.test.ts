@@ -10,7 +10,8 @@ import { runnerProject, serverKey } from "./support/runner.ts";
 const chat = { kind: "chat" };
 const token = `ghp_${"aB3dE6gH9j".repeat(3)}K1mN4p`;
 const write = (path, content) => call("write_file", { path, content });
-const saidBy = (role, { messages }) => messages.filter((one) => one.role === role).map(({ content }) => content);
+const saidBy = (role, { messages }) =>
+  messages.filter((one) => one.role === role).map(({ content }) => content);
 const inPieces = (pieces, gapMs) => ({
   gapMs,
   events: [
@@ -95,7 +96,8 @@ test("a chat starts only once it is listed, and its records name who started, de
     capabilities.map(({ name }) => `${path}.${name}`),
   );
   expect(holdings).toContain("chat/agent.read");
-  for (const gone of ["chat/agent.write", "chat/agent.search", "chat.search"]) expect(holdings).not.toContain(gone);
+  for (const gone of ["chat/agent.write", "chat/agent.search", "chat.search"])
+    expect(holdings).not.toContain(gone);
 });
 
 test("whether the server or the runner is killed, no process stays, and a message is neither lost nor repeated", async () => {
@@ -118,7 +120,9 @@ test("whether the server or the runner is killed, no process stays, and a messag
   first.child.disconnect();
   await first.exited;
   expect(ofFirst.filter(isRunning)).toEqual([]);
-  expect(first.records()).toContainEqual(expect.objectContaining({ type: "exit", by: "the loss of the server" }));
+  expect(first.records()).toContainEqual(
+    expect.objectContaining({ type: "exit", by: "the loss of the server" }),
+  );
 
   await second.call("message", { ...message, again: true });
   await second.until(() => second.events("text").length);
@@ -147,10 +151,13 @@ test("whether the server or the runner is killed, no process stays, and a messag
 });
 
 test("neither the user's settings nor a project's own files widen a run, and a turn can be stopped", async () => {
-  const project = await runnerProject((body, index) =>
+  const project = await runnerProject((_, index) =>
     index === 0
       ? {
-          calls: [outside, ".env", ".agents/skills/a/SKILL.md"].map((path) => ({ name: "read_file", args: { path } })),
+          calls: [outside, ".env", ".agents/skills/a/SKILL.md"].map((path) => ({
+            name: "read_file",
+            args: { path },
+          })),
         }
       : { hang: true },
   );
@@ -201,7 +208,9 @@ test("a consolidation is listed too, and shares the one allowance with its chat"
   );
   const run = project.attempt(chat, { allowance: 30_000 });
   await run.turn(1, "Remember that we write British English.");
-  await run.until(() => run.events("notice").find(({ text }) => text.includes("the run has a budget of 30000 tokens")));
+  await run.until(() =>
+    run.events("notice").find(({ text }) => text.includes("the run has a budget of 30000 tokens")),
+  );
   await run.stop();
   expect(project.bodies()).toHaveLength(1);
   expect(run.records(1)[0]).toMatchObject({ process: "memory", args: { person: "member one" } });

@@ -26,7 +26,12 @@ test("a question that is cancelled keeps what it had, and a later attempt starts
   expect(result).toMatchObject({ status: "verified", answer: answerWith(2) });
   expect(result).not.toHaveProperty("out");
   expect(second.all("ready")).toMatchObject([{ title: question }]);
-  expect(second.events("text").map(({ text }) => text).join("")).toBe(answerWith(2));
+  expect(
+    second
+      .events("text")
+      .map(({ text }) => text)
+      .join(""),
+  ).toBe(answerWith(2));
   expect(second.all("spent").at(-1).tokens).toBe(result.usage.totalTokens);
 });
 
@@ -47,7 +52,10 @@ test("a quorum that was killed is judged against the tree that it first froze, a
     ...{ how: "finished", ok: true },
     result: { changes: [{ path: "leap.sh", how: "changed" }], patch: expect.stringContaining(`+${right}`) },
   });
-  expect(second.events("frozen")[0].checks.at(-1)).toMatchObject({ source: "lead", original: { passed: false } });
+  expect(second.events("frozen")[0].checks.at(-1)).toMatchObject({
+    source: "lead",
+    original: { passed: false },
+  });
   expect(readdirSync(scratch)).toEqual([]);
   expect(existsSync(join(project.places.state, "kept/run-1/original"))).toBe(false);
 });
@@ -94,7 +102,10 @@ test("a file that a request names must lie in the project, links included, and m
     [{ kind: "prove", file: "out/a.lean" }, 'the project has no file "out/a.lean".'],
     [{ kind: "prove", file: "latin.lean" }, "latin.lean: the file is not UTF-8"],
     [{ kind: "prove" }, 'give either "source" or "file".'],
-    [{ kind: "ultramath", problem: "P.", statement: "../../../../outside/a.lean" }, "the project has no file"],
+    [
+      { kind: "ultramath", problem: "P.", statement: "../../../../outside/a.lean" },
+      "the project has no file",
+    ],
     [{ kind: "ultramath", file: "env.md" }, '"env.md" is hidden from'],
     [{ kind: "quorum", task }, "it cannot be read-only", { readOnly: true }],
   ];

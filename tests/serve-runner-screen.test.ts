@@ -22,7 +22,8 @@ const textOf = (events) => events.map(({ text = "" }) => text).join("");
 async function streamed(text, size) {
   const screen = createScreen(literals);
   const shown = [];
-  for (let at = 0; at < text.length; at += size) shown.push(...(await screen.events([piece(text.slice(at, at + size))])));
+  for (let at = 0; at < text.length; at += size)
+    shown.push(...(await screen.events([piece(text.slice(at, at + size))])));
   return { early: textOf(shown), pieces: shown, all: textOf([...shown, ...(await screen.events([end()]))]) };
 }
 
@@ -31,7 +32,11 @@ test.each([
   ["a token in a script without spaces", `令牌是${token}，请保密。`, token],
   ["a value that only its label gives away", `aws_secret_access_key   =   ${labelled} is it`, labelled],
   ["a private key", `Here:\n${pem}That was it.`, pem.split("\n")[1]],
-  ["a password in another script", "连接postgres://admin:口令很长hunter22@db.example.org/main即可。", "口令很长hunter22"],
+  [
+    "a password in another script",
+    "连接postgres://admin:口令很长hunter22@db.example.org/main即可。",
+    "口令很长hunter22",
+  ],
   ["the server's own key", `It is${ownKey}, yes`, ownKey],
   ["a path of the host with a space in it", `See ${places.files}/a.md and ${places.state}.`, "hosted state"],
 ])("however %s is cut, the stream shows what the whole text would", async (_, text, secret) => {
@@ -62,7 +67,9 @@ test("each agent's streams are held apart, and what a retry voids is never shown
 
 test("a path stands in only for a whole one, with or without its first slash", () => {
   const { files, state } = places;
-  expect(literals.replace({ [files]: [files.slice(1), `${state}/runs/r`, `file://${encodeURI(files)}/a`] })).toEqual({
+  expect(
+    literals.replace({ [files]: [files.slice(1), `${state}/runs/r`, `file://${encodeURI(files)}/a`] }),
+  ).toEqual({
     "[project]": ["[project]", "[records]/r", "file://[project]/a"],
   });
   expect(literals.inText(`${files}-old`)).toBe("[server]/projects/one/files-old");
@@ -79,7 +86,11 @@ test("text with no place to cut is looked at a number of times that grows with t
 test("while the server reads nothing, what waits is merged and bounded, and no turn's end is lost", async () => {
   const [sent, reading] = [[], Promise.withResolvers()];
   const unmasked = { events: async (batch) => batch, whole: async (value) => value };
-  const outbox = createOutbox((message) => sent.push(message) && reading.promise, unmasked, expect.unreachable);
+  const outbox = createOutbox(
+    (message) => sent.push(message) && reading.promise,
+    unmasked,
+    expect.unreachable,
+  );
   let views = 0;
   outbox.watch(() => ({ views: ++views }));
   await eventually(() => expect(sent).toHaveLength(1));
@@ -98,5 +109,8 @@ test("while the server reads nothing, what waits is merged and bounded, and no t
   const { events } = sent[3];
   expect([sent[1].tokens, events[0]]).toEqual([1000, piece("x".repeat(1000))]);
   expect(JSON.stringify(events).length).toBeLessThan(mostWaiting + 2 * megabyte.length);
-  expect(events.slice(-2)).toMatchObject([{ type: "turn" }, { text: expect.stringMatching(/^24 events were left out/) }]);
+  expect(events.slice(-2)).toMatchObject([
+    { type: "turn" },
+    { text: expect.stringMatching(/^24 events were left out/) },
+  ]);
 });

@@ -46,7 +46,11 @@ export function openCopies({ project, scratch }: QuorumPlan, hidden: readonly st
       );
       for (const path of tree.skipped) leftOut.add(path);
       if (earlier)
-        return freeze({ ...tree, skipped: new Set([...earlier.skipped, ...tree.skipped]), altered: earlier.altered });
+        return freeze({
+          ...tree,
+          skipped: new Set([...earlier.skipped, ...tree.skipped]),
+          altered: earlier.altered,
+        });
       const original = await freeze(tree);
       if (kept !== undefined) await keep(original, kept, signal);
       return original;

@@ -20,8 +20,9 @@ const keyMaterial =
 /** A URL that was used as a path has lost one of its slashes, and no rule knows it then. */
 const passwordInPath = /:\/[^\s\0:/@]{1,128}:([^\s\0/@]{1,256})@/dg;
 
-/** The letter that ends one of these would hide the start of a token. */
-const joiners = /(?:\p{Cc}|\\u001b)\[[\d;]{0,24}[A-Za-z]|%[0-9A-Fa-f]{2}/gu;
+/** The letter that ends one of these would hide the start of a token. So would one of a script that has no spaces. */
+const joiners =
+  /(?:\p{Cc}|\\u001b)\[[\d;]{0,24}[A-Za-z]|%[0-9A-Fa-f]{2}|[\p{Lo}\p{Lm}](?=[\w-]{3})|(?<=[\w-]{3})[\p{Lo}\p{Lm}]/gu;
 
 /** Some rules take the rest of a line, which would let a guest hide a command behind a label. */
 function tightened(text: string, { start, end, rule }: Span): Span[] {

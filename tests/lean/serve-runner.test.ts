@@ -30,8 +30,16 @@ test("a hosted search shows its tree as it grows, names who stopped it, and goes
 test("a hosted exploration takes the person's statement, and its verifier's run is listed and sealed too", async () => {
   const files = { "problem.md": "Show the diagonal lemma.\r\n", "statement.lean": diagonal };
   const project = await runnerProject(teamScript({}), { files });
-  const run = project.attempt({ kind: "ultramath", file: "problem.md", statement: "statement.lean", members: 1 });
-  expect((await run.next("view")).view.target).toMatchObject({ by: "member one", statement: { theorem: "diagonal" } });
+  const run = project.attempt({
+    kind: "ultramath",
+    file: "problem.md",
+    statement: "statement.lean",
+    members: 1,
+  });
+  expect((await run.next("view")).view.target).toMatchObject({
+    by: "member one",
+    statement: { theorem: "diagonal" },
+  });
   expect(run.all("ready")).toMatchObject([{ title: "Show the diagonal lemma." }]);
   expect((await run.call("tree")).value.kernels).toHaveLength(2);
   await run.stop();

@@ -48,6 +48,7 @@ export function holdStream(literals: Literals, mask: Mask) {
   let held = "";
   let gone = "";
   let looksAgainAt = 0;
+  let lastStandIn = "";
 
   function safeLength(): number {
     if (held.length < looksAgainAt) return 0;
@@ -68,8 +69,12 @@ export function holdStream(literals: Literals, mask: Mask) {
     gone = (before + piece).replace(/\s+/g, (blank) => blank.slice(0, 4)).slice(-labelLength);
     const secrets = new Map<string, string>();
     await mask(before + piece, ({ secret, rule }) => secret && secrets.set(secret, `[masked: ${rule}]`));
-    return [...secrets]
+    const shown = [...secrets]
       .sort(([a], [b]) => b.length - a.length)
       .reduce((text, [secret, standIn]) => maskedIn(text, before, secret, standIn), piece);
+    // A secret that goes on needs no second stand-in.
+    const fresh = shown.startsWith(lastStandIn) ? shown.slice(lastStandIn.length) : shown;
+    lastStandIn = [...secrets.values()].find((standIn) => shown.endsWith(standIn)) ?? "";
+    return fresh;
   };
 }
