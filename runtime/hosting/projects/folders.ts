@@ -1,8 +1,9 @@
 /** A project's folder, from its making to its removal. */
 import { randomUUID } from "node:crypto";
 import { existsSync, lstatSync, mkdirSync, readdirSync, renameSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
-import { type ProjectPlaces, projectsFolderOf } from "../places.ts";
+import { basename, dirname, join } from "node:path";
+import { placeOf } from "../../memory/place.ts";
+import { type ProjectPlaces, projectsFolderOf, scratchFolderOf } from "../places.ts";
 import { discard } from "./disk.ts";
 
 /** No project's name begins with a dot. */
@@ -12,10 +13,25 @@ const namesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : 
 
 export const checkpointOf = ({ state }: ProjectPlaces): string => join(state, "checkpoint.db");
 
+/** What counts against its quota: its files, its records and memory, and its runs' temporary files. */
+export const countedIn = (places: ProjectPlaces): string[] => [
+  places.files,
+  places.state,
+  scratchFolderOf(places, ""),
+];
+
+/** A memory is named after its project's real path, which a restore or a move changes. This state has only the one. */
+function adoptMemory({ files, state }: ProjectPlaces): void {
+  const { folder } = placeOf({ project: files, stateFolder: state, settings: {}, files: [], keyFiles: [] });
+  const [only, other] = namesIn(dirname(folder));
+  if (only && !other && !existsSync(folder)) renameSync(join(dirname(folder), only), folder);
+}
+
 /** Makes what is missing. */
-export function layOut({ files, state }: ProjectPlaces): void {
-  for (const folder of [files, state]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const keys = join(state, "keys");
+export function layOut(places: ProjectPlaces): void {
+  for (const folder of countedIn(places)) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  adoptMemory(places);
+  const keys = join(places.state, "keys");
   if (!lstatSync(keys, { throwIfNoEntry: false })) symlinkSync("../../../keys", keys);
 }
 
@@ -35,9 +51,14 @@ export function scratchIn(places: ProjectPlaces) {
   return { folder, [Symbol.asyncDispose]: () => discard(folder) };
 }
 
-/** What a server that was killed left half done. */
-export function leftovers(root: string, projects: ProjectPlaces[]): string[] {
-  const below = (folder: string, prefix = "") =>
-    namesIn(folder).flatMap((name) => (name.startsWith(prefix) ? join(folder, name) : []));
-  return [...below(projectsFolderOf(root), deleted), ...projects.flatMap((one) => below(incomingOf(one)))];
+/** Moves what a killed server left half done out of the way of new work, and gives all that is to be discarded. */
+export function sweep(root: string, projects: ProjectPlaces[]): string[] {
+  const below = (folder: string) => namesIn(folder).map((name) => join(folder, name));
+  for (const places of projects)
+    for (const left of below(scratchFolderOf(places, "")))
+      renameSync(left, join(scratchIn(places).folder, "left"));
+  return [
+    ...below(projectsFolderOf(root)).filter((path) => basename(path).startsWith(deleted)),
+    ...projects.map(incomingOf).flatMap(below),
+  ];
 }

@@ -10,7 +10,7 @@ import { Refusal } from "../refusal.ts";
 import type { Caller } from "../shapes.ts";
 import { nameFaults, pathFaults } from "./ceilings.ts";
 import { discard } from "./disk.ts";
-import { layOut, leftovers, setAside } from "./folders.ts";
+import { layOut, setAside, sweep } from "./folders.ts";
 import { createOccupants } from "./occupants.ts";
 import { anyProject } from "./paths.ts";
 import { type Claim, openQuota } from "./quota.ts";
@@ -124,7 +124,7 @@ export function openProjects(base: Base, _ledger: Ledger) {
     log.warn('of "grants" in the settings only "except" counts here. Each project\'s ceiling gives the rest');
   const everyPlace = rows.all().map(({ name }) => placesOf(root, name));
   for (const places of everyPlace) layOut(places);
-  void tidy(leftovers(root, everyPlace));
+  void tidy(sweep(root, everyPlace));
   const watching = watch();
 
   return {

@@ -3,6 +3,7 @@ import { createGate } from "../../../sdk/gate.ts";
 import { placesOf } from "../places.ts";
 import { Refusal } from "../refusal.ts";
 import { inUnits, openUp, sizesOf } from "./disk.ts";
+import { countedIn } from "./folders.ts";
 import type { Rows } from "./rows.ts";
 import type { Project } from "./shapes.ts";
 
@@ -32,10 +33,7 @@ export function openQuota(root: string, rows: Rows, signal: AbortSignal) {
     return account;
   }
 
-  const foldersOf = (name: string) => {
-    const { files, state } = placesOf(root, name);
-    return [files, state];
-  };
+  const foldersOf = (name: string) => countedIn(placesOf(root, name));
 
   async function measureTogether(names: string[]): Promise<boolean> {
     const began = performance.now();
@@ -43,10 +41,13 @@ export function openQuota(root: string, rows: Rows, signal: AbortSignal) {
     const sizes = await sizesOf(names.flatMap(foldersOf), signal).catch(() => undefined);
     signal.throwIfAborted();
     for (const { name, account, added } of sizes ? before : []) {
-      const [files = 0, state = 0] = sizes?.splice(0, 2) ?? [];
+      const own = sizes?.splice(0, foldersOf(name).length) ?? [];
       if (account !== accounts.get(name) || account.measured > began) continue;
       Object.assign(account, { measured: began, isUnknown: false });
-      rows.setUsed(name, files + state + account.added - added);
+      rows.setUsed(
+        name,
+        own.reduce((sum, bytes) => sum + bytes, account.added - added),
+      );
     }
     return sizes !== undefined;
   }

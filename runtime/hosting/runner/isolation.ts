@@ -1,14 +1,14 @@
 /** Leaves this process with the assignment's settings alone, and with no place that another project's run writes. */
 import { existsSync, mkdirSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { removeFolder } from "../../batch/folders.ts";
 import { SetupError } from "../../errors.ts";
 import { lock } from "../../lock.ts";
 import { contains, defaultStateFolder, realPath } from "../../places.ts";
-import { fromHome, userSettingsFile } from "../../settings/file.ts";
-import { reachesOf } from "../../settings/paths.ts";
+import { userSettingsFile } from "../../settings/file.ts";
 import { keptFolderOf, type ProjectPlaces, scratchFolderOf } from "../places.ts";
+import { faultOf, shownBy } from "../projects/paths.ts";
 import type { Assignment } from "../runs/protocol.ts";
 
 /** An attempt that has lost its server is gone well within this. */
@@ -32,20 +32,8 @@ async function awaitEarlierAttempt({ places, run }: Assignment, signal: AbortSig
 
 /** The last line of defence, for whatever the operator's settings name: a tool's paths as much as an agent's. */
 function requireApart({ places, settings }: Assignment): void {
-  const { toolchains = [], skills = [], tools = {} } = settings;
-  const reached = [
-    ...reachesOf(settings).flatMap(({ read = [], write = [] }) => [...read, ...write]),
-    ...Object.values(tools)
-      .flatMap((tool) => Object.values((typeof tool === "object" && tool.folders) || {}))
-      .map(({ path }) => path),
-    ...toolchains,
-    ...skills,
-  ].map((written) =>
-    realPath(resolve(places.files, fromHome(written.replace(/^\$\{workspaceFolder\}/, ".")))),
-  );
-  const [server, own] = [serverFolderOf(places), realPath(userSettingsFile())];
-  const isShared = (path: string) => contains(path, server) || contains(server, path) || contains(path, own);
-  if (reached.some((path) => !contains(places.files, path) && isShared(path)))
+  const guarded = { root: serverFolderOf(places), privateFiles: [userSettingsFile()] };
+  if (shownBy(settings).some((path) => faultOf(path, places.files, guarded, [])))
     throw new SetupError(
       "a path in the settings or in the project's ceiling leads to the server's own files. An operator must take it out.",
     );
