@@ -47,3 +47,23 @@ export function openInState(
     );
   }
 }
+
+/** A transaction whose deleted rows are overwritten, where SQLite would only mark their pages as free. */
+export function erase(database: Database.Database, remove: () => void): void {
+  database.pragma("secure_delete = ON");
+  database.transaction(remove).immediate();
+}
+
+export function movePaths(
+  database: Database.Database,
+  table: string,
+  column: string,
+  from: string,
+  to: string,
+): void {
+  database
+    .prepare(
+      `UPDATE ${table} SET ${column} = :to || substr(${column}, length(:from) + 1) WHERE instr(${column}, :from) = 1`,
+    )
+    .run({ from, to });
+}

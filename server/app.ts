@@ -2,6 +2,7 @@ import { OpenAPIHono } from "@hono/zod-openapi";
 import { methodNotAllowed } from "hono/method-not-allowed";
 import type { Hosting } from "../runtime/hosting/index.ts";
 import { Refusal } from "../runtime/hosting/refusal.ts";
+import type { Retention } from "../runtime/hosting/retention/index.ts";
 import { checkHostAndOrigin } from "./addresses.ts";
 import { identify, limitRates, requireCaller } from "./callers.ts";
 import { createChores } from "./chores/index.ts";
@@ -26,9 +27,9 @@ function refuseMethod(method: string, allowed: string[]): never {
 }
 
 /** A request meets these in order, so each check binds all that comes after it. `url` is where the server listens. */
-export function createApp(hosting: Hosting, streams: Streams, url: string): App {
+export function createApp(hosting: Hosting, retention: Retention, streams: Streams, url: string): App {
   const app = new OpenAPIHono<Env>();
-  const api = { app, hosting, chore: createChores() };
+  const api = { app, hosting, retention, chore: createChores() };
   const metrics = createMetrics(hosting, streams);
   app.onError((error, context) => answerError(error, context, hosting));
   app.notFound((context) =>

@@ -4,7 +4,7 @@ import type { Env } from "./route.ts";
 import { holdStream } from "./streams.ts";
 
 /** Whoever named the file, the name stays inside the header, and cannot hide its ending. */
-function dispositionOf(name: string): string {
+export function dispositionOf(name: string): string {
   const shown = name.toWellFormed().replace(/[\p{Cc}\p{Bidi_Control}]/gu, "_");
   const encoded = encodeURIComponent(shown).replace(
     /['()*]/g,

@@ -6,6 +6,7 @@ import * as z from "zod";
 import { type Action, requireAction, rolesFor } from "../runtime/hosting/access.ts";
 import type { Hosting } from "../runtime/hosting/index.ts";
 import type { RefusalCode } from "../runtime/hosting/refusal.ts";
+import type { Retention } from "../runtime/hosting/retention/index.ts";
 import type { Caller } from "../runtime/hosting/shapes.ts";
 import { checked, readJson, requireLength } from "./body.ts";
 import { identify, requireCaller } from "./callers.ts";
@@ -22,6 +23,7 @@ export interface Api {
   app: App;
   hosting: Hosting;
   chore: Chore;
+  retention: Retention;
 }
 
 type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}`

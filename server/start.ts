@@ -1,7 +1,9 @@
 import { destination, pino, stdTimeFunctions } from "pino";
 import { requireBubblewrap } from "../runtime/host.ts";
 import { type HostingOptions, openHosting } from "../runtime/hosting/index.ts";
+import { startRetention } from "../runtime/hosting/retention/index.ts";
 import { createApp } from "./app.ts";
+import { createChores } from "./chores/index.ts";
 import { listen } from "./listener.ts";
 import { withoutKeys } from "./own-keys.ts";
 import { createStreams } from "./streams.ts";
@@ -35,9 +37,12 @@ export async function startServer(options: ServeOptions) {
   const log = openLog(() => keys());
   const hosting = undo.use(await openHosting(options, log));
   keys = hosting.keys;
+  // A lane of its own, so that no number of requests keeps old runs from being deleted.
+  const chore = createChores(1);
+  const retention = undo.use(startRetention(hosting, (what, signal) => chore("eraseRemains", what, signal)));
   const streams = undo.use(createStreams(hosting));
   const { url, isPrivate } = listener;
-  listener.open(createApp(hosting, streams, url), hosting.config);
+  listener.open(createApp(hosting, retention, streams, url), hosting.config);
   log.info({ url }, "listening");
   if (!isPrivate)
     log.warn(

@@ -16,17 +16,21 @@ export function clearProgress(): void {
 }
 
 /** It stays silent for the first second. A terminal gets one line that changes, and a file a line every 5 s. */
-export function progress(doing: string, folder: string): OnProgress {
+export function progressLine(): (line: string) => void {
   const { isTTY } = process.stderr;
   let due = performance.now() + 1000;
-  return (done, total) => {
-    if (performance.now() < due || done >= total) return;
+  return (line) => {
+    if (performance.now() < due) return;
     due = performance.now() + (isTTY ? 200 : 5000);
-    const line = `${doing} ${inert(shown(folder))}: ${Math.floor((100 * done) / total)}%`;
     clearProgress();
     process.stderr.write(isTTY ? line.slice(-(process.stderr.columns || 80) + 1) : `${line}\n`);
     progressShows = isTTY;
   };
+}
+
+export function progress(doing: string, folder: string): OnProgress {
+  const [show, what] = [progressLine(), `${doing} ${inert(shown(folder))}`];
+  return (done, total) => void (done < total && show(`${what}: ${Math.floor((100 * done) / total)}%`));
 }
 
 /** Rejects if the reader has gone, so that no more is read for nobody. The status is then 0, so no verdict may use it. */

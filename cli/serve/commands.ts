@@ -89,5 +89,19 @@ export function addServeCommands(program: Command): void {
       if (serve.opts().doctor) await (await import("../host.ts")).requireFitHost(serve.opts());
     })
     .action(hosted(({ serveCommand }) => serveCommand));
+  program
+    .command("backup")
+    .description("copy a server's state to one file, also while it runs")
+    .argument("<file>", "a new file, which will hold the signing key")
+    .option(...json)
+    .option(...stateDir)
+    .action(hosted(({ backupCommand }) => backupCommand));
+  program
+    .command("restore")
+    .description("make a new or empty state folder from a backup")
+    .argument("<file>", "what nucleus backup wrote")
+    .option(...json)
+    .option(...stateDir)
+    .action(hosted(({ restoreCommand }) => restoreCommand));
   addTokenCommands(program.command("token").description("make, list and revoke the tokens of a server"));
 }

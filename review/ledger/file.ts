@@ -9,7 +9,10 @@ import type { OnProgress } from "../merge.ts";
 import { type ChainOptions, createChain } from "./chain.ts";
 import { createListing } from "./listing.ts";
 
-export function checkLedgerFile(file: string, options: ChainOptions & { onProgress?: OnProgress }): LedgerCheck {
+export function checkLedgerFile(
+  file: string,
+  options: ChainOptions & { onProgress?: OnProgress },
+): LedgerCheck {
   const [chain, listing, lines] = [createChain(options), createListing(), new Lines(file)];
   const { size } = statSync(file);
 

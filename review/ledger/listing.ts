@@ -32,7 +32,13 @@ export function createListing() {
 
   function summary(
     key: KeyObject,
-    { scope, entries, head, faults, compared }: Pick<LedgerCheck, "scope" | "entries" | "head" | "faults" | "compared">,
+    {
+      scope,
+      entries,
+      head,
+      faults,
+      compared,
+    }: Pick<LedgerCheck, "scope" | "entries" | "head" | "faults" | "compared">,
   ): LedgerCheck {
     const isTampered = faults.some(({ kind }) => kind !== "unreadable");
     return {

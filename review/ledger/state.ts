@@ -37,7 +37,11 @@ function read(database: Database, options: Options) {
   // What breaks the whole chain mostly breaks a project's too, and that is no second fault.
   for (const [project, { end }] of ended.faults.length === 0 ? ofProjects : []) {
     for (const fault of end().faults)
-      ended.faults.push({ ...fault, project, message: `in the chain of ${nameOfScope(project)}, ${fault.message}` });
+      ended.faults.push({
+        ...fault,
+        project,
+        message: `in the chain of ${nameOfScope(project)}, ${fault.message}`,
+      });
   }
   const runs = database.prepare<[], [string, string]>("SELECT id, project FROM runs").raw().all();
   const stored = new Map(runs.filter(([, project]) => scope === wholeServer || project === scope));
@@ -45,10 +49,14 @@ function read(database: Database, options: Options) {
   return { ended, listing, last, stored, removing };
 }
 
-function recordsFault(folder: string, seal: string | null | undefined): [LedgerFault["kind"], string] | undefined {
+function recordsFault(
+  folder: string,
+  seal: string | null | undefined,
+): [LedgerFault["kind"], string] | undefined {
   // The kernel of open records may not have begun, and renews its seal as it goes.
   if (seal === undefined) return undefined;
-  if (seal !== null && !existsSync(folder)) return ["missing_records", "are missing, and no deletion is listed"];
+  if (seal !== null && !existsSync(folder))
+    return ["missing_records", "are missing, and no deletion is listed"];
   try {
     const found = hashOfSeal(folder);
     if (found === seal) return undefined;
@@ -66,7 +74,12 @@ function* faultsOfRun(
 ): Generator<LedgerFault> {
   const named = `the run ${run} of ${project}`;
   if (deleted && stored.has(run))
-    yield { kind: "unlisted_run", project, run, message: `${named} is listed as deleted, and is still there` };
+    yield {
+      kind: "unlisted_run",
+      project,
+      run,
+      message: `${named} is listed as deleted, and is still there`,
+    };
   if (!deleted && stored.get(run) !== project)
     yield { kind: "missing_run", project, run, message: `${named} is missing, and no deletion is listed` };
   for (const [id, seal] of removing.has(run) && deleted ? [] : records) {
@@ -98,11 +111,17 @@ export function checkLedgerInState(root: string, options: Options): LedgerCheck 
   }
   for (const [run, project] of stored) {
     if (!listing.runs.has(run))
-      faults.push({ kind: "unlisted_run", project, run, message: `the run ${run} of ${project} is not listed` });
+      faults.push({
+        kind: "unlisted_run",
+        project,
+        run,
+        message: `the run ${run} of ${project} is not listed`,
+      });
   }
   for (const { project, records } of onDisk) {
     const message = `the records ${records} of ${project} are not listed`;
-    if (!listed.has(`${project}/${records}`)) faults.push({ kind: "unlisted_records", project, records, message });
+    if (!listed.has(`${project}/${records}`))
+      faults.push({ kind: "unlisted_records", project, records, message });
   }
 
   // A deletion is listed before it begins, so one that overtook this check is in the ledger by now.

@@ -170,7 +170,11 @@ export function verifyRun(folder: string, options: VerifyOptions = {}): Verifica
     Object.assign(result, { run: seal.run, state: seal.state });
     checkSigner(result, seal, options);
     if (options.listedSeal !== undefined && options.listedSeal !== hashOfSeal(folder))
-      result.faults.push({ kind: "seal", file: sealName, message: "it is not the seal that the ledger lists" });
+      result.faults.push({
+        kind: "seal",
+        file: sealName,
+        message: "it is not the seal that the ledger lists",
+      });
     options.onSeal?.(seal);
     checkRecords(result, folder, seal, options);
   } catch (error) {

@@ -39,7 +39,8 @@ export function readPin(written: string): string {
 
 /** From PEM text, or a file of it. */
 export function readPublicKey(written: string): KeyObject {
-  const key = publicKeyIn(written.trim()) ?? (existsSync(written) && publicKeyIn(readFileSync(written, "utf8").trim()));
+  const key =
+    publicKeyIn(written.trim()) ?? (existsSync(written) && publicKeyIn(readFileSync(written, "utf8").trim()));
   if (key) return key;
   throw new SetupError(
     "--key is no Ed25519 public key in PEM, and no UTF-8 file of one. A ledger names no key, so a fingerprint is not enough.",

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { type Message, messageSchema } from "../../services/model/interface.ts";
-import { openInState } from "../database.ts";
+import { erase, movePaths, openInState } from "../database.ts";
 import { SetupError } from "../errors.ts";
 import type { Totals } from "./meter.ts";
 
@@ -77,7 +77,8 @@ export function openHistory(stateFolder: string, create: boolean) {
         .all(id),
     /** All that was ever said, or all since a `latest`. */
     transcript: (id: string, since = 0): Message[] => messagesAfter(id, since),
-    latest: (): number => Number(database.prepare("SELECT max(seq) FROM entries").pluck().get()),
+    latest: (id: string): number =>
+      Number(database.prepare("SELECT max(seq) FROM entries WHERE conversation = ?").pluck().get(id)),
     get: (id: string): Stored | undefined => rows("id = ?", id)[0],
     /** One message, or the summary of a compaction. `number` counts the transcript's messages up to it. */
     said(id: string, seq: number) {
@@ -120,6 +121,19 @@ export function openHistory(stateFolder: string, create: boolean) {
           .run(row);
         database.prepare("INSERT INTO runs VALUES (?, ?, ?)").run(run, row.id, out);
       })();
+    },
+    /** Removes all that it said and its runs' names, and leaves no copy in a free page. */
+    remove(id: string): void {
+      erase(database, () => {
+        for (const table of ["entries", "runs"])
+          database.prepare(`DELETE FROM ${table} WHERE conversation = ?`).run(id);
+        database.prepare("DELETE FROM conversations WHERE id = ?").run(id);
+      });
+    },
+    /** Paths that began with `from` now begin with `to`. */
+    moved(from: string, to: string): void {
+      movePaths(database, "conversations", "project", from, to);
+      movePaths(database, "runs", "out", from, to);
     },
     /** Gives its `seq`. */
     add: (id: string, entry: Message | Message[]): number =>

@@ -5,6 +5,7 @@ import { usesCgroups } from "../host.ts";
 import { lock } from "../lock.ts";
 import { shown, stateFolderOf } from "../places.ts";
 import { loadSealKey } from "../seal-key.ts";
+import { followMove } from "./backup/relocate.ts";
 import type { Base } from "./base.ts";
 import { readServerConfig } from "./config.ts";
 import { openLedger } from "./ledger/index.ts";
@@ -38,6 +39,7 @@ export async function openHosting(options: HostingOptions, log: Logger) {
   const database = undo.adopt(openServerStore(root), (opened) => void opened.close());
   const sealKey = loadSealKey(root);
   const base: Base = { root, config, ...operators, database, sealKey, tokens: openTokens(database), log };
+  followMove(root, database);
   const ledger = openLedger(database, sealKey);
   const projects = undo.use(openProjects(base, ledger));
   const work = undo.use(new AsyncDisposableStack());

@@ -7,7 +7,12 @@ export type Around = Omit<Surroundings, "tools">;
 export type Place = ReturnType<typeof placeOf>;
 
 /** The folder comes from the project's real path alone, so nothing that an agent says can choose another. */
-export function placeOf({ project, origin = project, stateFolder, settings }: Around) {
+export function placeOf({
+  project,
+  origin = project,
+  stateFolder,
+  settings,
+}: Pick<Around, "project" | "origin" | "stateFolder" | "settings">) {
   const folder = join(stateFolder, "memory", sha256(origin).slice(0, 32));
   const { enabled = true, quietMs = 300_000, maxBytes = 16_384, tokens = 500_000 } = settings.memory ?? {};
   return {

@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { openInState } from "../database.ts";
+import { erase, openInState } from "../database.ts";
 import { SetupError } from "../errors.ts";
 import { shown } from "../places.ts";
 import { type Goal, goalSchema, type Step, stepSchema, type Tree } from "./tree.ts";
@@ -54,6 +54,7 @@ export function openStore(stateFolder: string) {
       Number(database.prepare("SELECT tokens FROM searches WHERE id = ?").pluck().get(search) ?? 0),
     spend: (search: string, tokens: number) =>
       run("UPDATE searches SET tokens = tokens + ? WHERE id = ?", tokens, search),
+    remove: (search: string) => erase(database, () => run("DELETE FROM searches WHERE id = ?", search)),
     /** Without `resume`, an earlier tree of the same problem is dropped. */
     open(search: string, problem: string, resume: boolean) {
       if (!resume) run("DELETE FROM searches WHERE id = ?", search);

@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import { type Message, messageSchema } from "../../services/model/interface.ts";
-import { openInState } from "../database.ts";
+import { erase, movePaths, openInState } from "../database.ts";
 import { SetupError } from "../errors.ts";
 import { coordinatorName, type Parts, partSchemas, type Setup, type State, setupSchema } from "./state.ts";
 
@@ -89,6 +89,24 @@ export function openStore(stateFolder: string, create: boolean) {
         ? `several explorations begin with "${which}"`
         : `there is no exploration "${which}"`;
       throw new SetupError(`${fault}. Its report.md has the id.`);
+    },
+    /** The explorations that have records in this folder. */
+    recordedIn: (out: string): string[] =>
+      column(
+        "SELECT explorations.id FROM explorations, json_each(setup, '$.runs') WHERE value ->> 'out' = ?",
+        out,
+      ),
+    remove(id: string): void {
+      erase(database, () => {
+        for (const table of ["messages", "parts"]) run(`DELETE FROM ${table} WHERE exploration = ?`, id);
+        run("DELETE FROM explorations WHERE id = ?", id);
+      });
+    },
+    /** Paths that began with `from` now begin with `to`. */
+    moved(from: string, to: string): void {
+      const opening = (path: string) => JSON.stringify(path).slice(0, -1);
+      movePaths(database, "explorations", "project", from, to);
+      run("UPDATE explorations SET setup = replace(setup, ?, ?)", opening(from), opening(to));
     },
     create(setup: Setup) {
       return database.transaction(() => {

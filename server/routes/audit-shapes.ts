@@ -49,6 +49,8 @@ export const logQuerySchema = z.object({
   limit: z.coerce.number().int().min(1).optional().describe("The default is all."),
 });
 
+export type LogQuery = z.infer<typeof logQuerySchema>;
+
 export interface LogPage {
   /** The columns of `nucleus audit log`, and the whole record. */
   rows: (ReturnType<typeof cellsOf> & { record: object })[];

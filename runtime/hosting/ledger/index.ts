@@ -49,7 +49,8 @@ export function openLedger(database: Database, key: KeyObject) {
     sealOf(run: string, records: string): string | null {
       for (const { line } of sealsOf.all(run, records)) {
         const entry = openLine(line, publicKey);
-        if (typeof entry === "object" && entry.type === "sealed" && entry.records === records) return entry.seal;
+        if (typeof entry === "object" && entry.type === "sealed" && entry.records === records)
+          return entry.seal;
       }
       return null;
     },

@@ -35,7 +35,11 @@ function namesIn(folder: string): string[] {
   }
 }
 
+/** A deleted project's folder has such a name until it is gone. */
+const projectsIn = (root: string) =>
+  namesIn(projectsFolderOf(root)).filter((name) => !name.startsWith(".deleted-"));
+
 export const recordsOnDisk = (root: string, scope = wholeServer) =>
-  (scope === wholeServer ? namesIn(projectsFolderOf(root)) : [scope]).flatMap((project) =>
+  (scope === wholeServer ? projectsIn(root) : [scope]).flatMap((project) =>
     namesIn(recordsFolderOf(root, project, "")).map((records) => ({ project, records })),
   );

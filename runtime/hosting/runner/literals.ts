@@ -11,7 +11,9 @@ import { serverFolderOf } from "./isolation.ts";
 
 const escaped = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
-function aliasesOf({ places, settings }: Assignment): [path: string, alias: string][] {
+type Around = Pick<Assignment, "places" | "settings">;
+
+function aliasesOf({ places, settings }: Around): [path: string, alias: string][] {
   return [
     [homedir(), "[home]"],
     [dirname(dirname(process.execPath)), "[node]"],
@@ -29,7 +31,7 @@ function aliasesOf({ places, settings }: Assignment): [path: string, alias: stri
 
 export type Literals = ReturnType<typeof literalsOf>;
 
-export function literalsOf(assignment: Assignment) {
+export function literalsOf(assignment: Around) {
   const { settings } = assignment;
   const standIns = new Map<string, { standIn: string; pattern: string }>();
   for (const [written, standIn] of aliasesOf(assignment)) {

@@ -210,12 +210,14 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
       return revoked;
     },
 
-    /** Runs that are not live, oldest first, with the runner's latest bookmark. */
-    ended: (filter: { project?: string; updatedBefore?: string }): (Run & { bookmark?: unknown })[] =>
-      store
-        .ended(filter)
-        .map((row) => ({ ...store.describe(row), bookmark: store.part(row.id, "bookmark") })),
-    /** Removes its rows, in the caller's transaction. It refuses a live one. */
+    /** The oldest run that is not live, with the runner's latest bookmark. */
+    oldestEnded(filter: { project?: string; updatedBefore?: string }) {
+      const row = store.oldestEnded(filter);
+      return row && { ...store.describe(row), bookmark: store.part(row.id, "bookmark") };
+    },
+    isBookmarked: store.isBookmarked,
+    forgetSomeEvents: store.removeSomeEvents,
+    /** Removes all its rows but its events, in the caller's transaction. It refuses a live one. */
     forget(id: string): void {
       if (lives.has(id)) throw new Refusal("conflict", `the run ${id} is live. Cancel it first.`);
       store.remove(id);

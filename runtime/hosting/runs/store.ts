@@ -107,11 +107,11 @@ export function openStore(sql: Sql) {
         ...{ reach: reachOf(caller), project, limit },
         ...{ kind: kind ?? null, before: before ?? Number.MAX_SAFE_INTEGER },
       }),
-    ended: ({ project, updatedBefore }: { project?: string; updatedBefore?: string }) =>
+    oldestEnded: ({ project, updatedBefore }: { project?: string; updatedBefore?: string }) =>
       sql<RunRow>(
         `SELECT * FROM runs WHERE status NOT IN ('running', 'idle') AND (:project IS NULL OR project = :project)
-         AND (:before IS NULL OR updated < :before) ORDER BY seq`,
-      ).all({ project: project ?? null, before: updatedBefore ?? null }),
+         AND (:before IS NULL OR updated < :before) ORDER BY seq LIMIT 1`,
+      ).get({ project: project ?? null, before: updatedBefore ?? null }),
     toResume: () => sql<RunRow>("SELECT * FROM runs WHERE resumes ORDER BY seq").all(),
     openAttempts: () => sql<AttemptRow>("SELECT * FROM attempts WHERE ended IS NULL").all(),
 
@@ -123,6 +123,15 @@ export function openStore(sql: Sql) {
     change: (id: string, changes: Partial<RunRow>): void =>
       void sql(`UPDATE runs SET ${assignments(changes)} WHERE id = :id`).run({ ...changes, id }),
     remove: (id: string): void => void sql("DELETE FROM runs WHERE id = ?").run(id),
+
+    /** False once it has none left. */
+    removeSomeEvents: (run: string): boolean =>
+      sql("DELETE FROM events WHERE rowid IN (SELECT rowid FROM events WHERE run = ? LIMIT 256)").run(run)
+        .changes > 0,
+    isBookmarked: (project: string, bookmark: unknown): boolean =>
+      sql(
+        "SELECT 1 FROM runs JOIN run_parts ON run = id WHERE project = ? AND name = 'bookmark' AND json = ?",
+      ).get(project, JSON.stringify(bookmark)) !== undefined,
 
     addAttempt: (attempt: AttemptRow): void =>
       void sql(

@@ -1,6 +1,9 @@
 const ofRun = "run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE";
 
-/** What can be large is in `run_parts`, since SQLite writes a changed row whole. */
+/**
+ * What can be large is in `run_parts`, since SQLite writes a changed row whole. A run's events are too many to go in
+ * one step with it, so retention removes them afterwards.
+ */
 export const runTables = `CREATE TABLE runs (
   seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, project TEXT NOT NULL, kind TEXT NOT NULL, title TEXT NOT NULL DEFAULT '',
   status TEXT NOT NULL, ok INTEGER, error TEXT, person TEXT NOT NULL, created TEXT NOT NULL, updated TEXT NOT NULL,
@@ -20,7 +23,7 @@ CREATE TABLE messages (
   PRIMARY KEY (run, id)
 ) STRICT;
 CREATE INDEX messages_unanswered ON messages (run, id) WHERE state IN ('queued', 'working');
-CREATE TABLE events (${ofRun}, id INTEGER NOT NULL, type TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (run, id)) STRICT;
+CREATE TABLE events (run TEXT NOT NULL, id INTEGER NOT NULL, type TEXT NOT NULL, data TEXT NOT NULL, PRIMARY KEY (run, id)) STRICT;
 CREATE TABLE approvals (
   seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, ${ofRun}, project TEXT NOT NULL, person TEXT NOT NULL, state TEXT NOT NULL,
   asked TEXT NOT NULL, expires TEXT NOT NULL, decider TEXT, summary TEXT NOT NULL, call TEXT NOT NULL

@@ -60,7 +60,7 @@ export async function start(job: Job<"chat">): Promise<Work> {
   function heardOf({ id: message, text, again }: Incoming): Message[] {
     const mark = keptMark(job, message);
     const since = again ? mark.read() : undefined;
-    if (since === undefined) mark.write(history.latest());
+    if (since === undefined) mark.write(history.latest(id));
     const said = since === undefined ? [] : history.transcript(id, since);
     const at = said.findIndex((one) => one.role === "user" && one.text === text.toWellFormed());
     return at < 0 ? [] : said.slice(at);

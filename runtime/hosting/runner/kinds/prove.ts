@@ -20,6 +20,8 @@ export async function start(job: Job<"prove">): Promise<Work> {
   const maxTokens = job.allowance + (resume ? spentOn(job.places.state, posed) : 0);
   const prover = await openProver({ ...job.options, noModel, timeout, resume, maxTokens }, [posed]);
 
+  job.setBookmark({ search: searchId(posed) });
+
   async function search(): Promise<Ending> {
     await using _ = prover;
     const found = await prover.prove(posed, job.emit, job.signal);
