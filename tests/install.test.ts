@@ -10,6 +10,7 @@ import { call, resultsIn } from "./support/chat.ts";
 import { scripted } from "./support/model.ts";
 import { launch, repository, temporaryFolder, writeFiles } from "./support/project.ts";
 import { expectSealed } from "./support/records.ts";
+import { clientOf } from "./support/server.ts";
 
 const slow = { timeout: 400_000 };
 const [ownNode, ...rest] = process.env.PATH.split(":").filter(
@@ -88,7 +89,44 @@ async function expectInstalls(source) {
   await sh(folder, '"$TSC" --noEmit --strict --skipLibCheck --module nodenext typed.ts', {
     TSC: join(repository, "node_modules/.bin/tsc"),
   });
+  await expectServes(folder);
   return folder;
+}
+
+/** Nothing that the server or its pages need is only a development dependency. */
+async function expectServes(folder) {
+  const env = { ...hostEnv, XDG_CONFIG_HOME: folder };
+  const args = [
+    "serve",
+    "--port",
+    "0",
+    "--json",
+    "--state-dir",
+    "served",
+    "--base-url",
+    (await scripted(["Hello."])).url,
+  ];
+  const started = launch(join(folder, "node_modules/.bin/nucleus"), args, { cwd: folder, env });
+  await started.shows('"token"');
+  const { url, token } = JSON.parse(started.output.stdout);
+  for (const path of [
+    "/",
+    "/console.js",
+    "/licences.txt",
+    "/docs",
+    "/docs/swagger-ui-bundle.js",
+    "/docs/LICENSE",
+    "/openapi.json",
+  ])
+    expect((await fetch(url + path, { method: "HEAD" })).status, path).toBe(200);
+  const operator = clientOf(() => url, token);
+  await operator.post("/projects", { name: "a" });
+  await operator.get("/projects/a/diff");
+  const { id } = await operator.post("/runs", { project: "a", kind: "chat", prompt: "Go." });
+  const events = await operator.events(`/runs/${id}/events`, { until: ({ type }) => type === "turn" });
+  expect(JSON.stringify(events)).toContain("Hello.");
+  started.child.kill("SIGTERM");
+  expect((await started.ended).status).toBe(0);
 }
 
 /** The commands are the manual's own. Only GitHub is scripted, on loopback. */

@@ -8,7 +8,7 @@ import { startScriptedModel } from "../../scripts/scripted-model.ts";
 import { eventually, nucleus, temporaryFolder, writeFiles } from "./project.ts";
 
 /** Paths are below `/api/v1`. A plain object goes as JSON. The address is asked each time, as a restart changes it. */
-function clientOf(address, token) {
+export function clientOf(address, token) {
   function fetchRaw(method, path, body, { headers, ...options } = {}) {
     const isJson = body?.constructor === Object;
     return fetch(`${address()}/api/v1${path}`, {
