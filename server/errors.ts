@@ -33,7 +33,6 @@ export class HttpRefusal extends Refusal {
 const usualHeaders: Partial<Record<RefusalCode, Record<string, string>>> = {
   unauthorized: { "WWW-Authenticate": 'Bearer realm="nucleus"' },
   limit: { "Retry-After": "5" },
-  unavailable: { "Retry-After": "5" },
 };
 
 export function describeRefusal(refusal: Refusal) {

@@ -68,7 +68,7 @@ const unavailable = (why: string) =>
   getRequestListener(() =>
     responseOf(
       new HttpRefusal("unavailable", `the server is ${why}. Try again shortly.`, {
-        headers: { Connection: "close" },
+        headers: { Connection: "close", "Retry-After": "5" },
       }),
     ),
   );

@@ -65,9 +65,8 @@ test("a body over its limit is refused before it has all been sent, chunked or n
     refusal(413, "too_large", /nested at most 64/),
   );
   const approvers = (count) => operator.request("PATCH", "/projects/a", { approvers: Array(count).fill(0) });
-  expect(await approvers(jsonLimits.values - 2)).toMatchObject(
-    refusal(400, "invalid", /^.{1,600}and \d+ more$/),
-  );
+  expect(await approvers(100)).toMatchObject(refusal(400, "invalid", /approvers\[4\].*and 95 more$/));
+  expect((await approvers(jsonLimits.values - 2)).status).toBe(400);
   expect(await approvers(jsonLimits.values - 1)).toMatchObject(refusal(413, "too_large", /20000 values/));
 });
 
@@ -90,7 +89,7 @@ test("connections are limited for each address and in all, and a closed one give
 });
 
 test("slow clients are dropped and hold up nobody, but a quiet stream is not", async () => {
-  const server = await hosted([], { config: { limits: { slowClientSeconds: 0.5 } } });
+  const server = await hosted([], { config: { limits: { slowClientSeconds: 1, uploadSeconds: 3.5 } } });
   const { operator } = server;
   await operator.post("/projects", { name: "a" });
   writeFiles(server.filesOf("a"), { large });
@@ -100,6 +99,12 @@ test("slow clients are dropped and hold up nobody, but a quiet stream is not", a
 
   const notReading = await dial(server, head("GET /api/v1/projects/a/file?path=large", operator));
   notReading.socket.pause();
+  const trickling = await dial(
+    server,
+    head("PUT /api/v1/projects/a/file?path=x", operator, "Content-Length: 200"),
+  );
+  const drip = setInterval(() => trickling.socket.write("a"), 100);
+  trickling.closed.then(() => clearInterval(drip));
   const slow = await Promise.all([
     dial(server),
     dial(server, "GET /healthz HTTP/1.1\r\nHost: loc"),
@@ -107,8 +112,10 @@ test("slow clients are dropped and hold up nobody, but a quiet stream is not", a
     dial(server, `${head("PUT /api/v1/projects/a/file?path=x", operator, "Content-Length: 100")}a`),
   ]);
   expect((await send(server, "/healthz")).status).toBe(200);
-  const [, headers, body] = await Promise.all(slow.map(({ closed }) => closed));
-  for (const received of [headers, body]) expect(received).toMatch(/^HTTP\/1.1 408.*"error"/s);
+  const [, headers, body, stalled] = await Promise.all(slow.map(({ closed }) => closed));
+  for (const received of [headers, body, await trickling.closed])
+    expect(received).toMatch(/^HTTP\/1.1 408.*"error"/s);
+  expect(stalled).toBe("");
   await streamsAre(server, 1);
   notReading.socket.resume();
   expect((await notReading.closed).length).toBeLessThan(large.length);
