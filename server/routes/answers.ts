@@ -15,9 +15,11 @@ const addressOf = (run: string) => `/api/v1/runs/${run}`;
 export function addAnswerRoutes(api: Api): void {
   const { runs, projects } = api.hosting;
 
-  async function ask(caller: Caller, body: z.infer<typeof question>): Promise<string> {
-    const project = body.project ?? (await homeOf(projects, caller));
-    return (await runs.start(caller, { ...body, project, kind: "ask" })).id;
+  async function ask(asking: Caller, body: z.infer<typeof question>) {
+    const { project, caller } = body.project
+      ? { project: body.project, caller: asking }
+      : homeOf(projects, asking);
+    return { caller, run: (await runs.start(caller, { ...body, project, kind: "ask" })).id };
   }
 
   route(
@@ -29,11 +31,15 @@ export function addAnswerRoutes(api: Api): void {
         "What nucleus ask --json prints, and the id of its `run`.",
       ),
     },
-    async ({ caller, body, context }) => {
+    async ({ caller: asking, body, context }) => {
       const signal = holdStream(context);
-      const run = await ask(caller, body);
+      const { caller, run } = await ask(asking, body);
       context.header("location", addressOf(run));
-      const { result, status, error } = await runs.outcome(caller, run, signal);
+      const { result, status, error } = await runs.outcome(caller, run, signal).catch((error) => {
+        throw signal.aborted
+          ? new Refusal("unavailable", `the connection was closed. The run ${run} goes on.`)
+          : error;
+      });
       if (result) return { ...result, run };
       throw new Refusal(
         "unavailable",
@@ -45,11 +51,11 @@ export function addAnswerRoutes(api: Api): void {
     api,
     "POST /answers/stream",
     { ...usual, summary: "Ask a question, and follow its events up to `result`", gives: eventStream },
-    async ({ caller, body, context }) => {
+    async ({ caller: asking, body, context }) => {
       if (lastEventId(context) > 0)
         throw new Refusal("invalid", "this would ask again. To go on with a stream, get /runs/{run}/events.");
       const signal = holdStream(context);
-      const run = await ask(caller, body);
+      const { caller, run } = await ask(asking, body);
       return sendEvents(runs.follow(caller, run, 0, signal), signal, { location: addressOf(run) });
     },
   );

@@ -79,7 +79,7 @@ export function startAttempt(context: Context, row: AttemptRow, assignment: Assi
     const mine = { id, replied: false, answered: kind !== "chat" };
     given = mine;
     function settle(refusal?: Refusal): void {
-      if (isOver || (refusal && stopping)) return;
+      if (isOver || (refusal && (stopping || runner?.hasEnded()))) return;
       if (refusal || kind !== "chat")
         events.commit(() => {
           messages.mark(run, id, refusal ? "dropped" : "answered");
@@ -103,9 +103,7 @@ export function startAttempt(context: Context, row: AttemptRow, assignment: Assi
   }
 
   function endTurn(turn: Extract<WorkEvent, { type: "turn" }>): void {
-    // A turn that the server cut short is not over: the next attempt takes it up.
-    if (turn.message !== given?.id || given.answered || (stopping?.resumes && turn.stop !== "answered"))
-      return;
+    if (turn.message !== given?.id || given.answered) return;
     events.commit(() => {
       messages.mark(run, turn.message, "answered", turn.answer);
       store.change(run, { crashes: 0 });

@@ -105,6 +105,7 @@ export function startRunner({ config, log, keys }: Base, run: string, onReport: 
     send,
     call,
     kill,
+    hasEnded: (): boolean => gone || exit !== undefined,
     stop(by: string): void {
       send({ type: "stop", by });
       expectExit();

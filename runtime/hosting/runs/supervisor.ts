@@ -97,7 +97,7 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
       projects.occupy(request.project, (why) => {
         const live = lives.get(run);
         if (live?.idleSince() !== undefined) live.stop({ status: "finished", by: theServer });
-        else live?.stop({ status: "interrupted", by: theServer, error: why, resumes: true });
+        else live?.stop({ status: "interrupted", by: theServer, error: why });
       }),
     );
     const [value, row] = events.commit(() => [first(), books.begin(run, caller, allowance)] as const);
