@@ -3,6 +3,7 @@ import { Argument, Command, InvalidArgumentError } from "commander";
 import { findCgroups } from "../kernel/sandbox/cgroups.ts";
 import { usesCgroups } from "../runtime/host.ts";
 import { type Row, rows } from "./rows.ts";
+import { measureServing, servingTable } from "./serve/main.ts";
 import { median } from "./timing.ts";
 
 function wholeNumber(text: string): number {
@@ -11,13 +12,19 @@ function wholeNumber(text: string): number {
 }
 
 const command = new Command("npm run bench --")
-  .addArgument(new Argument("[rows...]", "only these rows").choices(rows.map(({ name }) => name)))
+  .addArgument(
+    new Argument("[rows...]", "only these rows; serve runs only if it is named").choices([
+      ...rows.map(({ name }) => name),
+      "serve",
+    ]),
+  )
   .option("--rounds <count>", "how often each side is measured, in turn", wholeNumber, 5)
+  .option("--conversations <count>", "for serve: how many at once, at about 250 MB each", wholeNumber, 50)
   .option("--json", "print one JSON object")
   .option("--check", 'exit 1 if a "Must" is missed')
   .exitOverride(({ exitCode }) => process.exit(exitCode && 2))
   .parse();
-const flags = command.opts<{ rounds: number; json?: boolean; check?: boolean }>();
+const flags = command.opts<{ rounds: number; conversations: number; json?: boolean; check?: boolean }>();
 
 async function measure({ sample, rounds = flags.rounds, ...row }: Row) {
   const samples: [number, number][] = [];
@@ -48,6 +55,8 @@ const results = [];
 for (const row of rows)
   if (command.args.length === 0 || command.args.includes(row.name)) results.push(await measure(row));
 
+const serve = command.args.includes("serve") ? await measureServing(flags.conversations) : undefined;
+
 const host = {
   cpu: `${availableParallelism()} × ${cpus()[0]?.model}`,
   linux: release(),
@@ -56,7 +65,18 @@ const host = {
   cgroups: (usesCgroups() && findCgroups()?.version) ?? false,
 };
 
-if (flags.json) console.log(JSON.stringify({ host, results }, null, 2));
+function printTable(table: string[][]): void {
+  const widthOf = (column: number) => Math.max(...table.map((cells) => cells[column]?.length ?? 0));
+  for (const cells of table)
+    console.log(
+      cells
+        .map((cell, column) => cell.padEnd(widthOf(column)))
+        .join("  ")
+        .trimEnd(),
+    );
+}
+
+if (flags.json) console.log(JSON.stringify({ host, results, serve }, null, 2));
 else {
   const figure = (value: number) => String(Number(value.toPrecision(value > 1 && value < 1.1 ? 4 : 3)));
   const verdict = (target?: number, met?: unknown) => (target ? `${target}× ${met ? "met" : "missed"}` : "");
@@ -73,18 +93,13 @@ else {
       ],
     ),
   ];
-  const widthOf = (column: number) => Math.max(...table.map((cells) => cells[column]?.length ?? 0));
   console.log(
     Object.entries(host)
       .map((pair) => pair.join(": "))
       .join(", "),
   );
-  for (const cells of table)
-    console.log(
-      cells
-        .map((cell, column) => cell.padEnd(widthOf(column)))
-        .join("  ")
-        .trimEnd(),
-    );
+  if (results.length > 0) printTable(table);
+  if (serve) printTable(servingTable(serve));
 }
-process.exitCode = flags.check && results.some(({ mustMet }) => !mustMet) ? 1 : 0;
+process.exitCode =
+  flags.check && [...results, ...(serve?.figures ?? [])].some(({ mustMet }) => mustMet === false) ? 1 : 0;
