@@ -173,8 +173,8 @@ switch_to() {
 
 # A service has nowhere to print it but the journal.
 make_first_token() {
-  local tokens
-  tokens=$("$nucleus" token list --json)
+  local tokens=''
+  [[ ! -e $state/server.db ]] || tokens=$("$nucleus" token list --json)
   [[ $tokens != *'"role": "operator"'* ]] || return 0
   "$nucleus" token create --person "$operator" --role operator
 }

@@ -1,8 +1,9 @@
 import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { serverConfigSchema } from "../runtime/hosting/config.ts";
+import { limitsSchema, serverConfigSchema } from "../runtime/hosting/config.ts";
 import { prerequisite, replaced, shipped } from "./support/deploy.ts";
 import { repository, temporaryFolder, writeFiles } from "./support/project.ts";
 
@@ -92,4 +93,13 @@ test("the examples agree on the server's name", () => {
   const [{ scheme, static_configs: scraped }] = parse(shipped("prometheus.yml")).scrape_configs;
   expect(`${scheme}://${scraped[0].targets[0]}`).toBe(origin);
   expect(shipped("nginx.conf")).toContain(`server_name ${new URL(origin).host};`);
+});
+
+test("the manual lists every key of server.json", () => {
+  const top = Object.keys(serverConfigSchema.shape).filter(
+    (key) => !["$schema", "version", "limits"].includes(key),
+  );
+  const keys = [...top, ...Object.keys(limitsSchema.shape).map((key) => `limits.${key}`)];
+  const manual = readFileSync(join(repository, "docs/operating.md"), "utf8");
+  expect(keys.filter((key) => !manual.includes(`| \`${key}\` `))).toEqual([]);
 });
