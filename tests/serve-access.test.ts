@@ -166,7 +166,9 @@ test("Host and Origin are checked, and the open routes and pages give away nothi
   }
   expect((await send(server, "/docs/LICENSE")).body).toContain("Apache License");
   for (const path of ["/../server.cjs", "/docs/..%2fserver.cjs", "/%2e%2e/cli.cjs", "/docs/%00", "/%"])
-    expect(await send(server, path), path).toMatchObject(refusal(expect.toBeOneOf([400, 404]), expect.any(String)));
+    expect(await send(server, path), path).toMatchObject(
+      refusal(expect.toBeOneOf([400, 404]), expect.any(String)),
+    );
 });
 
 test("a bad request is told its cause, and no key, token or body reaches a response or the log", async () => {
