@@ -30,6 +30,9 @@ export function oversee(given: Overseer): void {
   overseer = given;
 }
 
+/** Then the person has no terminal here, and is not shown where things are on the host. */
+export const isOverseen = (): boolean => overseer !== undefined;
+
 export interface Run extends Overseen {
   id: string;
   /** Where the run that was in `out` has gone. */

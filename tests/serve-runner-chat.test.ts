@@ -150,16 +150,18 @@ test("whether the server or the runner is killed, no process stays, and a messag
   expect(times).toEqual([1, 1, 1, 1, 2]);
 });
 
-test("neither the user's settings nor a project's own files widen a run, and a turn can be stopped", async () => {
-  const project = await runnerProject((_, index) =>
-    index === 0
-      ? {
-          calls: [outside, ".env", ".agents/skills/a/SKILL.md"].map((path) => ({
-            name: "read_file",
-            args: { path },
-          })),
-        }
-      : { hang: true },
+test("neither the user's settings nor a project's own files widen a run, and stopping a turn withdraws its approval", async () => {
+  const project = await runnerProject(
+    (_, index) =>
+      index === 0
+        ? {
+            calls: [outside, ".env", ".agents/skills/a/SKILL.md"].map((path) => ({
+              name: "read_file",
+              args: { path },
+            })),
+          }
+        : write("a.txt", "a"),
+    { settings: { ask: { files: ["create"] } } },
   );
   const outside = join(project.folder, "outside/a/SKILL.md");
   const wider = { grants: { read: [join(project.folder, "outside")] } };
@@ -176,11 +178,12 @@ test("neither the user's settings nor a project's own files widen a run, and a t
 
   const run = project.attempt(chat);
   const turn = run.turn(1, "Read.");
-  await eventually(() => expect(project.bodies()).toHaveLength(2));
+  await run.next("approval");
   expect((await run.call("undo")).refusal.code).toBe("conflict");
   await run.call("stopTurn");
   expect(await turn).toMatchObject({ stop: "cancelled" });
-  expect(run.events("tool_result").map(({ failed }) => failed)).toEqual([true, true, true]);
+  expect(run.all("withdrawn")).toEqual([{ type: "withdrawn", approval: 1 }]);
+  expect(run.events("tool_result").map(({ failed }) => failed)).toEqual([true, true, true, true]);
   expect(JSON.stringify(project.bodies())).not.toContain("hidden words");
   expect(project.model.requests[0]).toMatchObject({
     path: "/v1/chat/completions",

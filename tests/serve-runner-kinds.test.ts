@@ -82,6 +82,10 @@ test("an exploration shows its board, goes on by its id, and its coordinator hea
   const { how, result } = await first.stop();
   expect([how, result.markdown]).toEqual(["stopped", expect.stringContaining("The base case holds.")]);
 
+  const report = project.read(`ultramath/${result.id}/report.md`);
+  expect(report).toContain(first.all("records")[0].records);
+  for (const ofHost of [project.root, "--resume"]) expect(report).not.toContain(ofHost);
+
   const [{ bookmark }] = first.all("bookmark");
   const second = project.attempt(request, { bookmark, allowance: 400_000 });
   expect((await second.next("view")).view.team.tokensLeft).toBeLessThanOrEqual(400_000);

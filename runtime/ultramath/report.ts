@@ -1,5 +1,6 @@
 /** `report.md`. Code writes all of it that is not in a quotation or a block. */
-import { join } from "node:path";
+import { basename, join } from "node:path";
+import { isOverseen } from "../run.ts";
 import { counted, inert } from "../text.ts";
 import { reportFile, writeWhole } from "./folder.ts";
 import { fenced, quoted } from "./markdown.ts";
@@ -60,15 +61,16 @@ function reportBlocks(
 function decision(state: State): string[] {
   const { id } = state.setup;
   const accepted = acceptedIn(state);
+  const command = (more = "") => (isOverseen() ? "." : `: \`nucleus ultramath --resume ${id}${more}\``);
   const canConfirm = !state.setup.target && state.entries.some(({ statement }) => statement);
   return [
     "## Your decision",
     accepted
       ? `The coordinator accepted report ${accepted.id}. That is a model's opinion. Whether it settles the problem is for you to decide.`
-      : `No report has been accepted. What to make of the work is for you to decide. To go on: \`nucleus ultramath --resume ${id}\``,
+      : `No report has been accepted. What to make of the work is for you to decide.${isOverseen() ? "" : ` To go on${command()}`}`,
     ...(canConfirm
       ? [
-          `If an entry's Lean statement says just what the problem does, confirm it: \`nucleus ultramath --resume ${id} --confirm ENTRY\``,
+          `If an entry's Lean statement says just what the problem does, confirm it${command(" --confirm ENTRY")}`,
         ]
       : []),
   ];
@@ -90,7 +92,7 @@ export function reportText(state: State): string {
   const records = [
     ...setup.runs.map(({ out }) => out),
     ...verified.map((entry) => entry.verified?.records ?? ""),
-  ];
+  ].map((folder) => (isOverseen() ? basename(folder) : folder));
   return `${[
     `# Ultramath ${setup.id}`,
     ...["## The problem", quoted(setup.problem.text), ...standing(state), ...decision(state)],
