@@ -107,6 +107,23 @@ test("a conversation queues, streams, resumes its stream, changes hands and is c
   expect(body).toContain("Three.\n\n## Agent\n\nRe: Three.");
 });
 
+test("a client that reads nothing holds up neither the run nor another client, and later misses nothing", async () => {
+  const { member, chat, say, asked } = await hostedProject(echo);
+  const id = await chat({ prompt: "Hang." });
+  await asked(1);
+  const stalled = await member.fetchRaw("GET", `/runs/${id}/events`);
+  expect(stalled.headers.get("x-accel-buffering")).toBe("no");
+  const following = member.events(`/runs/${id}/events`);
+  // More than the sockets between the two can hold.
+  for (let sent = 0; sent < 16; sent++) expect((await say(id, "x".repeat(1_000_000))).status).toBe(202);
+  expect(await member.get(`/runs/${id}/messages`)).toMatchObject({ more: true });
+  await member.post(`/runs/${id}/cancel`);
+  const events = await following;
+  expect(ofType(events, "message")).toHaveLength(17);
+  const ids = [...(await stalled.text()).matchAll(/^id: (\d+)$/gm)].map(([, one]) => Number(one));
+  expect(ids).toEqual(events.map(({ eventId }) => eventId));
+});
+
 test("an approval waits with no client, needs an approver and its digest, is used once, and expires", async () => {
   const { server, member, chat, say, becomes, outOf } = await hostedProject(
     [write("a.txt"), "Written.", write("b.txt"), "Refused.", write("c.txt"), "Stopped."],

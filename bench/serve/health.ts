@@ -18,7 +18,7 @@ function summaryOf(samples: (number | null)[]) {
 export async function timeHealthDuring(url: string, signal: AbortSignal, work: () => Promise<unknown>) {
   using children = new DisposableStack();
   const start = (file: string, ...args: string[]) =>
-    children.adopt(fork(join(import.meta.dirname, file), args), (child) => child.kill());
+    children.adopt(fork(join(import.meta.dirname, file), args, { detached: true }), (child) => child.kill());
   const [{ port }] = await once(start("bare.ts"), "message", { signal });
   const probe = start("probe.ts", `${url}/healthz`, `http://127.0.0.1:${port}/`);
   await once(probe, "message", { signal });

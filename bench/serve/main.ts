@@ -37,7 +37,10 @@ const stillRunning = (identities: string[]) =>
 
 async function measureIn(folder: string, count: number) {
   await using undo = new AsyncDisposableStack();
-  const signal = AbortSignal.timeout(limitMs);
+  const interrupted = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, () => interrupted.abort());
+  setTimeout(() => interrupted.abort(), limitMs).unref();
+  const { signal } = interrupted;
   setMaxListeners(0, signal);
   const state = join(folder, "state");
   mkdirSync(state, { mode: 0o700 });

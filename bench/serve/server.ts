@@ -13,10 +13,13 @@ export type Client = ReturnType<typeof clientOf>;
 
 /** Aborting stops it. */
 export async function startServer(state: string, model: string, signal: AbortSignal) {
+  signal.throwIfAborted();
   const flags = ["--port", "0", "--json", "--state-dir", state, "--base-url", model, "--model", "scripted"];
   const child = spawn(inPackage("nucleus"), ["serve", ...flags], {
     env: { ...process.env, XDG_CONFIG_HOME: state, NUCLEUS_API_KEY: "" },
     stdio: ["ignore", "pipe", "pipe"],
+    // Linux shares the processors out by session, and a service does not share one with its clients.
+    detached: true,
   });
   signal.addEventListener("abort", () => child.kill());
   const loggedErrors: string[] = [];
