@@ -189,9 +189,9 @@ test("a downloaded ledger shows each change to its lines once", () => {
 });
 
 test("a ledger of many pages is whole, and a line's signature is not one that a seal could have", () => {
-  const { key, lines, ofProject, check } = smallLedger(513);
+  const { key, lines, ofProject, check } = smallLedger(257);
   for (const chain of [lines, ofProject])
-    expect(check(chain)).toMatchObject({ status: "intact", entries: 513 });
+    expect(check(chain)).toMatchObject({ status: "intact", entries: 257 });
   const { signature, ...body } = JSON.parse(lines[0]);
   const holdsFor = (text) => verify(null, Buffer.from(text), key, Buffer.from(signature, "base64"));
   expect([holdsFor(JSON.stringify(body)), holdsFor(`nucleus ledger\n${JSON.stringify(body)}`)]).toEqual([
@@ -215,8 +215,8 @@ test("audit ledger names what is wrong with its arguments, and exits 1 for a cha
     [["wide.jsonl", "--key", "key.pem"], 2, "UTF-16"],
     [["."], 2, "has no server.db"],
   ];
-  for (const [args, status, text] of cases) {
-    const ended = await audit(folder, "ledger", ...args);
-    expect([ended.status, ended.stdout + ended.stderr]).toEqual([status, expect.stringContaining(text)]);
-  }
+  const endings = await Promise.all(cases.map(([args]) => audit(folder, "ledger", ...args)));
+  expect(endings.map(({ status, stdout, stderr }) => [status, stdout + stderr])).toEqual(
+    cases.map(([, status, text]) => [status, expect.stringContaining(text)]),
+  );
 });

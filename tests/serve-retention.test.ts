@@ -1,10 +1,15 @@
-import { existsSync, readdirSync, renameSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
+import { followMove } from "../runtime/hosting/backup/relocate.ts";
+import { eraseRemains } from "../runtime/hosting/retention/erase.ts";
 import { holdOffRemovals } from "../runtime/hosting/retention/lock.ts";
+import { openServerStore } from "../runtime/hosting/store.ts";
+import { openStore as openSearches } from "../runtime/prove/store.ts";
+import { openStore } from "../runtime/ultramath/store.ts";
 import { answered, echoing, filesHolding, folderOf, stop, talked } from "./support/audited.ts";
-import { eventually } from "./support/project.ts";
+import { eventually, repository, temporaryFolder, writeFiles } from "./support/project.ts";
 import { hosted } from "./support/server.ts";
 
 function age({ state }, ...runs) {
@@ -90,4 +95,45 @@ test("retention spares a live run and waits for a backup, and deleting a project
       { run: live.id, why: "project", by: "operator" },
     ],
   });
+});
+
+test("an exploration follows a state folder that moves, and it, a proof's tree and a team's files go with their run", async () => {
+  const root = temporaryFolder();
+  const [files, state] = ["files", "state"].map((name) => join(root, "projects/algebra", name));
+  const gone = ["runs/one/seal.json", "aside/kernel/made", "quorum/one/change.patch", "kept/run/original/a"];
+  writeFiles(
+    state,
+    Object.fromEntries([...gone, "runs/two/seal.json"].map((path) => [path, { run: "kernel" }])),
+  );
+  writeFiles(root, { "location.json": { v: 1, root: "/old" } });
+  cpSync(join(repository, "tests/stored/ultramath-v1.db"), join(state, "ultramath.db"));
+  using explorations = openStore(state, false);
+  using searches = openSearches(state);
+  const { setup } = explorations.load(explorations.find(true, "/example/project")).state;
+  const runs = [{ run: "kernel", out: "/old/projects/algebra/state/runs/one" }];
+  explorations.create({ ...setup, id: "moved", project: "/old/projects/algebra/files", runs });
+  for (const search of ["ours", "other"]) {
+    searches.open(search, "a problem", false);
+    searches.spend(search, 7);
+  }
+
+  const database = openServerStore(root);
+  database.exec("INSERT INTO projects (name, policy, created, created_by) VALUES ('algebra', '{}', '', '')");
+  followMove(root, database);
+  database.close();
+  expect(explorations.load(explorations.find(true, files)).state.setup).toMatchObject({
+    id: "moved",
+    project: files,
+  });
+
+  await eraseRemains({
+    root,
+    removals: [{ run: "run", project: "algebra", records: ["one"], search: "ours" }],
+  });
+  expect(() => explorations.find(true, files)).toThrow("no exploration");
+  expect(explorations.find(true, "/example/project")).toBe(setup.id);
+  expect([searches.tokens("ours"), searches.tokens("other")]).toEqual([0, 7]);
+  expect([...gone, "runs/two/seal.json"].filter((path) => existsSync(join(state, path)))).toEqual([
+    "runs/two/seal.json",
+  ]);
 });

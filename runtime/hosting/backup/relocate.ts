@@ -1,11 +1,10 @@
-/** Conversations, explorations and memory know their project by its path, so they must follow a state folder that moves. */
+/** Conversations and explorations know their project by its path, so they must follow a state folder that moves. */
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Database } from "better-sqlite3";
 import * as z from "zod";
 import { openHistory } from "../../chat/history.ts";
 import { SetupError } from "../../errors.ts";
-import { placeOf } from "../../memory/place.ts";
 import { shown } from "../../places.ts";
 import { openStore } from "../../ultramath/store.ts";
 import { placesOf } from "../places.ts";
@@ -33,8 +32,6 @@ export function followMove(root: string, database: Database): void {
     using history = openHistory(to.state, false);
     using explorations = openStore(to.state, false);
     for (const store of [history, explorations]) store.moved(`${from.folder}/`, `${to.folder}/`);
-    const memoryOf = (project: string) => placeOf({ project, stateFolder: to.state, settings: {} }).folder;
-    if (existsSync(memoryOf(from.files))) renameSync(memoryOf(from.files), memoryOf(to.files));
   }
   writeFileSync(`${file}.new`, `${JSON.stringify({ v: 1, root })}\n`, { mode: 0o600, flush: true });
   renameSync(`${file}.new`, file);

@@ -23,9 +23,10 @@ export interface BackupOptions {
   onProgress(doing: string): void;
 }
 
-export const mebibytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
+export const mebibytes = (bytes: number): string =>
+  `${(Math.ceil((10 * bytes) / 2 ** 20) / 10).toFixed(1)} MiB`;
 
-export async function syncToDisk(path: string | Buffer): Promise<void> {
+async function syncToDisk(path: string): Promise<void> {
   await using handle = await open(path, "r");
   await handle.sync();
 }

@@ -22,7 +22,7 @@ export const countedIn = (places: ProjectPlaces): string[] => [
 
 /** A memory is named after its project's real path, which a restore or a move changes. This state has only the one. */
 function adoptMemory({ files, state }: ProjectPlaces): void {
-  const { folder } = placeOf({ project: files, stateFolder: state, settings: {}, files: [], keyFiles: [] });
+  const { folder } = placeOf({ project: files, stateFolder: state, settings: {} });
   const [only, other] = namesIn(dirname(folder));
   if (only && !other && !existsSync(folder)) renameSync(join(dirname(folder), only), folder);
 }
