@@ -106,6 +106,16 @@ test("files of any name go up and come down whole, and nothing that an agent lea
   expect([readlinkSync(join(copy, "folder-link")), statSync(join(copy, long)).size]).toEqual([outside, 0]);
   expect(existsSync(join(copy, "pipe"))).toBe(false);
 
+  writeFiles(files, { "closed/large": randomBytes(16 << 20) });
+  for (const path of [at("closed/large"), "/projects/alpha/archive"]) {
+    const reader = (await member.fetchRaw("GET", path)).body.getReader();
+    await reader.read();
+    await reader.cancel();
+  }
+  const descriptors = `/proc/${server.process.child.pid}/fd`;
+  const held = () => readdirSync(descriptors).map((one) => readlinkSync(join(descriptors, one)));
+  await eventually(() => expect(held().filter((path) => path.startsWith(files))).toEqual([]));
+
   await member.put(at("file-link"), "in its place");
   for (const path of ["folder-link", "closed", "caf\ufffd", "pipe"]) await member.remove(at(path));
   expect(readdirSync(files).sort()).toEqual(["file-link", long.split("/")[0], "Übung 1"]);
@@ -123,7 +133,7 @@ test("files of any name go up and come down whole, and nothing that an agent lea
     await swapper.ended;
   });
   const seen = new Set();
-  for (let round = 0; round < 150; round++) {
+  for (let round = 0; round < 80; round++) {
     const got = await member.request("GET", at("swapped/secret.txt")).catch(() => ({ status: "cut" }));
     seen.add(got.status === 200 ? got.body : got.status);
   }

@@ -1,6 +1,7 @@
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { eventually } from "./support/project.ts";
 import { hosted } from "./support/server.ts";
 
 const key = "own-key-0123456789abcdefghij";
@@ -106,4 +107,34 @@ test("a member writes, searches, rewords and deletes notes, each of which names 
   await two.remove(`${at}/2`);
   expect((await one.request("PATCH", `${at}/2`, { text: "back" })).status).toBe(404);
   expect((await one.get(at)).notes).toEqual([reworded]);
+});
+
+test("a project that is deleted and made again is not reached by its old tokens, nor by an upload that had begun", async () => {
+  const server = await hosted();
+  const [creator, invited, next] = [
+    server.as("member one"),
+    server.as("member two", "member", ["alpha"]),
+    server.as("member three"),
+  ];
+  await creator.post("/projects", { name: "alpha" });
+  await invited.put("/projects/alpha/file?path=old.txt", "old");
+  const { promise: released, resolve: release } = Promise.withResolvers();
+  onTestFinished(release);
+  async function* slowly() {
+    yield Buffer.from("late");
+    await released;
+  }
+  const upload = invited.put("/projects/alpha/file?path=late.txt", slowly()).then(
+    () => "stored",
+    () => "ended",
+  );
+  await eventually(() => expect(readdirSync(join(server.filesOf("alpha"), "../incoming"))).toHaveLength(1));
+
+  await server.operator.remove("/projects/alpha");
+  await next.post("/projects", { name: "alpha" });
+  release();
+  expect(await upload).toBe("ended");
+  expect((await next.get("/projects/alpha/files")).entries).toEqual([]);
+  for (const old of [creator, invited])
+    expect((await old.request("GET", "/projects/alpha/files")).status).toBe(404);
 });

@@ -1,7 +1,7 @@
 /** A project's files, as its members list, fetch, upload and delete them. */
 import { addAbortListener } from "node:events";
 import { chmodSync, lstatSync, renameSync } from "node:fs";
-import { lstat, open, opendir } from "node:fs/promises";
+import { open, opendir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { Refusal } from "../refusal.ts";
@@ -21,7 +21,7 @@ export interface Upload {
   most: number;
 }
 
-/** Read as Latin-1, a name keeps its bytes. */
+/** Read as Latin-1, a name keeps its bytes. Other requests have their turn between one batch of names and the next. */
 export async function* namesIn({ path }: Pinned): AsyncGenerator<Buffer> {
   for await (const { name } of await opendir(path, { encoding: "latin1", bufferSize: 256 }))
     yield Buffer.from(name, "latin1");
@@ -34,7 +34,7 @@ export async function listFolder(files: string, path: string): Promise<Listing> 
   for await (const name of namesIn(folder)) {
     more = entries.length === mostListed;
     if (more) break;
-    const stats = await lstat(below(folder, name)).catch(() => undefined);
+    const stats = lstatSync(below(folder, name), { throwIfNoEntry: false });
     if (stats)
       entries.push({ name: String(name), type: kindOf(stats), size: stats.isFile() ? stats.size : 0 });
   }
@@ -55,12 +55,14 @@ async function entryOf(folder: Pinned, name: string): Promise<Buffer> {
   return below(folder, name);
 }
 
+export const cutShort = () => new Refusal("conflict", "a file was cut short while it was being sent.");
+
 /** As many bytes as it had when it was pinned. It fails if they are no longer there. */
 export async function* contentOf(file: Pinned): AsyncGenerator<Buffer> {
   await using handle = await open(allow(file, "read").path);
   for (let left = file.stats.size; left > 0; ) {
     const { buffer, bytesRead } = await handle.read(Buffer.allocUnsafe(Math.min(left, pieceBytes)));
-    if (bytesRead === 0) throw new Refusal("conflict", "a file was cut short while it was being sent.");
+    if (bytesRead === 0) throw cutShort();
     left -= bytesRead;
     yield buffer.subarray(0, bytesRead);
   }

@@ -1,14 +1,41 @@
 /** A project as a tar.gz, made as it is read. Links go in as links, and FIFOs, sockets and devices are left out. */
+import { closeSync, openSync, readSync } from "node:fs";
 import { readlink } from "node:fs/promises";
 import { Readable } from "node:stream";
 import { createGzip } from "node:zlib";
 import { Header, type HeaderData, Pax } from "tar/core";
 import { snapshotLimits } from "../../../changes/snapshot.ts";
 import { Refusal } from "../../refusal.ts";
-import { contentOf, namesIn } from "../files.ts";
+import { contentOf, cutShort, namesIn } from "../files.ts";
 import { allow, below, type Pinned, pin, pinFolder } from "../pinned.ts";
 
 const block = 512;
+/** For less than this, a turn in the thread pool costs more than the work. */
+const smallBytes = 1 << 16;
+
+function smallContentOf(file: Pinned): Buffer {
+  const descriptor = openSync(allow(file, "read").path, "r");
+  try {
+    const bytes = Buffer.alloc(file.stats.size);
+    if (readSync(descriptor, bytes) < bytes.length) throw cutShort();
+    return bytes;
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+async function* gathered(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const held: Buffer[] = [];
+  let size = 0;
+  for await (const piece of pieces) {
+    held.push(piece);
+    size += piece.length;
+    if (size < smallBytes) continue;
+    yield Buffer.concat(held.splice(0));
+    size = 0;
+  }
+  yield Buffer.concat(held);
+}
 
 function headerOf({ stats }: Pinned, given: HeaderData): Buffer {
   const data = { size: 0, mode: stats.mode & 0o777, mtime: stats.mtime, uid: 0, gid: 0, ...given };
@@ -29,7 +56,7 @@ async function* entriesIn(folder: Pinned, prefix: string, depth: number): AsyncG
     } else if (entry?.stats.isFile()) {
       const { size } = entry.stats;
       yield headerOf(entry, { path, type: "File", size });
-      yield* contentOf(entry);
+      yield* size <= smallBytes ? [smallContentOf(entry)] : contentOf(entry);
       if (size % block > 0) yield Buffer.alloc(block - (size % block));
     } else if (entry?.stats.isSymbolicLink()) {
       // It may have gone, or be no link by now.
@@ -47,5 +74,5 @@ export async function* pack(files: string): AsyncGenerator<Buffer> {
     yield* entriesIn(top, "", 0);
     yield Buffer.alloc(2 * block);
   }
-  yield* Readable.from(tar(), { objectMode: false }).compose(createGzip());
+  yield* Readable.from(gathered(tar()), { objectMode: false }).compose(createGzip());
 }
