@@ -1,0 +1,54 @@
+/** A member's browser on a project of a real server, for the pages of runs. */
+import { join } from "node:path";
+import { expect } from "vitest";
+import { openConsole } from "./console.ts";
+import { writeFiles } from "./project.ts";
+import { hosted } from "./server.ts";
+
+const sizes = { narrow: { width: 390, height: 844 }, wide: { width: 1280, height: 860 } };
+
+export async function memberAtWork(script, { files = {}, ceiling, expected, ...options } = {}) {
+  const server = await hosted(script, options);
+  const member = server.as("member one");
+  await member.post("/projects", { name: "algebra" });
+  if (ceiling) await server.operator.patch("/projects/algebra", { ceiling });
+  writeFiles(server.filesOf("algebra"), files);
+  const tab = await openConsole(server, member, { route: "#/projects/algebra", expected });
+  const { page, button } = tab;
+
+  return {
+    ...{ server, member, ...tab },
+    /** Fills in the form as a person would. `fields` are by their labels, and the first is the main one. */
+    async start(kind, verb, fields) {
+      await page.getByRole("radio", { name: kind }).check();
+      if (Object.keys(fields).length > 1) await page.getByText("Options").click();
+      for (const [label, value] of Object.entries(fields)) {
+        const field = page.getByLabel(label, { exact: true });
+        await (value === true ? field.check() : field.fill(value));
+      }
+      await button(verb).click();
+      await page.locator(".run-facts").waitFor();
+      return page.url().split("/").at(-1);
+    },
+    async say(text, label = "Message") {
+      await page.getByLabel(label, { exact: true }).fill(text);
+      await page.keyboard.press("Enter");
+      await expect.poll(() => page.getByLabel(label, { exact: true }).inputValue(), { timeout: 30_000 }).toBe("");
+    },
+    confirm: (verb) => button(verb, page.getByRole("dialog")).click(),
+    status: (wanted) => tab.shows(".run-facts .badge", [wanted]),
+    region: (name) => page.getByRole("region", { name, exact: true }),
+    /** The page must fit a phone and a desk. With SCREENSHOTS set to a folder, its pictures are saved there. */
+    async fits(name) {
+      for (const [size, viewport] of Object.entries(sizes)) {
+        await page.setViewportSize(viewport);
+        expect(await page.evaluate(() => document.documentElement.scrollWidth), name).toBe(viewport.width);
+        for (const colorScheme of process.env.SCREENSHOTS ? ["dark", "light"] : []) {
+          await page.emulateMedia({ colorScheme });
+          const path = join(process.env.SCREENSHOTS, `${name}-${size}-${colorScheme}.png`);
+          await page.screenshot({ path, fullPage: true });
+        }
+      }
+    },
+  };
+}
