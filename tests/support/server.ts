@@ -70,11 +70,11 @@ export async function hosted(script = [], { config, settings, env, args = [], st
     ...{ folder, state, model, command },
     client: (token) => clientOf(() => server.url, token),
     /** Again after the last has ended, for a restart. */
-    async start() {
+    async start(port = "0") {
       const started = command([
         "serve",
         "--port",
-        "0",
+        port,
         "--json",
         "--base-url",
         model.url,
