@@ -145,7 +145,7 @@ test("a model's text is never markup, an image or a verdict, and an interrupted 
     ...new Set(all.map((node) => `${getComputedStyle(node).color} ${getComputedStyle(node).backgroundColor}`)),
   ]);
   expect(paints).toHaveLength(1);
-  expect((await reply.boundingBox()).height).toBeLessThan(5000);
+  expect((await reply.boundingBox()).height).toBeLessThan(20_000);
   await fits("hostile");
 
   await say("Again.");

@@ -63,7 +63,7 @@ export function Tail<Row>({ label, class: name, rows, row, children }: TailProps
   }, []);
 
   return (
-    <div class={`tail ${name}`}>
+    <div class={`tail ${name}${held ? "" : " following"}`}>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard has to reach it, to scroll */}
       <section ref={box} aria-label={label} tabIndex={0} onScroll={onScroll}>
         <div ref={content}>

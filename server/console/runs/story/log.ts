@@ -23,7 +23,7 @@ function textOf(event: RunEvent): string | undefined {
     case "message":
       return `message from ${event.by}`;
     case "approval":
-      return `approval ${event.state}${event.by ? ` by ${event.by}` : ""}: ${event.summary}`;
+      return `call ${event.state}${event.by ? ` by ${event.by}` : ""}: ${event.summary}`;
     case "revoked":
       return `${event.by} revoked ${event.name} of ${event.holder}`;
     case "started":
