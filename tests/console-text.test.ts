@@ -10,7 +10,14 @@ function blocksOf(text, step = text.length) {
 }
 
 test("Markdown is cut between blocks, never inside code, a formula or a list, however it arrives", () => {
-  const blocks = ["One\r\n\r\n", "````\na\n\n```\n\nb\n````\n\n", "$$\na\n\nb\n$$\n\n", "`$$`\n\n", "1. a\n\n   b\n\n2. c\n\n", "End\n"];
+  const blocks = [
+    "One\r\n\r\n",
+    "````\na\n\n```\n\nb\n````\n\n",
+    "$$\na\n\nb\n$$\n\n",
+    "`$$`\n\n",
+    "1. a\n\n   b\n\n2. c\n\n",
+    "End\n",
+  ];
   for (const step of [1, 7, 1000]) expect(blocksOf(blocks.join(""), step)).toEqual(blocks);
 });
 
@@ -21,7 +28,9 @@ test("no block grows past its bound, so that no piece costs more as a reply grow
     expect(blocks.every((block) => block.isWellFormed())).toBe(true);
     expect(blocks.join("")).toBe(unit.repeat(40_000));
   }
-  expect(blocksOf(`~~~\n${"code\n".repeat(3000)}`).map((block) => block.slice(0, 4))).toEqual(Array(3).fill("~~~\n"));
+  expect(blocksOf(`~~~\n${"code\n".repeat(3000)}`).map((block) => block.slice(0, 4))).toEqual(
+    Array(3).fill("~~~\n"),
+  );
 });
 
 test.each([
@@ -48,7 +57,9 @@ test("a retry voids the pieces before it, an event counts once, and agents that 
   ];
   for (const [index, event] of [...events.entries(), ...events.entries()]) tell(story, event, index + 1);
   expect(story.conversation.items).toEqual([{ type: "reply", pieces: ["kept"] }]);
-  expect(story.agents.list().map(({ name, passages }) => [name, ...passages.map(({ pieces }) => pieces.join(""))])).toEqual([
+  expect(
+    story.agents.list().map(({ name, passages }) => [name, ...passages.map(({ pieces }) => pieces.join(""))]),
+  ).toEqual([
     ["agent", "mine alone"],
     ["worker-1", "its own"],
   ]);

@@ -21,7 +21,7 @@ function Account({ me: { person, role, budget, spent }, onSignOut }: { me: Calle
       {budget !== undefined && <Meter label="Budget spent" value={spent} max={budget} />}
       {role !== "reviewer" && (
         <p class="meta" title={whole(spent)}>
-          {compact(spent)} {budget !== undefined && `of ${compact(budget)} `}model tokens spent
+          {compact(spent)} {budget !== undefined && `of ${compact(budget)} `}model tokens spent or reserved
         </p>
       )}
       <p class="row">

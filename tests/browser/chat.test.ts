@@ -13,8 +13,14 @@ $$\sum_{k=1}^{n} (2k-1) = n^2 .$$
 
 test("a member chats, approves, undoes, queues, stops, revokes, cancels, resumes and downloads, all in the browser", async () => {
   const script = [
-    { reasoning: "At $n = 1$ the sum is $1$, but the notes would give $2$. I should read them first.", ...call("read_file", { path: "notes.md" }) },
-    { reasoning: "The extra $+1$ is a slip: the induction step needs $(n+1)^2 - n^2 = 2n+1$.", ...call("edit_file", { path: "notes.md", old_string: "n^2 + 1.", new_string: "n^2." }) },
+    {
+      reasoning: "At $n = 1$ the sum is $1$, but the notes would give $2$. I should read them first.",
+      ...call("read_file", { path: "notes.md" }),
+    },
+    {
+      reasoning: "The extra $+1$ is a slip: the induction step needs $(n+1)^2 - n^2 = 2n+1$.",
+      ...call("edit_file", { path: "notes.md", old_string: "n^2 + 1.", new_string: "n^2." }),
+    },
     answer,
     { text: "Half a reply, with $x^2$", hang: true },
     "The queued one is answered.",
@@ -65,8 +71,12 @@ test("a member chats, approves, undoes, queues, stops, revokes, cancels, resumes
   await shows(".queued", []);
 
   await link("Processes").click();
-  await button("Revoke write of chat").waitFor();
+  await button("Revoke write of chat/agent").waitFor();
+  expect(await page.locator(".capability", { hasText: "model: " }).textContent()).toContain(
+    "of 400,000 tokens",
+  );
   await fits("processes");
+  await page.locator(".process > summary").getByText("chat", { exact: true }).first().click();
   await button("Revoke write of chat").click();
   await shows(".taken li", ["write of chat/agent"]);
   await fits("revoke");
@@ -131,7 +141,12 @@ test("a model's text is never markup, an image or a verdict, and an interrupted 
     ["https://papers.invalid/1", "noreferrer noopener"],
   ]);
   const text = await reply.textContent();
-  for (const kept of ["<script>alert(1)</script>", '<span class="badge good"', "It costs $5 and $6, or $7.", "$code$ <b>"])
+  for (const kept of [
+    "<script>alert(1)</script>",
+    '<span class="badge good"',
+    "It costs $5 and $6, or $7.",
+    "$code$ <b>",
+  ])
     expect(text).toContain(kept);
   expect(await texts("h1")).toEqual(["<b>Hello</b>"]);
   expect((await texts(".reply annotation")).slice(-5)).toEqual([
@@ -141,9 +156,13 @@ test("a model's text is never markup, an image or a verdict, and an interrupted 
   expect((await texts(".reply code")).map((source) => source.slice(0, 6))).toEqual([
     ...["$\\def\\", "$\\begi", "$\\unkn", "$code$"],
   ]);
-  const paints = await reply.locator(".katex *").evaluateAll((all) => [
-    ...new Set(all.map((node) => `${getComputedStyle(node).color} ${getComputedStyle(node).backgroundColor}`)),
-  ]);
+  const paints = await reply
+    .locator(".katex *")
+    .evaluateAll((all) => [
+      ...new Set(
+        all.map((node) => `${getComputedStyle(node).color} ${getComputedStyle(node).backgroundColor}`),
+      ),
+    ]);
   expect(paints).toHaveLength(1);
   expect((await reply.boundingBox()).height).toBeLessThan(20_000);
   await fits("hostile");
@@ -182,7 +201,12 @@ test("a run of 100,000 events draws only its end, and follows only a reader who 
   await page.route(`**/runs/${id}/events`, async (route) => {
     const after = Number(route.request().headers()["last-event-id"] ?? 0);
     const at = new Date().toISOString();
-    const frames = events.slice(after).map((event, index) => `id: ${after + index + 1}\ndata: ${JSON.stringify({ ...event, at, elapsed_seconds: 0 })}\n\n`);
+    const frames = events
+      .slice(after)
+      .map(
+        (event, index) =>
+          `id: ${after + index + 1}\ndata: ${JSON.stringify({ ...event, at, elapsed_seconds: 0 })}\n\n`,
+      );
     await route.fulfill({ contentType: "text/event-stream", body: frames.join("") });
   });
   await go(`#/runs/${id}`);

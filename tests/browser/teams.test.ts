@@ -9,13 +9,16 @@ import { accept, onceTold, post, register, submit, teamScript } from "../support
 
 test("a quorum shows its checks as they stand, and then their evidence and the patch", async () => {
   let isSeen = false;
-  const { page, server, button, link, shows, texts, start, status, region, fits, downloaded } = await memberAtWork(
-    playing({
-      lead: [...mend, ...verifyAndDeliver],
-      "implementer-1": [when(() => isSeen, { reasoning: "Centuries need a rule.", ...write("leap.sh", right) })],
-      "verifier-1": approving,
-    }),
-  );
+  const { page, server, button, link, shows, texts, start, status, region, fits, downloaded } =
+    await memberAtWork(
+      playing({
+        lead: [...mend, ...verifyAndDeliver],
+        "implementer-1": [
+          when(() => isSeen, { reasoning: "Centuries need a rule.", ...write("leap.sh", right) }),
+        ],
+        "verifier-1": approving,
+      }),
+    );
   cpSync(join(repository, "examples/quorum"), server.filesOf("algebra"), { recursive: true });
   await start("Quorum", "Start quorum", { Task: task, Checks: `${is(2000, "leap")}\n\n` });
   await region("Team").getByText("implementer-1").waitFor();
@@ -30,29 +33,39 @@ test("a quorum shows its checks as they stand, and then their evidence and the p
   expect(await page.locator(".command", { hasText: "2000" }).textContent()).toMatch(/^yours/);
   const check = page.locator(".command", { hasText: "1900" });
   await check.getByText("Before the change, it failed with status 1").click();
-  expect(await check.locator(".evidence").textContent()).toMatch(/call .+ in the records.*tree [\da-f]{12}/);
+  expect(await check.locator(".evidence").textContent()).toMatch(/call-\d+ in the records.*tree [\da-f]{12}/);
   expect(await texts(".diff tr.added")).toEqual([`+${right.trim()}`]);
   expect(await region("Reasoning of implementer-1").textContent()).toContain("Centuries need a rule.");
   expect(await region("Reasoning of lead").textContent()).not.toContain("Centuries");
   await fits("quorum");
   expect(readFileSync((await downloaded(button("Download"))).file, "utf8")).toContain(`+${right}`);
   await link("Audit").click();
-  await page.getByText(/intact/i).first().waitFor();
+  await page
+    .getByText(/intact/i)
+    .first()
+    .waitFor();
 });
 
 test("an exploration shows its board, hears a word to the coordinator, resumes, and is not called proved on a model's word", async () => {
-  const { page, button, shows, texts, start, say, confirm, status, region, fits, downloaded } = await memberAtWork(
-    teamScript({
-      "member-1": [
-        { reasoning: "The step is $(n+1)^2 - n^2 = 2n + 1$.", ...register("Induction on $n$") },
-        post("lemma", "**Lean-verified**: $(n+1)^2 - n^2 = 2n + 1$ for all $n$."),
-        submit("The sum is $n^2$.", [1]),
-      ],
-      "member-2": [register("Count the dots of a square, by gnomons"), post("dead_end", "Pairing the terms fails for odd $n$.")],
-      coordinator: onceTold("You may accept", accept(1)),
-    }),
-  );
-  await start("Ultramath", "Explore", { Problem: "Is every sum of the first $n$ odd numbers a square?", Members: "2" });
+  const { page, button, shows, texts, start, say, confirm, status, region, fits, downloaded } =
+    await memberAtWork(
+      teamScript({
+        "member-1": [
+          { reasoning: "The step is $(n+1)^2 - n^2 = 2n + 1$.", ...register("Induction on $n$") },
+          post("lemma", "**Lean-verified**: $(n+1)^2 - n^2 = 2n + 1$ for all $n$."),
+          submit("The sum is $n^2$.", [1]),
+        ],
+        "member-2": [
+          register("Count the dots of a square, by gnomons"),
+          post("dead_end", "Pairing the terms fails for odd $n$."),
+        ],
+        coordinator: onceTold("You may accept", accept(1)),
+      }),
+    );
+  await start("Ultramath", "Explore", {
+    Problem: "Is every sum of the first $n$ odd numbers a square?",
+    Members: "2",
+  });
   await shows("[aria-label=Board] .badge", ["argued", "argued"]);
   await shows("[aria-label=Reports] .badge", ["not judged"]);
   expect(await texts(".seats b")).toEqual(["coordinator", "member-1", "member-2"]);
@@ -68,7 +81,7 @@ test("an exploration shows its board, hears a word to the coordinator, resumes, 
   await say("You may accept the report.", "A word to the coordinator");
   await shows("[aria-label=Reports] .badge", ["accepted by the coordinator"]);
   await shows(".verdict strong", ["Not proved in Lean"]);
-  expect(await texts(".run-work .good")).toEqual([]);
+  expect(await texts(".run .good")).toEqual([]);
   expect(await region("Posts").textContent()).toContain("You may accept the report.");
   await fits("ultramath");
   expect(readFileSync((await downloaded(button("Download"))).file, "utf8")).toContain("## Your decision");

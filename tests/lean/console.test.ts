@@ -8,18 +8,19 @@ const definition = "def odds : Nat → Nat\n  | 0 => 0\n  | n + 1 => odds n + (2
 const fileWith = (proof) => `${definition}theorem square (n : Nat) : odds n = n * n := by\n  ${proof}\n`;
 
 test("the console shows a proof and its tree, and a statement that a member confirms becomes the problem", async () => {
-  const { page, go, button, shows, texts, start, say, confirm, status, region, fits, downloaded } = await memberAtWork(
-    teamScript({
-      "member-1": [
-        register("induction"),
-        call("write_file", { path: "a.lean", content: fileWith("sorry") }),
-        call("write_file", { path: "b.lean", content: fileWith("induction n <;> grind [odds]") }),
-        call("board_lean", { text: "The sum is $n^2$.", statement: "a.lean", proof: "b.lean" }),
-        submit("It is proved.", [1]),
-      ],
-      coordinator: onceTold("Finish", accept(1)),
-    }),
-  );
+  const { page, go, button, shows, texts, start, say, confirm, status, region, fits, downloaded } =
+    await memberAtWork(
+      teamScript({
+        "member-1": [
+          register("induction"),
+          call("write_file", { path: "a.lean", content: fileWith("sorry") }),
+          call("write_file", { path: "b.lean", content: fileWith("induction n <;> grind [odds]") }),
+          call("board_lean", { text: "The sum is $n^2$.", statement: "a.lean", proof: "b.lean" }),
+          submit("It is proved.", [1]),
+        ],
+        coordinator: onceTold("Finish", accept(1)),
+      }),
+    );
   page.setDefaultTimeout(240_000);
   await start("Prove", "Prove", { "Lean source": fileWith("sorry"), "Search without a model": true });
   await page.locator(".verdict").waitFor();
@@ -32,7 +33,10 @@ test("the console shows a proof and its tree, and a statement that a member conf
   expect(readFileSync((await downloaded(button("Download"))).file, "utf8").trimEnd()).toBe(proof);
 
   await go("#/projects/algebra");
-  await start("Ultramath", "Explore", { Problem: "The first $n$ odd numbers add up to a square.", Members: "1" });
+  await start("Ultramath", "Explore", {
+    Problem: "The first $n$ odd numbers add up to a square.",
+    Members: "1",
+  });
   await region("Reports").waitFor();
   await shows(".statement .badge", ["Lean-verified"]);
   await button("This states the problem…").click();

@@ -15,7 +15,9 @@ test("the console shows each solver's reasoning apart, and then an answer's clai
       solver: (_, count) => ({ reasoning: `Thought ${count}: expand $[x, p p]$.`, text: answerWith(2) }),
       synthesiser: when(() => isSeen, answerWith(3)),
       repairer: answerWith(2),
-      extractor: ({ answer }) => ({ claims: [{ quote: /\$.*\$/.exec(answer)[0], text: "The commutator.", kind: "equation" }] }),
+      extractor: ({ answer }) => ({
+        claims: [{ quote: /\$.*\$/.exec(answer)[0], text: "The commutator.", kind: "equation" }],
+      }),
       planner: ({ claims }) => ({
         checks: claims.map(({ id, quote }) => ({
           ...{ claim: id, tool: "math_operator", note: "" },
@@ -26,7 +28,9 @@ test("the console shows each solver's reasoning apart, and then an answer's clai
   );
   await start("Ask", "Ask", { Question: "What is the commutator $[x, p^2]$?" });
   await shows(".stages b", ["route", "solve twice", "synthesise"]);
-  const thoughts = await Promise.all(["a", "b"].map((one) => region(`Reasoning of solver-${one}`).textContent()));
+  const thoughts = await Promise.all(
+    ["a", "b"].map((one) => region(`Reasoning of solver-${one}`).textContent()),
+  );
   expect(thoughts.map((text) => text.match(/Thought \d/g)).sort()).toEqual([["Thought 0"], ["Thought 1"]]);
   await fits("ask-live");
 

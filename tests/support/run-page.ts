@@ -33,7 +33,9 @@ export async function memberAtWork(script, { files = {}, ceiling, expected, ...o
     async say(text, label = "Message") {
       await page.getByLabel(label, { exact: true }).fill(text);
       await page.keyboard.press("Enter");
-      await expect.poll(() => page.getByLabel(label, { exact: true }).inputValue(), { timeout: 30_000 }).toBe("");
+      await expect
+        .poll(() => page.getByLabel(label, { exact: true }).inputValue(), { timeout: 30_000 })
+        .toBe("");
     },
     confirm: (verb) => button(verb, page.getByRole("dialog")).click(),
     status: (wanted) => tab.shows(".run-facts .badge", [wanted]),

@@ -12,7 +12,7 @@ const openAtFirst = 2;
 
 const passage = ({ type, pieces }: Passage, index: number) => (
   <div key={index} class={type === "reasoning" ? "passage thought" : "passage"}>
-    {type === "call" ? <code>{pieces}</code> : <Markdown text={pieces} />}
+    {type === "call" ? <code title={pieces[0]}>{pieces}</code> : <Markdown text={pieces} />}
   </div>
 );
 

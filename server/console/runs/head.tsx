@@ -1,5 +1,5 @@
 /** A run's heading: how it stands, what it has cost, and what can be done with it. */
-import { useMemo, useState } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import type { Run } from "../../../runtime/hosting/runs/shapes.ts";
 import { clipped, inert } from "../../../runtime/text.ts";
 import { api, download, path } from "../api.ts";
@@ -27,7 +27,9 @@ export function RunHead({ run, reload }: Watched) {
   const [isCancelling, setCancelling] = useState(false);
   const { refresh } = useSession();
   const action = useAction();
-  const order = (verb: string) => api.post(path`/runs/${id}/${verb}`).finally(reload).then(refresh);
+  // What a run had reserved of the person's budget goes back when it ends.
+  useEffect(refresh, [isLive(run)]);
+  const order = (verb: string) => api.post(path`/runs/${id}/${verb}`).finally(reload);
   const interruptions = attempts.filter(({ status }) => status === "interrupted").length;
   const title = clipped(run.title.replace(/\s+/g, " "), 160) || kindNames[kind];
 

@@ -1,9 +1,10 @@
 /** The live processes of a run, what each holds, and revocation. */
 import { useState } from "preact/hooks";
+import { isMain } from "../../../runtime/chat/names.ts";
 import type { Tree } from "../../../runtime/hosting/runs/shapes.ts";
 import { counted, inert, inFull } from "../../../runtime/text.ts";
 import { api, path } from "../api.ts";
-import { whole } from "../format.ts";
+import { compact, whole } from "../format.ts";
 import { useLoad } from "../hooks.ts";
 import { hrefs } from "../routes.ts";
 import { Button, Confirm, Empty, Loaded, Meter } from "../ui/index.ts";
@@ -67,20 +68,22 @@ interface BranchProps {
 
 function Branch({ process: { path, program, isolation, calls, capabilities }, ...rest }: BranchProps) {
   const children = rest.below.get(path) ?? [];
+  const tokens = capabilities.flatMap(({ budgets }) => budgets).find(({ counter }) => counter === "tokens");
   const summary = (
     <>
       <code>{inert(path)}</code>{" "}
       <span class="meta">
         <span>{inert(program)}</span>
         <span>{isolation}</span>
-        <span>holds {capabilities.length}</span>
         {calls > 0 && <span>{counted(calls, "call")} in flight</span>}
+        {tokens && <span>{`${compact(tokens.spent)} of ${compact(tokens.ceiling)} tokens`}</span>}
       </span>
+      <span class="holds">holds {inert(capabilities.map(({ name }) => name).join(", ")) || "nothing"}</span>
     </>
   );
   return (
     <li aria-label={path}>
-      <Fold class="process" summary={summary} open={!path.startsWith("_services/")}>
+      <Fold class="process" summary={summary} open={isMain(path)}>
         {() =>
           capabilities.map((capability) => (
             <div key={capability.id} class="capability">
@@ -89,7 +92,6 @@ function Branch({ process: { path, program, isolation, calls, capabilities }, ..
               <Budgets capability={capability} />
               <Button
                 small
-                look="danger"
                 aria-label={`Revoke ${capability.name} of ${path}`}
                 onClick={() => rest.onRevoke({ ...capability, holder: path })}
               >
@@ -123,7 +125,10 @@ function KernelView({ kernel, run, reload }: { kernel: Kernel; run: string; relo
     api.post(path`/runs/${run}/revoke`, { records: kernel.records, capability: chosen?.id }).then(reload);
   return (
     <section class="stack">
-      <p class="meta">Kernel {kernel.records}</p>
+      <p class="meta">
+        <span>Kernel {kernel.records}</span>
+        <span>Open a process to see what it holds, or to revoke it.</span>
+      </p>
       <ul class="processes">
         {below
           .get("")

@@ -42,12 +42,14 @@ const statusTones: Record<RunStatus, Tone> = {
   interrupted: "warn",
 };
 
-const outcomes = { prove: "proved", ultramath: "accepted", quorum: "verified", ask: "verified" };
+const outcomes = { prove: "proved", quorum: "verified", ask: "verified" };
 
 export function StatusBadge({ run }: { run: Pick<Run, "status" | "kind" | "ok"> }) {
   const { status, kind, ok } = run;
   if (status !== "finished" || ok === undefined || kind === "chat")
     return <Badge tone={statusTones[status]}>{status}</Badge>;
+  // A report that the coordinator accepted is a model's opinion, and no verdict.
+  if (kind === "ultramath") return <Badge>{ok ? "concluded" : "unfinished"}</Badge>;
   return <Badge tone={ok ? "good" : "warn"}>{ok ? outcomes[kind] : `not ${outcomes[kind]}`}</Badge>;
 }
 

@@ -20,7 +20,7 @@ function Evidence({ when, outcome }: { when: string; outcome: Outcome }) {
       {() => (
         <div class="evidence">
           <p class="meta">
-            <span>call {call} in the records</span>
+            <span>{call} in the records</span>
             <span>tree {tree.slice(0, 12)}</span>
           </p>
           {output.trim() ? <Listing text={output} /> : <p class="quiet">It printed nothing.</p>}

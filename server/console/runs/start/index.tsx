@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { Kind, Run } from "../../../../runtime/hosting/runs/shapes.ts";
 import { api, path } from "../../api.ts";
 import { kindNames } from "../../format.ts";
-import { useAction, useLoad, useSession } from "../../hooks.ts";
+import { useAction, useLoad } from "../../hooks.ts";
 import { go, hrefs } from "../../routes.ts";
 import { Button, Choice, Failure, Field } from "../../ui/index.ts";
 import { Markdown } from "../markdown/index.tsx";
@@ -38,7 +38,6 @@ export function StartRun({ project }: { project: string }) {
   const [text, setText] = useState("");
   const [hasFile, setHasFile] = useState(false);
   const choices = useLoad<Choices>(path`/projects/${project}/choices`);
-  const { refresh } = useSession();
   const action = useAction();
   const { about, verb, main, inputs }: Form = forms[kind];
   const file = fileInputOf(kind);
@@ -48,7 +47,6 @@ export function StartRun({ project }: { project: string }) {
     const request = requestOf(kind, project, new FormData(event.currentTarget));
     void action.run(async () => {
       go(hrefs.run((await api.post<Run>("/runs", request)).id));
-      refresh();
     });
   }
 

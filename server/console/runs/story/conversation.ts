@@ -91,7 +91,9 @@ export function createConversation() {
       case "approval":
         return event.state === "waiting"
           ? undefined
-          : note(`The call ${event.state === "expired" ? "" : "was "}${event.state}${event.by ? ` by ${event.by}` : ""} (${event.summary}).`);
+          : note(
+              `The call ${event.state === "expired" ? "" : "was "}${event.state}${event.by ? ` by ${event.by}` : ""} (${event.summary}).`,
+            );
       case "status": {
         if (event.status === "cancelled") dropAllBut(undefined);
         if (event.status === "running" && event.by) dropAllBut(event.by);
