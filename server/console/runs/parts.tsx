@@ -1,13 +1,14 @@
 /** What the views of several kinds share. */
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { counted, inertIndented } from "../../../runtime/text.ts";
 import { Button, type Tone } from "../ui/index.ts";
 
 /** Code or a program's output, in which every character shows. */
-export const Listing = ({ text }: { text: string }) => (
-  <pre class="listing">{text.trimEnd().split(/\r?\n/).map(inertIndented).join("\n")}</pre>
-);
+export function Listing({ text }: { text: string }) {
+  const shown = useMemo(() => text.trimEnd().split(/\r?\n/).map(inertIndented).join("\n"), [text]);
+  return <pre class="listing">{shown}</pre>;
+}
 
 export const Section = (props: { title: string; about?: ComponentChildren; children: ComponentChildren }) => (
   <section class="stack" aria-label={props.title}>

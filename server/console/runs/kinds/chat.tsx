@@ -1,5 +1,5 @@
 /** A conversation. */
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { inert, readable } from "../../../../runtime/text.ts";
 import { api, path } from "../../api.ts";
 import { sentence, whole } from "../../format.ts";
@@ -57,10 +57,12 @@ function Undo({ run, offered }: { run: string; offered: boolean }) {
 function TurnEnd({ turn, run, canUndo }: { turn: EventOf<"turn">; run: string; canUndo: boolean }) {
   const { patch, omitted, error, stop, usage } = turn;
   const hasChanges = patch !== "" || omitted.length > 0;
+  // The same node is not drawn again with each piece of a later reply.
+  const diff = useMemo(() => <Diff {...{ patch, omitted }} />, [turn]);
   return (
     <div class="turn-end stack">
       {error && <p class={stop === "cancelled" ? "notice" : "notice bad"}>{sentence(readable(error))}</p>}
-      {hasChanges && <Diff {...{ patch, omitted }} />}
+      {hasChanges && diff}
       {hasChanges && <Undo run={run} offered={canUndo} />}
       <p class="meta">{whole(usage.totalTokens)} tokens</p>
     </div>
