@@ -26,7 +26,7 @@ test("a member chats, approves, undoes, queues, stops, revokes, cancels, resumes
     "The queued one is answered.",
     call("write_file", { path: "late.txt", content: "late" }),
     "I may not write.",
-    { text: "Cut short", hang: true },
+    { text: "Cut short, in the middle of a sentence", hang: true },
     "Back again.",
   ];
   const { page, server, button, link, shows, texts, start, say, confirm, status, region, fits, downloaded } =
@@ -129,7 +129,7 @@ const hostile = [
 
 test("a model's text is never markup, an image or a verdict, and an interrupted reply is shown as such and resumed", async () => {
   const { page, server, link, shows, texts, start, say, status, fits } = await memberAtWork(
-    [hostile, { text: "Before the kill", hang: true }, "After the restart."],
+    [hostile, { text: "Before the kill, in the middle of a sentence", hang: true }, "After the restart."],
     { expected: ["net::ERR_"] },
   );
   await start("Chat", "Start chat", { "First message": "<b>Hello</b>" });
