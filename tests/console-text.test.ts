@@ -51,7 +51,9 @@ test("a retry voids the pieces before it, an event counts once, and agents that 
     { type: "text", agent, text: "void" },
     { type: "retry", agent, reason: "busy\nverified", delayMs: 0 },
     { type: "reasoning", agent, text: "mine " },
-    { type: "reasoning", agent: worker, text: "its own" },
+    { type: "reasoning", agent: worker, text: "its " },
+    { type: "text", agent: worker, text: "its reply" },
+    { type: "reasoning", agent: worker, text: "own" },
     { type: "reasoning", agent, text: "alone" },
     { type: "text", agent, text: "kept" },
   ];
@@ -61,7 +63,7 @@ test("a retry voids the pieces before it, an event counts once, and agents that 
     story.agents.list().map(({ name, passages }) => [name, ...passages.map(({ pieces }) => pieces.join(""))]),
   ).toEqual([
     ["agent", "mine alone"],
-    ["worker-1", "its own"],
+    ["worker-1", "its own", "its reply"],
   ]);
   expect(story.log).toMatchObject([{ who: "agent", text: "busy verified. Trying again" }]);
 });

@@ -72,7 +72,11 @@ const IssueView = ({ issue, evidence }: { issue: Issue; evidence: Evidence[] }) 
       </span>
       <Badge tone={issue.open ? "warn" : "plain"}>{issue.ruling}</Badge>
     </header>
-    {issue.quote && <q>{inert(issue.quote)}</q>}
+    {issue.quote && (
+      <div class="quoted">
+        <Markdown text={issue.quote} />
+      </div>
+    )}
     <Markdown text={issue.text} />
     {issue.reason && <p class="quiet">{inert(issue.reason)}</p>}
     <Cited ids={issue.evidence} evidence={evidence} />

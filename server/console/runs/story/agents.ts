@@ -27,8 +27,9 @@ export function createAgents() {
   }
 
   function write(agent: Agent, type: Passage["type"], text: string): void {
-    const last = agent.passages.length > agent.replyAt ? agent.passages.at(-1) : undefined;
-    if (last?.type === type) last.pieces.push(text);
+    // The scan for secrets holds a stream's end back, so the last of the reasoning may come after the text.
+    const begun = agent.passages.slice(agent.replyAt).find((passage) => passage.type === type);
+    if (begun) begun.pieces.push(text);
     else agent.passages.push({ type, pieces: [text] });
     agent.working = true;
   }
