@@ -16,7 +16,7 @@ function Account({ me: { person, role, budget, spent }, onSignOut }: { me: Calle
   return (
     <section class="account" aria-label="Account">
       <p>
-        <strong>{person}</strong> <span class="quiet">{role}</span>
+        <strong>{person}</strong> {role !== person && <span class="quiet">{role}</span>}
       </p>
       {budget !== undefined && <Meter label="Budget spent" value={spent} max={budget} />}
       {role !== "reviewer" && (
@@ -74,7 +74,13 @@ export function Frame({ caller, onSignOut }: { caller: Caller; onSignOut(): void
 
   const here = `#/${section === "projects" ? place : section}`;
   const link = (href: string, label: string, count = 0) => (
-    <a key={href} class="place" href={href} aria-current={href === here ? "page" : undefined}>
+    <a
+      key={href}
+      class="place"
+      onClick={() => setMenuOpen(false)}
+      href={href}
+      aria-current={href === here ? "page" : undefined}
+    >
       <span>{label}</span> {count > 0 && <span class="count">{count}</span>}
     </a>
   );

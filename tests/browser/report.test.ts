@@ -1,20 +1,15 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { type Browser, chromium } from "playwright-core";
+import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { findTool } from "../../runtime/host.ts";
 import { audit, auditJson, editLines, storedRun } from "../support/audit.ts";
+import { launchChromium } from "../support/console.ts";
 import { fileOps, nucleus, project, succeed } from "../support/project.ts";
 
 let browser: Browser;
 beforeAll(async () => {
-  const executablePath =
-    process.env.CHROMIUM ??
-    ["chromium", "chromium-browser", "google-chrome"].map((name) => findTool(name)).find(Boolean);
-  if (!executablePath)
-    throw new Error("These tests need Chromium: apt install chromium, or set CHROMIUM to its path.");
-  browser = await chromium.launch({ executablePath, args: ["--host-resolver-rules=MAP * ~NOTFOUND"] });
+  browser = await launchChromium();
 });
 afterAll(() => browser?.close());
 

@@ -1,8 +1,8 @@
-/** One call that waits for a person, or did. Nothing of it is shortened or left out. */
+/** One call that waits for a person, or did. Its arguments are never shortened. */
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { ExactCall, InboxItem } from "../../../runtime/hosting/runs/shapes.ts";
-import { inert } from "../../../runtime/text.ts";
+import { inert, inFull } from "../../../runtime/text.ts";
 import { api, path } from "../api.ts";
 import { clock } from "../format.ts";
 import { useAction, useNow, useSession } from "../hooks.ts";
@@ -44,6 +44,21 @@ function Arguments({ args }: { args: unknown }) {
   );
 }
 
+/** What it allows, in words. The whole of it is one click away. */
+function Loan({ loan }: { loan: unknown }) {
+  const { service, ops, scope, except } = Object(loan);
+  if (typeof service !== "string" || ![ops, scope, except].every(Array.isArray)) return <Json value={loan} />;
+  const hidden = except.length > 0 ? `, but not ${inFull(except)}` : "";
+  return (
+    <details>
+      <summary>
+        <Exact text={`${service}: ${ops.join(", ")} on ${inFull(scope)}${hidden}`} />
+      </summary>
+      <Json value={loan} />
+    </details>
+  );
+}
+
 function Call({ call }: { call: ExactCall }) {
   const { target, args, lent, command, diff, digest } = call;
   return (
@@ -78,7 +93,7 @@ function Call({ call }: { call: ExactCall }) {
         ))}
         {(command ? [] : lent).map((loan) => (
           <Fact name="Lending">
-            <Json value={loan} />
+            <Loan loan={loan} />
           </Fact>
         ))}
         <Fact name="Digest">
@@ -150,7 +165,7 @@ export function ApprovalCard({ approval, place = 0, onDecided }: CardProps) {
         </p>
       )}
       {state === "waiting" && mayDecide && (
-        <div class="row">
+        <div class="row bar">
           <input
             class="grow"
             aria-label="Reason"

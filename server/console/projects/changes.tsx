@@ -12,15 +12,13 @@ export function Changes({ project }: { project: string }) {
     const any = patch !== "" || omitted.length > 0;
     return (
       <div class="stack">
-        <div class="row">
+        <div class="row bar">
           <p class="grow quiet">
             Since the checkpoint: <When time={since} />
           </p>
-          <Button look="quiet" onClick={changes.reload}>
-            Refresh
-          </Button>
+          <Button onClick={changes.reload}>Refresh</Button>
           <Button disabled={!patch} onClick={() => save(patch, `${project}.patch`)}>
-            Download the patch
+            Download
           </Button>
           <Button look="primary" disabled={!any} onClick={() => setConfirming(true)}>
             Checkpoint…

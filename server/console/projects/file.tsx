@@ -58,7 +58,7 @@ export function FileView({ project, file }: { project: string; file: string }) {
   const names = file.split("/");
   return (
     <div class="stack">
-      <div class="row">
+      <div class="row bar">
         <Crumbs project={project} to={file} />
         <DownloadButton at={fileAt(project, file)} name={names.at(-1)}>
           Download

@@ -98,11 +98,9 @@ export function Folder({
   );
   return (
     <div class="stack">
-      <div class="row">
+      <div class="row bar">
         <Crumbs project={project} to={folder} />
-        <Button look="quiet" onClick={changed}>
-          Refresh
-        </Button>
+        <Button onClick={changed}>Refresh</Button>
         <DownloadButton at={path`/projects/${project}/archive`} name={`${project}.tar.gz`}>
           Download all
         </DownloadButton>
