@@ -16,6 +16,8 @@ export function connect(file: string, migrations: readonly string[]): Database.D
     database.pragma("journal_mode = WAL");
     database.pragma("synchronous = NORMAL");
     database.pragma("foreign_keys = ON");
+    // On every connection, since an update too leaves the old row in free space, where it would outlast a deletion.
+    database.pragma("secure_delete = ON");
     const migrate = database.transaction(() => {
       const version = Number(database.pragma("user_version", { simple: true }));
       if (version > migrations.length) throw new Error("a later release of Nucleus wrote it");
@@ -50,7 +52,6 @@ export function openInState(
 
 /** A transaction whose deleted rows are overwritten, where SQLite would only mark their pages as free. */
 export function erase(database: Database.Database, remove: () => void): void {
-  database.pragma("secure_delete = ON");
   database.transaction(remove).immediate();
 }
 

@@ -68,7 +68,6 @@ export const fail = (store: Store, conversation: string, error: string): void =>
 /** Drops what waits to be read, and its private memory. What the project has learnt from it stays. */
 export function forgetConversation(store: Store, conversation: string): void {
   if (!store.exists()) return;
-  store.all("PRAGMA secure_delete = ON");
   store.exclusively(() => {
     for (const table of ["queue", "notes"])
       store.run(`DELETE FROM ${table} WHERE conversation = ?`, conversation);

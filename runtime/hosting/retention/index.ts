@@ -25,8 +25,6 @@ export function startRetention(
   const ending = new AbortController();
   const { signal } = ending;
   const keptMs = config.retentionDays === undefined ? undefined : config.retentionDays * dayMs;
-  // Otherwise what was deleted could still be read in free pages.
-  database.pragma("secure_delete = ON");
   const noted = database.prepare<[], { run: string; project: string; remains: string }>(
     "SELECT * FROM removals",
   );
