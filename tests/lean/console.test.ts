@@ -18,10 +18,10 @@ test("the console shows a proof and its tree, and a statement that a member conf
           call("board_lean", { text: "The sum is $n^2$.", statement: "a.lean", proof: "b.lean" }),
           submit("It is proved.", [1]),
         ],
-        coordinator: onceTold("Finish", accept(1)),
+        coordinator: onceTold("You may accept", accept(1)),
       }),
     );
-  page.setDefaultTimeout(240_000);
+  page.setDefaultTimeout(120_000);
   await start("Prove", "Prove", { "Lean source": fileWith("sorry"), "Search without a model": true });
   await page.locator(".verdict").waitFor();
   await status("proved");
@@ -43,7 +43,7 @@ test("the console shows a proof and its tree, and a statement that a member conf
   expect(await texts("dialog pre")).toEqual([fileWith("sorry").trimEnd()]);
   await confirm("Confirm");
   await region("The problem in Lean").getByText("entry 1, confirmed by member one").waitFor();
-  await say("Finish now.", "A word to the coordinator");
+  await say("You may accept the report.", "A word to the coordinator");
   await shows(".verdict strong", ["The problem is proved"]);
   await fits("ultramath-proved");
 });
