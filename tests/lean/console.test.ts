@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { call } from "../support/chat.ts";
 import { memberAtWork } from "../support/run-page.ts";
-import { accept, onceTold, register, submit, teamScript } from "../support/ultramath.ts";
+import { accept, hang, onceTold, register, submit, teamScript } from "../support/ultramath.ts";
 
 const definition = "def odds : Nat → Nat\n  | 0 => 0\n  | n + 1 => odds n + (2 * n + 1)\n\n";
 const fileWith = (proof) => `${definition}theorem square (n : Nat) : odds n = n * n := by\n  ${proof}\n`;
@@ -18,6 +18,8 @@ test("the console shows a proof and its tree, and a statement that a member conf
           call("board_lean", { text: "The sum is $n^2$.", statement: "a.lean", proof: "b.lean" }),
           submit("It is proved.", [1]),
         ],
+        // While one member is at work, the run stays live.
+        "member-2": [hang],
         coordinator: onceTold("You may accept", accept(1)),
       }),
     );
@@ -35,7 +37,7 @@ test("the console shows a proof and its tree, and a statement that a member conf
   await go("#/projects/algebra");
   await start("Ultramath", "Explore", {
     Problem: "The first $n$ odd numbers add up to a square.",
-    Members: "1",
+    Members: "2",
   });
   await region("Reports").waitFor();
   await shows(".statement .badge", ["Lean-verified"]);

@@ -72,6 +72,9 @@ function Entries({ board: { entries, target }, run, reload }: Watched & { board:
         <Choice<typeof filter> label="Entries" options={filters} value={filter} onChange={setFilter} />
       )}
       {shown.length === 0 && <p class="quiet">Nothing here{isLive(run) && " yet"}.</p>}
+      {!target && !isLive(run) && !run.ok && entries.some(({ statement }) => statement) && (
+        <p class="quiet">To confirm that a statement is the problem, resume the run.</p>
+      )}
       <Some of={shown}>
         {(entry) => (
           <EntryView
