@@ -19,9 +19,10 @@ import { eventually, launch, temporaryFolder, writeFiles } from "./support/proje
 import { hosted } from "./support/server.ts";
 
 const kib = 1024;
+const key = "own-key-0123456789abcdefghij";
 
 async function withProject(config) {
-  const server = await hosted([], { config });
+  const server = await hosted([], { config, env: { NUCLEUS_API_KEY: key } });
   const member = server.as("member one");
   await member.post("/projects", { name: "alpha" });
   const files = server.filesOf("alpha");
@@ -49,7 +50,7 @@ const tarOf = (...entries) =>
 const treeOf = (folder) => readdirSync(folder, { recursive: true }).sort();
 
 test("files of any name go up and come down whole, and nothing that an agent leaves leads out of the project", async () => {
-  const { server, member, files, at, refusal } = await withProject();
+  const { server, member, files, at, refusal, drafts } = await withProject();
   const [name, bytes] = ['Übung 1/定理 "a";\r\nX: y\u202e.html', randomBytes(600 * kib)];
   await member.put(at(name), bytes);
   const response = await member.fetchRaw("GET", at(name));
@@ -97,14 +98,36 @@ test("files of any name go up and come down whole, and nothing that an agent lea
   ])
     expect(await refusal(method, path, method === "PUT" ? "x" : undefined), path).toMatch(expected);
 
+  // It spans two of the pieces in which a file is read.
+  const around = (text) => `${" ".repeat(256 * kib - 9)}${text}\n`;
+  const masked = around("[a key]".padEnd(key.length, "*"));
+  writeFiles(files, { "closed/found": around(key) });
+  expect((await member.get(at("closed/found"))) === masked).toBe(true);
+  async function* inHalves() {
+    yield Buffer.from(key.slice(0, 9));
+    await eventually(() =>
+      expect(drafts().map((one) => statSync(join(files, "../incoming", one, "upload")).size)).toEqual([9]),
+    );
+    yield Buffer.from(key.slice(9));
+  }
+  expect(await refusal("PUT", at(".env"), inHalves())).toMatch(/^400 .*server's keys/);
+
   const long = `${"long name ".repeat(20)}/${"名".repeat(80)}`;
   await member.put(at(long), "");
   const copy = temporaryFolder();
   const archive = await member.fetchRaw("GET", "/projects/alpha/archive");
-  execFileSync("tar", ["-xz"], { cwd: copy, input: Buffer.from(await archive.arrayBuffer()) });
+  const packed = Buffer.from(await archive.arrayBuffer());
+  execFileSync("tar", ["-xz"], { cwd: copy, input: packed });
+  expect(readFileSync(join(copy, "closed/found"), "utf8") === masked).toBe(true);
   expect(readFileSync(join(copy, name)).equals(bytes)).toBe(true);
   expect([readlinkSync(join(copy, "folder-link")), statSync(join(copy, long)).size]).toEqual([outside, 0]);
   expect(existsSync(join(copy, "pipe"))).toBe(false);
+
+  await member.post("/projects", { name: "again" });
+  await member.post("/projects/again/archive", packed);
+  const again = server.filesOf("again");
+  expect(readFileSync(join(again, name)).equals(bytes)).toBe(true);
+  expect(readlinkSync(join(again, "folder-link"))).toBe(outside);
 
   writeFiles(files, { "closed/large": randomBytes(16 << 20) });
   for (const path of [at("closed/large"), "/projects/alpha/archive"]) {
@@ -181,11 +204,21 @@ test("archives from any system unpack, become the start of diffs, and a bad one 
   const outside = temporaryFolder();
   symlinkSync(outside, join(files, "link"));
   const good = { path: "first.txt", text: "would be written first" };
+  const link = { path: "l", type: "SymbolicLink", linkpath: outside };
+  const zippedLink = (to) => [text(to), { os: 3, attrs: 0o120777 << 16 }];
   for (const [body, expected] of [
     [tarOf(good, { path: "../state/planted" }), /^400 .*leads out/],
     [zipSync({ "C:\\planted": text("x") }), /^400 .*leads out/],
-    [tarOf(good, { path: "l", type: "SymbolicLink", linkpath: outside }), /^400 "l" is a link/],
-    [zipSync({ l: [text(outside), { os: 3, attrs: 0o120777 << 16 }] }), /^400 "l" is a link/],
+    [tarOf(good, link, { path: "l/planted" }), /^400 .*"l" as both a link and a folder/],
+    [tarOf(good, link, { path: "l" }), /^400 .*"l" as both a link and a file/],
+    [zipSync({ l: zippedLink(outside), "l/planted": text("x") }), /^400 .*both a link and a folder/],
+    [tarOf(good, { path: "h", type: "Link", linkpath: "../../../../server.db" }), /^400 .*leads out/],
+    [tarOf(link, { path: "h", type: "Link", linkpath: "l/any" }), /^400 .*not in the archive/],
+    [tarOf(good, { path: "pipe", type: "FIFO" }), /^400 "pipe" is a special file/],
+    [
+      gzipSync(tarOf(good, { path: ".env", text: `KEY=${key}` })),
+      /^400 ".env" holds one of the server's keys/,
+    ],
     [tarOf(good, { path: "link/planted" }), /^409 .*links are not followed/],
     [tarOf(good, { path: `${"deep/".repeat(19)}x` }), /^413 .*at most 20 files/],
     [gzipSync(tarOf(good, { path: "zeros", text: Buffer.alloc(8192 * kib) })), /^507 .*quota/],
@@ -213,6 +246,11 @@ test("archives from any system unpack, become the start of diffs, and a bad one 
   await member.post("/projects/alpha/checkpoint");
   const after = await member.get(diff);
   expect([after.patch, after.since > before.since, existsSync(marker)]).toEqual(["", true, false]);
+
+  await member.post(archive, zipSync({ ".bin/tool": zippedLink("../first.txt") }));
+  await member.post(archive, tarOf(good, { path: "twin", type: "Link", linkpath: "./first.txt" }));
+  expect(readlinkSync(join(files, ".bin/tool"))).toBe("../first.txt");
+  expect(await member.get(at("twin"))).toBe(good.text);
 });
 
 test("uploads are held to the limit and the quota as they stream, and a full project can still be emptied", async () => {

@@ -84,7 +84,7 @@ test("the ledger lists every run, shows whatever is done to the state folder, an
   expect(inPlace.stdout).toContain("an end that was cut off, with its runs, shows only against a head");
   await stop(server);
 
-  function after(change, head = undefined) {
+  function after(change, head = undefined, scope = "*") {
     const copy = temporaryFolder();
     cpSync(state, copy, { recursive: true, verbatimSymlinks: true });
     const database = new Database(join(copy, "server.db"));
@@ -94,7 +94,7 @@ test("the ledger lists every run, shows whatever is done to the state folder, an
       remove: (run) => rmSync(folderOf(copy, run), { recursive: true }),
     });
     database.close();
-    return checkLedgerInState(copy, { key: createPublicKey(publicKey), scope: "*", head });
+    return checkLedgerInState(copy, { key: createPublicKey(publicKey), scope, head });
   }
   const dropping =
     (run) =>
@@ -116,6 +116,16 @@ test("the ledger lists every run, shows whatever is done to the state folder, an
   expect(after(dropping(other)).faults).toMatchObject([
     { message: "line 5: entries 5 to 8 are missing before it" },
   ]);
+  // The project's own chain has gone whole, or lies under another name, and its reviewer has kept no head.
+  const renaming = (tools) => {
+    tools.sql("UPDATE ledger SET project = 'elsewhere', run = '' WHERE project = 'topology'");
+    dropping(other)(tools);
+  };
+  for (const change of [dropping(other), renaming])
+    expect(after(change, undefined, "topology")).toMatchObject({
+      ...{ status: "tampered", entries: 0 },
+      faults: [{ kind: "chain", message: expect.not.stringMatching(/algebra|\d/) }],
+    });
   for (const column of ["line", "project_line"]) {
     const edit = `UPDATE ledger SET ${column} = replace(${column}, 'member one', 'member two') WHERE seq = 1`;
     expect(after(({ sql }) => sql(edit)).faults).toMatchObject([{ kind: "signature", line: 1 }]);

@@ -29,6 +29,9 @@ test("a member creates projects up to a limit, only an operator sets their polic
   expect(await refusal(two, "POST", "/projects", { name: "alpha" })).toMatch(/^409 .*taken/);
   expect(await refusal(two, "POST", "/projects", { name: "../alpha" })).toMatch(/^400 /);
   expect(await refusal(two, "POST", "/projects", { name: "own", quotaBytes: 2 ** 40 })).toMatch(/^400 /);
+  const promised = server.as("member three", "member", ["promised"]);
+  expect(await refusal(two, "POST", "/projects", { name: "promised" })).toMatch(/^409 .*taken/);
+  await promised.post("/projects", { name: "promised" });
   await two.post("/projects", { name: "beta" });
   await one.post("/projects", { name: "gamma" });
   expect(await refusal(one, "POST", "/projects", { name: "delta" })).toMatch(/^429 .*at most 2 projects/);
@@ -36,7 +39,7 @@ test("a member creates projects up to a limit, only an operator sets their polic
   expect(await Promise.all([one, two, server.operator].map(namesOf))).toEqual([
     ["alpha", "gamma"],
     ["beta"],
-    ["alpha", "beta", "gamma"],
+    ["alpha", "beta", "gamma", "promised"],
   ]);
 
   await one.put("/projects/alpha/file?path=a.txt", "alpha's own");
@@ -89,9 +92,13 @@ test("a member creates projects up to a limit, only an operator sets their polic
 });
 
 test("a member writes, searches, rewords and deletes notes, each of which names them and holds no secret", async () => {
-  const server = await hosted([], { settings: { memory: { maxBytes: 1024 } } });
+  const server = await hosted([], {
+    settings: { memory: { maxBytes: 1024 } },
+    config: { limits: { projectsPerToken: 0 } },
+  });
   const [one, two] = ["member one", "member two"].map((person) => server.as(person, "member", ["alpha"]));
-  await one.post("/projects", { name: "alpha" });
+  expect((await one.request("POST", "/projects", { name: "alpha" })).status).toBe(403);
+  await server.operator.post("/projects", { name: "alpha" });
   const at = "/projects/alpha/memory";
 
   const first = await one.post(at, { text: "Use\r\nSI units.\n- [m:9] Größe" });
@@ -112,7 +119,7 @@ test("a member writes, searches, rewords and deletes notes, each of which names 
 test("a project that is deleted and made again is not reached by its old tokens, nor by an upload that had begun", async () => {
   const server = await hosted();
   const [creator, invited, next] = [
-    server.as("member one"),
+    server.as("member one", "member", ["alpha"]),
     server.as("member two", "member", ["alpha"]),
     server.as("member three"),
   ];

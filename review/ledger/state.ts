@@ -1,7 +1,7 @@
 /** Checks the ledger in a state folder, and compares it with the runs and records there. The server may be running. */
 import { existsSync } from "node:fs";
 import type { Database } from "better-sqlite3";
-import { wholeServer } from "../../runtime/hosting/ledger/lines.ts";
+import { hashOf, openLine, wholeServer } from "../../runtime/hosting/ledger/lines.ts";
 import { readServerStore, recordsOnDisk } from "../../runtime/hosting/ledger/reading.ts";
 import type { LedgerCheck, LedgerFault } from "../../runtime/hosting/ledger/shapes.ts";
 import { recordsFolderOf } from "../../runtime/hosting/places.ts";
@@ -20,6 +20,30 @@ function rowsAfter(database: Database, scope: string, seq: number): Iterable<Row
   return database.prepare<unknown[], Row>(sql).iterate(...values, seq);
 }
 
+function fieldsOf(line: string): { prev?: unknown; project?: unknown } {
+  try {
+    return Object(JSON.parse(line));
+  } catch {
+    return {};
+  }
+}
+
+/**
+ * A project's chain cannot show that its end, or all of it, was taken out. The server's can, and its last signature
+ * vouches for every line before, so only that one is checked. Nothing of another project is told.
+ */
+function faultsAround(database: Database, { key, scope }: Options): LedgerFault[] {
+  let [last, isWhole]: [string | undefined, boolean] = [undefined, true];
+  for (const { line, project } of rowsAfter(database, wholeServer, 0)) {
+    const listed = fieldsOf(line);
+    isWhole &&= listed.prev === hashOf(last) && (listed.project === scope) === (project === scope);
+    last = line;
+  }
+  if (isWhole && (last === undefined || openLine(last, key) !== "unsigned")) return [];
+  const message = `the chain of the whole server is broken, so entries of ${nameOfScope(scope)} may have been taken out. An operator's check shows where`;
+  return [{ kind: "chain", message }];
+}
+
 /** Call it in a transaction, so that the ledger and the runs are of one moment. */
 function read(database: Database, options: Options) {
   const { key, scope, onProgress } = options;
@@ -34,6 +58,8 @@ function read(database: Database, options: Options) {
     ofProjects.get(project)?.add(project_line);
   }
   const ended = chain.end();
+  if (scope !== wholeServer && ended.faults.length === 0)
+    ended.faults.push(...faultsAround(database, options));
   // What breaks the whole chain mostly breaks a project's too, and that is no second fault.
   for (const [project, { end }] of ended.faults.length === 0 ? ofProjects : []) {
     for (const fault of end().faults)

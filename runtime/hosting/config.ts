@@ -26,7 +26,11 @@ export const limitsSchema = z.strictObject({
   uploadSeconds: seconds(3600, "How long a whole upload may take."),
   runsPerToken: count(8, "Runs that are live at once."),
   runs: count(64, "The same, for the whole server."),
-  projectsPerToken: count(20, "Projects that a member may have when creating another."),
+  projectsPerToken: z
+    .int()
+    .min(0)
+    .default(20)
+    .describe("Projects that a member may have when creating another. With 0, only operators create them."),
   queuedMessages: count(16, "Messages that wait for their turn in one conversation."),
   runTokens: count(5_000_000, "The budget of a run whose project's ceiling has no tokens."),
 });

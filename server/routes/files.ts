@@ -52,8 +52,8 @@ export function addFileRoutes(api: Api, intake: Intake): void {
     "GET /projects/{project}/file",
     { ...common, summary: "Download a file", query, gives: bytes },
     (request) =>
-      visiting(request, async ({ places }) => {
-        const { name, content } = await readFile(places.files, request.query.path);
+      visiting(request, async (visit) => {
+        const { name, content } = await readFile(visit, request.query.path);
         return attachment(request.context, name, bytes, content);
       }),
   );
@@ -86,8 +86,8 @@ export function addFileRoutes(api: Api, intake: Intake): void {
     "GET /projects/{project}/archive",
     { ...common, summary: "Download all its files as a tar.gz", gives: "application/gzip" },
     (request) =>
-      visiting(request, async ({ name, places }) =>
-        attachment(request.context, `${name}.tar.gz`, "application/gzip", pack(places.files)),
+      visiting(request, async (visit) =>
+        attachment(request.context, `${visit.name}.tar.gz`, "application/gzip", pack(visit)),
       ),
   );
   route(

@@ -8,6 +8,7 @@ import { Refusal } from "../refusal.ts";
 import { blockBytes, inUnits, onDisk } from "./disk.ts";
 import { scratchIn } from "./folders.ts";
 import type { Visit } from "./index.ts";
+import { maskingKeys, refusingKeys } from "./keys.ts";
 import { allow, below, kindOf, missing, notA, type Pinned, pin, pinFolder, segmentsOf } from "./pinned.ts";
 import type { Listing } from "./shapes.ts";
 
@@ -69,7 +70,7 @@ export async function* contentOf(file: Pinned): AsyncGenerator<Buffer> {
 }
 
 /** Refuses at once what is no file. Nothing is held open until the content is read. */
-export async function readFile(files: string, path: string) {
+export async function readFile({ places: { files }, keys }: Visit, path: string) {
   const { segments, folders, name } = split(path);
   async function pinFile(): Promise<Pinned> {
     using folder = pinFolder(files, folders);
@@ -81,14 +82,14 @@ export async function readFile(files: string, path: string) {
   }
   async function* content(): AsyncGenerator<Buffer> {
     using file = await pinFile();
-    yield* contentOf(file);
+    yield* maskingKeys(keys, contentOf(file));
   }
   using _ = await pinFile();
   return { name, content: content() };
 }
 
 /** Writes an upload to `to`, and holds room for each piece before it is written. Gives its size. */
-export async function receive({ claim, signal }: Visit, { body, declared, most }: Upload, to: string) {
+export async function receive({ claim, signal, keys }: Visit, { body, declared, most }: Upload, to: string) {
   async function admit(bytes: number): Promise<void> {
     if (bytes > most) throw new Refusal("too_large", `an upload may have at most ${inUnits(most)}.`);
     await claim.hold(onDisk(bytes));
@@ -96,12 +97,14 @@ export async function receive({ claim, signal }: Visit, { body, declared, most }
   await admit(declared);
   using _ = addAbortListener(signal, () => body.destroy());
   await using file = await open(to, "wx");
+  const check = refusingKeys(keys, "this upload");
   let size = 0;
   try {
     // Left open on a refusal, so that the sender can be told why.
     for await (const piece of body.iterator({ destroyOnReturn: false })) {
       size += piece.length;
       if (size > declared) await admit(size);
+      check(piece);
       await file.appendFile(piece);
     }
   } catch (error) {

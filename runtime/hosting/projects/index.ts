@@ -28,6 +28,8 @@ export interface Visit extends Disposable {
   /** Aborts, with a `Refusal`, when the project is being deleted or the server stops. */
   signal: AbortSignal;
   claim: Claim;
+  /** The server's own, which neither go into a project nor come out of one. */
+  keys: string[];
   remeasure(): Promise<void>;
 }
 
@@ -81,7 +83,7 @@ export function openProjects(base: Base, _ledger: Ledger) {
       stopping.abort(new Refusal(closed.has(name) ? "conflict" : "unavailable", why));
     const [stay, claim] = [occupants.enter({ project: name, kind: "request", stop }), quota.claim(name)];
     return {
-      ...{ name, places: placesOf(root, name), signal: stopping.signal, claim },
+      ...{ name, places: placesOf(root, name), signal: stopping.signal, claim, keys: base.keys() },
       remeasure: () => remeasure(name),
       [Symbol.dispose]() {
         claim[Symbol.dispose]();
@@ -95,8 +97,17 @@ export function openProjects(base: Base, _ledger: Ledger) {
     const isTheirs = ({ name, createdBy }: Project) =>
       reachesAll(caller) ? createdBy === caller.person : reaches(caller, name);
     if (caller.role !== "operator" && rows.all().filter(isTheirs).length >= most)
-      throw new Refusal("limit", `you may have at most ${most} projects. Ask an operator to delete one.`);
+      throw most === 0
+        ? new Refusal("forbidden", "on this server only an operator creates projects.")
+        : new Refusal("limit", `you may have at most ${most} projects. Ask an operator to delete one.`);
   }
+
+  /** Whoever took a name from another member's token would read that member's work, and approve its calls. */
+  const isPromised = (name: string, caller: Caller) =>
+    !reaches(caller, name) &&
+    tokens
+      .list()
+      .some(({ role, revoked, projects }) => role === "member" && !revoked && projects.includes(name));
 
   const stopRuns = (project: string, why: string) => void occupants.stop({ project, kind: "run" }, why);
 
@@ -145,7 +156,8 @@ export function openProjects(base: Base, _ledger: Ledger) {
     create(asking: Caller, { name, git }: NewProject): Project {
       const [caller, places] = [asNow(asking), placesOf(root, name)];
       const source = git && checkedSource(git, config.gitHosts ?? []);
-      if (rows.find(name)) throw new Refusal("conflict", `the name "${name}" is taken. Choose another.`);
+      if (rows.find(name) || isPromised(name, caller))
+        throw new Refusal("conflict", `the name "${name}" is taken. Choose another.`);
       requireRoomFor(caller);
       const usual = { ceiling: {}, approvers: [caller.person], quotaBytes: usualQuotaBytes };
       database

@@ -104,7 +104,11 @@ export function createIntake({ config, log }: Base, { imports }: Projects, run: 
       await receive(visit, upload, archive);
       await visit.remeasure();
       const most = { bytes: Math.max(0, visit.claim.room()), entries: config.limits.archiveEntries };
-      const { files, bytes, onDisk: taken } = await run("unpack", { archive, to, most }, visit.signal);
+      const {
+        files,
+        bytes,
+        onDisk: taken,
+      } = await run("unpack", { archive, to, most, keys: visit.keys }, visit.signal);
       await rm(archive);
       await bringIn(visit, scratch.folder, to, taken);
       return { files, bytes };

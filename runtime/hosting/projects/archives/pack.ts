@@ -7,6 +7,8 @@ import { Header, type HeaderData, Pax } from "tar/core";
 import { snapshotLimits } from "../../../changes/snapshot.ts";
 import { Refusal } from "../../refusal.ts";
 import { contentOf, cutShort, namesIn } from "../files.ts";
+import type { Visit } from "../index.ts";
+import { maskingKeys } from "../keys.ts";
 import { allow, below, type Pinned, pin, pinFolder } from "../pinned.ts";
 
 const block = 512;
@@ -67,12 +69,12 @@ async function* entriesIn(folder: Pinned, prefix: string, depth: number): AsyncG
 }
 
 /** Nothing is opened until it is read. */
-export async function* pack(files: string): AsyncGenerator<Buffer> {
+export async function* pack({ places: { files }, keys }: Visit): AsyncGenerator<Buffer> {
   async function* tar(): AsyncGenerator<Buffer> {
     using top = pinFolder(files, []);
     yield headerOf(top, { path: "./", type: "Directory", mode: 0o755 });
     yield* entriesIn(top, "", 0);
     yield Buffer.alloc(2 * block);
   }
-  yield* Readable.from(gathered(tar()), { objectMode: false }).compose(createGzip());
+  yield* Readable.from(maskingKeys(keys, gathered(tar())), { objectMode: false }).compose(createGzip());
 }

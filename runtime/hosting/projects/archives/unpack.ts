@@ -10,7 +10,7 @@ import { readZip } from "./zip.ts";
 
 const kinds: Record<string, Member["kind"]> = {
   ...{ File: "file", OldFile: "file", ContiguousFile: "file" },
-  ...{ Directory: "folder", SymbolicLink: "link", Link: "link" },
+  ...{ Directory: "folder", SymbolicLink: "link", Link: "copy" },
 };
 /** Headers, long names and padding. */
 const overheadPerEntry = 8192;
@@ -21,8 +21,8 @@ async function readTar(source: AsyncIterable<Buffer>, sink: Sink, most: Bounds):
   function drain(): void {
     for (let event = parser.next(); event; event = parser.next()) {
       if (event.type === "entry") {
-        const { path, type, size, mode, mtime } = event.entry;
-        file = sink.add({ path, kind: kinds[type] ?? "other", size, mode, time: mtime });
+        const { path, type, size, mode, mtime, linkpath } = event.entry;
+        file = sink.add({ path, kind: kinds[type] ?? "other", size, mode, time: mtime, target: linkpath });
       } else if (event.type === "body") file?.write(event.data);
       else if (event.type === "entryEnd") file?.[Symbol.dispose]();
     }
@@ -39,9 +39,16 @@ async function readTar(source: AsyncIterable<Buffer>, sink: Sink, most: Bounds):
   drain();
 }
 
+export interface Unpacking {
+  archive: string;
+  to: string;
+  most: Bounds;
+  keys: string[];
+}
+
 /** The format is told by its first bytes. */
-export async function unpack({ archive, to, most }: { archive: string; to: string; most: Bounds }) {
-  const sink = createSink(to, most);
+export async function unpack({ archive, to, most, keys }: Unpacking) {
+  const sink = createSink(to, most, keys);
   const file = await open(archive);
   const start = (await file.read(Buffer.alloc(4), 0, 4, 0)).buffer.toString("hex");
   try {
@@ -58,7 +65,7 @@ export async function unpack({ archive, to, most }: { archive: string; to: strin
   } finally {
     await file.close();
   }
-  return sink.total;
+  return sink.end();
 }
 
 /** Folders are joined, and a file replaces what has its name. With `move` false it only refuses what would not fit. */
