@@ -15,6 +15,8 @@ import { gzipSync } from "node:zlib";
 import { zipSync } from "fflate";
 import { Header } from "tar";
 import { expect, onTestFinished, test } from "vitest";
+import { unpack } from "../runtime/hosting/projects/archives/unpack.ts";
+import { createChores } from "../server/chores/index.ts";
 import { eventually, launch, temporaryFolder, writeFiles } from "./support/project.ts";
 import { hosted } from "./support/server.ts";
 
@@ -291,4 +293,30 @@ test("uploads are held to the limit and the quota as they stream, and a full pro
   expect(await refusal("PUT", at("small"), "x")).toMatch(/^507 /);
   await member.remove(at("first"));
   await member.put(at("small"), "x");
+});
+
+test("a tar.gz that is cut short is refused, however late zlib finds that out", async () => {
+  const folder = temporaryFolder();
+  writeFiles(folder, { cut: gzipSync(tarOf({ path: "one" })).subarray(0, -12) });
+  const given = { archive: join(folder, "cut"), most: { bytes: 8 * kib, entries: 1 }, keys: [] };
+  for (let round = 0; round < 200; round++)
+    await expect(unpack({ ...given, to: join(folder, String(round)) })).rejects.toThrow("cut short");
+});
+
+test("one token's chores, however many and slow, leave room for another's", async () => {
+  const [chore, folder, leaving] = [createChores(2), temporaryFolder(), new AbortController()];
+  const signal = AbortSignal.any([leaving.signal, AbortSignal.timeout(30_000)]);
+  onTestFinished(() => leaving.abort());
+  // Nothing writes to it, so a chore that opens it waits.
+  execFileSync("mkfifo", [join(folder, "slow")]);
+  writeFiles(folder, { quick: tarOf({ path: "one" }) });
+  const most = { bytes: 8 * kib, entries: 1 };
+  const unpacking = (name, to, token) =>
+    chore("unpack", { archive: join(folder, name), to: join(folder, to), most, keys: [] }, signal, token);
+  const slow = Promise.allSettled(["a", "b", "c"].map((to) => unpacking("slow", to, "one")));
+  await eventually(() => expect(existsSync(join(folder, "a"))).toBe(true));
+  expect(await unpacking("quick", "d", "two")).toMatchObject({ files: 1 });
+  leaving.abort();
+  await slow;
+  expect(readdirSync(folder).sort()).toEqual(["a", "d", "quick", "slow"]);
 });

@@ -12,15 +12,25 @@ type Shape<Name extends keyof Chores> = Chores[Name] extends (argument: infer Ar
 
 export type Chore = ReturnType<typeof createChores>;
 
-/** A chore takes and gives JSON. Aborting kills it. */
+/** A chore takes and gives JSON. Aborting kills it. One token's get half of the places, so they keep no other's waiting. */
 export function createChores(atOnce = 4) {
   const gate = createGate(atOnce);
+  const shares = new Map<string, ReturnType<typeof createGate>>();
   return async <Name extends keyof Chores>(
     name: Name,
     argument: Shape<Name>["argument"],
     signal: AbortSignal,
+    token?: string,
   ) => {
+    using places = new DisposableStack();
+    if (token !== undefined) {
+      const share = shares.get(token) ?? createGate(Math.ceil(atOnce / 2));
+      shares.set(token, share);
+      await share.enter(signal);
+      places.defer(share.leave);
+    }
     await gate.enter(signal);
+    places.defer(gate.leave);
     const child = forkChild("chore");
     const { promise, resolve, reject } = Promise.withResolvers<Reply>();
     const abort = () => reject(signal.reason);
@@ -36,7 +46,6 @@ export function createChores(atOnce = 4) {
     } finally {
       signal.removeEventListener("abort", abort);
       child.kill("SIGKILL");
-      gate.leave();
     }
   };
 }

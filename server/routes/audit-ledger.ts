@@ -64,6 +64,7 @@ export function addLedgerRoutes(api: Api): void {
         "checkLedger",
         { root, key: publicKey, scope: scopeFor(caller, project), head },
         holdStream(context),
+        caller.id,
       ),
   );
   route(

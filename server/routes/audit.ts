@@ -59,7 +59,7 @@ export function addAuditRoutes(api: Api): void {
   /** Open records are a view of live work, so they are for those who may work in the project. */
   function answer(
     { caller, params, context }: About,
-    work: (subject: Subject, signal: AbortSignal) => Promise<void>,
+    work: (subject: Subject, signal: AbortSignal, token: string) => Promise<void>,
     { headers = asJson as Record<string, string>, onlySealed = !may(caller, "work") } = {},
   ): Promise<Response> {
     const { run, project, records } = audited(caller, params.run);
@@ -75,7 +75,7 @@ export function addAuditRoutes(api: Api): void {
       { root, settings, project, records: found.id, pin, listedSeal },
       holdStream(context),
     ];
-    return spooled(root, headers, (file) => work({ ...subject, file }, signal));
+    return spooled(root, headers, (file) => work({ ...subject, file }, signal, caller.id));
   }
 
   route(
@@ -88,7 +88,7 @@ export function addAuditRoutes(api: Api): void {
     api,
     "GET /audit/{run}/{records}/verify",
     { tag, summary: "Check the seal, the chains and every decision", needs: "see", gives: verdictSchema },
-    (request) => answer(request, (subject, signal) => chore("verifyRecords", subject, signal)),
+    (request) => answer(request, (subject, ...turn) => chore("verifyRecords", subject, ...turn)),
   );
   route(
     api,
@@ -106,14 +106,14 @@ export function addAuditRoutes(api: Api): void {
         after: request.query.after,
         limit: request.query.limit,
       };
-      return answer(request, (subject, signal) => chore("logOfRecords", { ...subject, ...wanted }, signal));
+      return answer(request, (subject, ...turn) => chore("logOfRecords", { ...subject, ...wanted }, ...turn));
     },
   );
   route(
     api,
     "GET /audit/{run}/{records}/report",
     { tag, summary: "Processes, grants, budgets and events, masked", needs: "see", gives: reportSchema },
-    (request) => answer(request, (subject, signal) => chore("reportOnRecords", subject, signal)),
+    (request) => answer(request, (subject, ...turn) => chore("reportOnRecords", subject, ...turn)),
   );
   route(
     api,
@@ -127,7 +127,7 @@ export function addAuditRoutes(api: Api): void {
     (request) => {
       const name = dispositionOf(`records-${request.params.records}.tar.gz`);
       const headers = { "Content-Type": "application/gzip", "Content-Disposition": name };
-      return answer(request, (subject, signal) => chore("packRecords", subject, signal), {
+      return answer(request, (subject, ...turn) => chore("packRecords", subject, ...turn), {
         headers,
         onlySealed: true,
       });

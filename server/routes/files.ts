@@ -101,6 +101,7 @@ export function addFileRoutes(api: Api, intake: Intake): void {
           "diff",
           { places, created },
           AbortSignal.any([signal, request.context.req.raw.signal]),
+          request.caller.id,
         );
       }),
   );

@@ -19,7 +19,12 @@ export function addMemoryRoutes(api: Api): void {
     using visit = projects.visit(caller, project);
     const { places, signal, claim } = visit;
     await claim.hold(blockBytes);
-    const note = await api.chore("writeNote", { places, settings, person: caller.person, text, id }, signal);
+    const note = await api.chore(
+      "writeNote",
+      { places, settings, person: caller.person, text, id },
+      signal,
+      caller.id,
+    );
     await visit.remeasure();
     return note;
   }
@@ -31,9 +36,10 @@ export function addMemoryRoutes(api: Api): void {
       ...{ ...common, summary: "The project's memory", gives: memorySchema },
       query: z.object({ query: z.string().max(1000).optional().describe("Words that each note must have.") }),
     },
-    async ({ caller, params, query }) => {
+    async ({ caller, params, query, context }) => {
       using visit = projects.visit(caller, params.project);
-      return await api.chore("readNotes", { places: visit.places, settings, ...query }, visit.signal);
+      const signal = AbortSignal.any([visit.signal, context.req.raw.signal]);
+      return await api.chore("readNotes", { places: visit.places, settings, ...query }, signal, caller.id);
     },
   );
   route(
@@ -61,7 +67,7 @@ export function addMemoryRoutes(api: Api): void {
     async ({ caller, params }) => {
       using visit = projects.visit(caller, params.project);
       const id = idOf(params.id);
-      await api.chore("forgetNote", { places: visit.places, settings, id }, visit.signal);
+      await api.chore("forgetNote", { places: visit.places, settings, id }, visit.signal, caller.id);
       log.info({ project: visit.name, person: caller.person, note: id }, "a note was deleted");
     },
   );

@@ -25,6 +25,8 @@ export type { Terms };
 export interface Visit extends Disposable {
   name: string;
   places: ProjectPlaces;
+  /** The id of the one that asked for it. */
+  token?: string;
   /** Aborts, with a `Refusal`, when the project is being deleted or the server stops. */
   signal: AbortSignal;
   claim: Claim;
@@ -76,14 +78,14 @@ export function openProjects(base: Base, _ledger: Ledger) {
     return project;
   }
 
-  function visit(name: string): Visit {
+  function visit(name: string, token?: string): Visit {
     if (ending.signal.aborted) throw new Refusal("unavailable", "the server is stopping.");
     const stopping = new AbortController();
     const stop = (why: string) =>
       stopping.abort(new Refusal(closed.has(name) ? "conflict" : "unavailable", why));
     const [stay, claim] = [occupants.enter({ project: name, kind: "request", stop }), quota.claim(name)];
     return {
-      ...{ name, places: placesOf(root, name), signal: stopping.signal, claim, keys: base.keys() },
+      ...{ name, token, places: placesOf(root, name), signal: stopping.signal, claim, keys: base.keys() },
       remeasure: () => remeasure(name),
       [Symbol.dispose]() {
         claim[Symbol.dispose]();
@@ -220,7 +222,7 @@ export function openProjects(base: Base, _ledger: Ledger) {
     },
 
     /** For a request on its files or memory. */
-    visit: (caller: Caller, name: string): Visit => visit(open(get(caller, name).name).name),
+    visit: (caller: Caller, name: string): Visit => visit(open(get(caller, name).name).name, caller.id),
 
     imports: {
       waiting: rows.imports,

@@ -36,7 +36,12 @@ export function createIntake({ config, log }: Base, { imports }: Projects, run: 
     const { places, claim, signal } = visit;
     await visit.remeasure();
     const replaced = sizeOf(checkpointOf(places));
-    const draft = await run("draftCheckpoint", { places, scratch, room: claim.room() + replaced }, signal);
+    const draft = await run(
+      "draftCheckpoint",
+      { places, scratch, room: claim.room() + replaced },
+      signal,
+      visit.token,
+    );
     await claim.hold(Math.max(0, onDisk(sizeOf(draft)) - replaced));
     renameSync(draft, checkpointOf(places));
     claim.keep();
@@ -46,7 +51,7 @@ export function createIntake({ config, log }: Base, { imports }: Projects, run: 
   /** The first files of a project are its starting point. They are in, so a checkpoint that fails does not fail them. */
   async function bringIn(visit: Visit, scratch: string, from: string, bytes: number): Promise<void> {
     await visit.claim.hold(bytes);
-    const wasEmpty = await run("moveIn", { from, files: visit.places.files }, never);
+    const wasEmpty = await run("moveIn", { from, files: visit.places.files }, never, visit.token);
     visit.claim.keep();
     if (!wasEmpty) return visit.remeasure();
     await takeCheckpoint(visit, scratch).catch((err) =>
@@ -108,7 +113,7 @@ export function createIntake({ config, log }: Base, { imports }: Projects, run: 
         files,
         bytes,
         onDisk: taken,
-      } = await run("unpack", { archive, to, most, keys: visit.keys }, visit.signal);
+      } = await run("unpack", { archive, to, most, keys: visit.keys }, visit.signal, visit.token);
       await rm(archive);
       await bringIn(visit, scratch.folder, to, taken);
       return { files, bytes };

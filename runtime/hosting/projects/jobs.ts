@@ -37,4 +37,5 @@ export type RunJob = <Name extends keyof Jobs>(
   name: Name,
   argument: Parameters<Jobs[Name]>[0],
   signal: AbortSignal,
+  token?: string,
 ) => Promise<Awaited<ReturnType<Jobs[Name]>>>;

@@ -10,6 +10,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import { pipeline, type Readable, type Transform } from "node:stream";
 import { counted } from "../../../text.ts";
 import { Refusal } from "../../refusal.ts";
 import { blockBytes, inUnits, onDisk } from "../disk.ts";
@@ -38,6 +39,9 @@ export const damaged = () =>
     "invalid",
     "this is not a zip, tar or tar.gz, or it is damaged or cut short. Nothing was unpacked.",
   );
+
+/** `compose` stops listening once all is written, which can be before zlib finds that the end is missing. */
+export const inflated = (source: Readable, zlib: Transform): Readable => pipeline(source, zlib, () => {});
 
 type Made = "file" | "folder" | "link";
 
@@ -116,7 +120,7 @@ export function createSink(top: string, most: Bounds, keys: string[]) {
     },
     /** Gives a file to write its content to, if that is wanted. */
     add({ path, kind, size, mode = 0, time, target }: Member) {
-      const segments = segmentsOf(path.replace(/^[a-z]:\//i, "/"));
+      const segments = segmentsOf(path);
       // Twice as many, since macOS adds one of its own for each, and those are left out.
       requireFew(++members / 2);
       if (segments[0] === "__MACOSX") return undefined;

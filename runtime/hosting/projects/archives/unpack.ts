@@ -5,7 +5,7 @@ import { createGunzip } from "node:zlib";
 import { Parser } from "tar/core";
 import { errnoOf } from "../../../../sdk/errors.ts";
 import { allow, below, notA, type Pinned, pin, pinFolder } from "../pinned.ts";
-import { type Bounds, createSink, damaged, type Member, type Sink } from "./sink.ts";
+import { type Bounds, createSink, damaged, inflated, type Member, type Sink } from "./sink.ts";
 import { readZip } from "./zip.ts";
 
 const kinds: Record<string, Member["kind"]> = {
@@ -55,7 +55,7 @@ export async function unpack({ archive, to, most, keys }: Unpacking) {
     if (/^504b(0304|0506)/.test(start)) await readZip(file.fd, sink);
     else {
       const bytes = createReadStream(archive);
-      await readTar(start.startsWith("1f8b") ? bytes.compose(createGunzip()) : bytes, sink, most);
+      await readTar(start.startsWith("1f8b") ? inflated(bytes, createGunzip()) : bytes, sink, most);
     }
   } catch (error) {
     const isFormat = /^(Z_|TAR_|ERR_(OUT_OF_RANGE|BUFFER_))/.test(

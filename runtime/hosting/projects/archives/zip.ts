@@ -4,7 +4,7 @@ import { createReadStream, fstatSync, readSync } from "node:fs";
 import { crc32, createInflateRaw, inflateRawSync } from "node:zlib";
 import { Refusal } from "../../refusal.ts";
 import { quoted } from "../pinned.ts";
-import { damaged, type Sink } from "./sink.ts";
+import { damaged, inflated, type Sink } from "./sink.ts";
 
 const [endMark, end64Mark, locatorMark, entryMark, localMark] = [
   0x06054b50, 0x06064b50, 0x07064b50, 0x02014b50, 0x04034b50,
@@ -29,7 +29,7 @@ function fieldsOf(extra: Buffer): Map<number, Buffer> {
 function nameOf(bytes: Buffer, unicode?: Buffer): string {
   const best = unicode && unicode.readUInt32LE(1) === crc32(bytes) ? unicode.subarray(5) : bytes;
   const decoded = () => [...best].map((byte) => cp437[byte - 128] ?? String.fromCharCode(byte)).join("");
-  return (isUtf8(best) ? String(best) : decoded()).replaceAll("\\", "/");
+  return (isUtf8(best) ? String(best) : decoded()).replaceAll("\\", "/").replace(/^[a-z]:\//i, "/");
 }
 
 function timeOf(stamp: number, exact?: Buffer): Date {
@@ -69,7 +69,7 @@ export async function readZip(descriptor: number, sink: Sink): Promise<void> {
       ];
     }
     const source = createReadStream("", { fd: descriptor, start, end: start + packed - 1, autoClose: false });
-    return method === stored ? source : source.compose(createInflateRaw());
+    return method === stored ? source : inflated(source, createInflateRaw());
   }
 
   let { at, count } = directory();
