@@ -53,6 +53,7 @@ await Promise.all([
       server: "cli/serve/main.ts",
       runner: "runtime/hosting/runner/main.ts",
       chore: "server/chores/main.ts",
+      scanner: "runtime/hosting/runs/scanner-thread.ts",
     },
     outdir: dist,
     outExtension: { ".js": ".cjs" },

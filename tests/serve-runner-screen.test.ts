@@ -75,6 +75,19 @@ test("a path stands in only for a whole one, with or without its first slash", (
   expect(literals.inText(`${files}-old`)).toBe("[server]/projects/one/files-old");
 });
 
+test("in a call to approve, no two texts get one stand-in, and no text that a model writes passes for one", () => {
+  const { files } = places;
+  const earlier = literals.exact({ args: files }).args;
+  const texts = [files, files.slice(1), encodeURI(files), ownKey, "[project]", "[masked: key]", earlier];
+  const { args, standIns } = literals.exact({ args: Object.fromEntries(texts.map((text) => [text, text])) });
+  expect(Object.keys(args)).toEqual([...standIns, ...texts.slice(4)]);
+  expect(Object.values(args)).toEqual(Object.keys(args));
+  expect(standIns.map((one) => one.replace(/ #[\da-f]{8}-\d/, ""))).toEqual([
+    ...["[project]", "[project, with no first slash]", "[project, URL-encoded]", "[masked: key]"],
+  ]);
+  expect(literals.exact({ args: "[project]" })).toEqual({ args: "[project]" });
+});
+
 test("text with no place to cut is looked at a number of times that grows with the logarithm of its length", async () => {
   const safeCut = vi.fn(literals.safeCut);
   const pass = holdStream({ ...literals, safeCut }, async () => {});

@@ -12,7 +12,8 @@ import { hostedProject, lastPrompt, ofType, refusal, statusesIn } from "./suppor
 
 const echo = (body) =>
   lastPrompt(body) === "Hang." ? { text: "So ", hang: true } : `Re: ${lastPrompt(body)}`;
-const write = (path) => call("write_file", { path, content: "text\n" });
+const token = `ghp_${"aB3dE6gH9j".repeat(3)}K1mN4p`;
+const write = (path) => call("write_file", { path, content: `${token}\n` });
 
 test("a conversation queues, streams, resumes its stream, changes hands and is cancelled, within its project", async () => {
   const { server, member, chat, say, becomes, asked, messagesOf, runOf, processes, outOf, ledgerOf } =
@@ -104,11 +105,12 @@ test("a conversation queues, streams, resumes its stream, changes hands and is c
 
   const { headers, body } = await member.request("GET", `/runs/${id}/result`);
   expect(headers.get("content-disposition")).toBe(`attachment; filename="${id}-transcript.md"`);
+  expect(body).toContain("(No answer: the turn failed or was stopped.)");
   expect(body).toContain("Three.\n\n## Agent\n\nRe: Three.");
 });
 
-test("a client that reads nothing holds up neither the run nor another client, and later misses nothing", async () => {
-  const { member, chat, say, asked } = await hostedProject(echo);
+test("a client that reads nothing holds up neither the run nor another client, and later misses nothing, and what was said counts in the quota", async () => {
+  const { server, member, chat, say, asked } = await hostedProject(echo);
   const id = await chat({ prompt: "Hang." });
   await asked(1);
   const stalled = await member.fetchRaw("GET", `/runs/${id}/events`);
@@ -122,9 +124,16 @@ test("a client that reads nothing holds up neither the run nor another client, a
   expect(ofType(events, "message")).toHaveLength(17);
   const ids = [...(await stalled.text()).matchAll(/^id: (\d+)$/gm)].map(([, one]) => Number(one));
   expect(ids).toEqual(events.map(({ eventId }) => eventId));
+
+  // No agent had these messages, so only the server's database has them: once in a row and once in an event.
+  await eventually(async () =>
+    expect((await member.get("/projects/alpha")).usedBytes).toBeGreaterThan(32_000_000),
+  );
+  await server.operator.patch("/projects/alpha", { quotaBytes: 20_000_000 });
+  expect(await say(id, "More.")).toMatchObject(refusal(507, "quota"));
 });
 
-test("an approval waits with no client, needs an approver and its digest, is used once, and expires", async () => {
+test("an approval waits with no client, needs an approver and its digest, is used once, and shows its secrets to nobody else", async () => {
   const { server, member, chat, say, becomes, outOf } = await hostedProject(
     [write("a.txt"), "Written.", write("b.txt"), "Refused.", write("c.txt"), "Stopped."],
     { config: { newProjects: { ceiling: { ask: { files: ["create"] } }, approvers: ["approver"] } } },
@@ -140,25 +149,30 @@ test("an approval waits with no client, needs an approver and its digest, is use
     client.request("POST", `/approvals/${id}`, { approved: true, digest: call.digest, ...more });
   const exists = (name) => existsSync(join(server.filesOf("alpha"), name));
 
-  const id = await chat({ prompt: "Write." });
+  const id = await chat({ prompt: `Write ${token} down.` });
   const first = await waiting();
   expect(first).toMatchObject({ run: id, startedBy: "member one", mayDecide: true });
-  expect(first.call).toMatchObject({ op: "create", target: "a.txt", args: { text: "text\n" } });
+  expect(first.call).toMatchObject({ op: "create", target: "a.txt", args: { text: `${token}\n` } });
   expect(Date.parse(first.expires) - Date.parse(first.asked)).toBe(3_600_000);
-  expect((await member.get(`/approvals/${first.id}`)).mayDecide).toBe(false);
+  const masked = { mayDecide: false, call: { args: { text: "[masked: github]\n" } } };
+  expect(await member.get(`/approvals/${first.id}`)).toMatchObject(masked);
   expect((await decide(member, first)).status).toBe(403);
   const namesake = server.as("approver", "member", ["beta"]);
   expect((await decide(namesake, first)).status).toBe(404);
   expect((await namesake.get("/approvals")).approvals).toEqual([]);
   expect(await decide(approver, first, { digest: "0".repeat(64) })).toMatchObject(refusal(409, "digest"));
   expect(exists("a.txt")).toBe(false);
-  expect((await decide(approver, first)).body).toMatchObject({ state: "approved", decidedBy: "approver" });
+  expect((await decide(approver, first)).body).toMatchObject({
+    ...masked,
+    state: "approved",
+    decidedBy: "approver",
+  });
   expect(await decide(approver, first)).toMatchObject(refusal(409, "it is approved"));
   await becomes(id, "idle");
   expect(exists("a.txt")).toBe(true);
   expect(await member.post(`/conversations/${id}/undo`)).toEqual({ restored: ["a.txt"], left: [] });
 
-  await say(id, "Again.");
+  expect((await say(id, `Again, ${token}.`)).body.text).toBe("Again, [masked: github].");
   await decide(server.operator, await waiting(), { approved: false, reason: "Not b." });
   await becomes(id, "idle");
   await say(id, "Once more.");
@@ -176,6 +190,20 @@ test("an approval waits with no client, needs an approver and its digest, is use
     { approved: false, by: "operator", reason: "Not b." },
   ]);
   expect(["b.txt", "c.txt"].filter(exists)).toEqual([]);
+
+  // The model gets what was typed, and no reader does.
+  const heard = server.model.requests
+    .findLast(({ body }) => body.tools)
+    .body.messages.map(({ content }) => content);
+  for (const typed of [`Write ${token} down.`, `Again, ${token}.`]) expect(heard.join()).toContain(typed);
+  for (const path of [
+    "/runs",
+    "/approvals",
+    ...["", "/messages", "/events", "/result"].map((end) => `/runs/${id}${end}`),
+  ]) {
+    const shown = JSON.stringify((await approver.request("GET", path)).body);
+    expect([path, shown.includes("[masked: github]"), shown.includes(token)]).toEqual([path, true, false]);
+  }
 });
 
 test("an approval that nobody decides is rejected, and a quiet conversation gives up its processes", async () => {

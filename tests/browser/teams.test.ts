@@ -47,7 +47,7 @@ test("a quorum shows its checks as they stand, and then their evidence and the p
 });
 
 test("an exploration shows its board, hears a word to the coordinator, resumes, and is not called proved on a model's word", async () => {
-  const { page, button, shows, texts, start, say, confirm, status, region, fits, downloaded } =
+  const { page, server, button, shows, texts, start, say, confirm, status, region, fits, downloaded } =
     await memberAtWork(
       teamScript({
         "member-1": [
@@ -78,6 +78,10 @@ test("an exploration shows its board, hears a word to the coordinator, resumes, 
   await confirm("Stop it");
   await status("cancelled");
   await button("Resume").click();
+  await page.getByLabel("A word to the coordinator").waitFor();
+  const [{ id }] = (await server.operator.get("/runs")).runs;
+  // The cancelled attempt's report is not the result of the work that goes on.
+  expect((await server.operator.request("GET", `/runs/${id}/result`)).status).toBe(409);
   await say("You may accept the report.", "A word to the coordinator");
   await shows("[aria-label=Reports] .badge", ["accepted by the coordinator"]);
   await shows(".verdict strong", ["Not proved in Lean"]);

@@ -46,7 +46,7 @@ export function openQuota(root: string, rows: Rows, signal: AbortSignal) {
       Object.assign(account, { measured: began, isUnknown: false });
       rows.setUsed(
         name,
-        own.reduce((sum, bytes) => sum + bytes, account.added - added),
+        own.reduce((sum, bytes) => sum + bytes, account.added - added + rows.storedBytes(name)),
       );
     }
     return sizes !== undefined;

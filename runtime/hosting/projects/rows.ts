@@ -23,6 +23,9 @@ export type Rows = ReturnType<typeof openRows>;
 export function openRows(database: Database) {
   const all = database.prepare<[], Row>("SELECT * FROM projects ORDER BY name");
   const one = database.prepare<[string], Row>("SELECT * FROM projects WHERE name = ?");
+  const stored = database.prepare<[string], { bytes: number }>(
+    "SELECT total(json) AS bytes FROM runs JOIN run_parts ON run = id AND name = 'bytes' WHERE project = ?",
+  );
   const run = (sql: string, ...values: unknown[]) => void database.prepare(sql).run(...values);
   return {
     all: (): Project[] => all.all().map(projectOf),
@@ -36,6 +39,8 @@ export function openRows(database: Database) {
       ),
     setPolicy: (name: string, policy: Policy) =>
       run("UPDATE projects SET policy = ? WHERE name = ?", JSON.stringify(policy), name),
+    /** What its runs take in the server's own database. */
+    storedBytes: (name: string): number => stored.get(name)?.bytes ?? 0,
     setUsed: (name: string, used: number) =>
       run("UPDATE projects SET used = :used WHERE name = :name AND used != :used", { name, used }),
     endImport: (name: string, error?: string) =>

@@ -52,7 +52,8 @@ export function beginAttempt(assignment: Assignment, send: Send) {
   /** The work has failed from outside, or has had its time to stop. */
   const givenUp = Promise.withResolvers<Ending>();
   const fail = (error: unknown) => givenUp.resolve({ how: "failed", error: messageOf(error) });
-  const screen = createScreen(literalsOf(assignment));
+  const literals = literalsOf(assignment);
+  const screen = createScreen(literals);
   const outbox = createOutbox(send, screen, fail);
   const listing = new Map<string, PromiseWithResolvers<void>>();
   const deciding = new Map<number, (decision: Decision | false) => void>();
@@ -78,7 +79,13 @@ export function beginAttempt(assignment: Assignment, send: Send) {
     const approval = ++approvals;
     const { promise, resolve } = Promise.withResolvers<Decision | false>();
     deciding.set(approval, resolve);
-    void outbox.post({ type: "approval", approval, call: screen.exact(call) });
+    const exact = literals.exact(call);
+    void outbox.post(async () => ({
+      type: "approval",
+      approval,
+      call: exact,
+      masked: await screen.whole(exact),
+    }));
     signal.addEventListener("abort", () => {
       if (deciding.delete(approval)) void outbox.post({ type: "withdrawn", approval });
       resolve(false);

@@ -33,8 +33,6 @@ export function createScreen(literals: Literals) {
 
   return {
     whole,
-    /** For a call that a person is to approve, in which nothing else may be hidden. */
-    exact: literals.replace,
     /** One batch at a time. */
     async events(batch: WorkEvent[]): Promise<WorkEvent[]> {
       const others = (await whole(batch.filter((event) => !isPiece(event)))).values();

@@ -157,8 +157,8 @@ export function startAttempt(context: Context, row: AttemptRow, assignment: Assi
         books.closeRecords(run, report.records);
         break;
       case "approval": {
-        const { approval, call } = report;
-        const id = inbox.ask({ run, project, person }, call, (verdict) => {
+        const { approval, call, masked } = report;
+        const id = inbox.ask({ run, project, person }, { call, masked }, (verdict) => {
           approvals.delete(approval);
           runner?.send({ type: "decision", approval, ...verdict });
         });

@@ -44,6 +44,10 @@ export function openEvents(
       for (const { type, data } of events)
         sql("INSERT INTO events VALUES (?, ?, ?, ?)").run(run, ++id, type, data);
       store.change(run, { updated });
+      store.grow(
+        run,
+        events.reduce((sum, { data }) => sum + Buffer.byteLength(data), 0),
+      );
     }
     for (const [run, view] of views) store.setPart(run, "view", view);
     return { value, runs: byRun.keys() };

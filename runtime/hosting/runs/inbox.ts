@@ -8,6 +8,7 @@ import type { Caller } from "../shapes.ts";
 import type { Events } from "./events.ts";
 import type { Decision, ExactCall, InboxFilter, InboxItem } from "./shapes.ts";
 import { inReach, pageOf, reachOf, type Sql } from "./sql.ts";
+import type { Store } from "./store.ts";
 
 type Row = Pick<InboxItem, "id" | "run" | "project" | "state" | "asked" | "expires"> & {
   seq: number;
@@ -23,18 +24,21 @@ const pageCharacters = 4 << 20;
 
 export type Inbox = ReturnType<typeof openInbox>;
 
-export function openInbox({ config, log }: Base, sql: Sql, events: Events, projects: Projects) {
-  const waiting = new Map<string, { tell: Tell; timer: NodeJS.Timeout }>();
+export function openInbox({ config, log }: Base, sql: Sql, store: Store, events: Events, projects: Projects) {
+  /** Only here is a call unmasked. It is shown so only to those who may decide it, and only while they can. */
+  const waiting = new Map<string, { call: ExactCall; tell: Tell; timer: NodeJS.Timeout }>();
 
   const mayDecide = (caller: Caller, project: string) =>
     caller.role === "operator" || projects.get(caller, project).approvers.includes(caller.person);
 
   function itemOf(caller: Caller, row: Row): InboxItem {
     const { id, project, run, state, asked, expires } = row;
+    const exact = waiting.has(id) && mayDecide(caller, project) ? waiting.get(id)?.call : undefined;
     return {
-      ...{ id, project, run, state, asked, expires, startedBy: row.person, call: JSON.parse(row.call) },
+      ...{ id, project, run, state, asked, expires, startedBy: row.person },
+      call: exact ?? JSON.parse(row.call),
       decidedBy: row.decider ?? undefined,
-      mayDecide: state === "waiting" && mayDecide(caller, project),
+      mayDecide: exact !== undefined,
     };
   }
 
@@ -79,19 +83,24 @@ export function openInbox({ config, log }: Base, sql: Sql, events: Events, proje
 
   return {
     /** Gives its id. */
-    ask(about: Pick<Row, "run" | "project" | "person">, call: ExactCall, tell: Tell): string {
+    ask(
+      about: Pick<Row, "run" | "project" | "person">,
+      { call, masked }: Record<"call" | "masked", ExactCall>,
+      tell: Tell,
+    ): string {
       const [id, ms] = [randomBytes(8).toString("hex"), config.approvalSeconds * 1000];
-      // The target and the arguments are unmasked, so they stay out of the events.
-      const summary = inert(clipped(`${call.process}: ${call.service} ${call.op}`, 200));
+      const summary = inert(clipped(`${masked.process}: ${masked.service} ${masked.op}`, 200));
+      const json = JSON.stringify(masked);
       const [asked, expires] = [0, ms].map((later) => new Date(Date.now() + later).toISOString());
       events.commit(() => {
         sql(
           `INSERT INTO approvals (id, run, project, person, state, asked, expires, summary, call)
            VALUES (:id, :run, :project, :person, 'waiting', :asked, :expires, :summary, :call)`,
-        ).run({ ...about, id, asked, expires, summary, call: JSON.stringify(call) });
+        ).run({ ...about, id, asked, expires, summary, call: json });
+        store.grow(about.run, Buffer.byteLength(json));
         events.add(about.run, [{ type: "approval", approval: id, state: "waiting", summary }]);
       });
-      waiting.set(id, { tell, timer: setTimeout(expire, ms, id) });
+      waiting.set(id, { call, tell, timer: setTimeout(expire, ms, id) });
       return id;
     },
     withdraw: (id: string): void => events.commit(() => withdraw(id)),

@@ -12,6 +12,7 @@ import { openEvents } from "./events.ts";
 import { openInbox } from "./inbox.ts";
 import { openMessages } from "./messages.ts";
 import { asFile, asJson, type ResultFile, transcriptOf } from "./results.ts";
+import { createScanner, type Scanned } from "./scanner.ts";
 import {
   isLive,
   type Kind,
@@ -19,6 +20,7 @@ import {
   type Run,
   type RunDetail,
   type RunRequest,
+  type RunStatus,
   revokedSchema,
   type Tree,
   treeSchema,
@@ -37,12 +39,13 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
   const events = openEvents(database, sql, store, (runs, error) => {
     for (const run of runs) lives.get(run)?.fail(error);
   });
-  const messages = openMessages(sql, events);
-  const inbox = openInbox(base, sql, events, projects);
+  const messages = openMessages(sql, store, events);
+  const inbox = openInbox(base, sql, store, events, projects);
   const tables = { store, events, messages, inbox };
   const books = openBooks(base, ledger, tables);
   const supervisor = createSupervisor(base, projects, tables, books);
   const { lives, launch, makeRoom } = supervisor;
+  const scan = createScanner();
   await supervisor.recover();
 
   /** One that the caller does not reach is refused in the same words as one that does not exist. */
@@ -59,11 +62,14 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
 
   const get = (caller: Caller, id: string): Run => describe(caller, rowOf(caller, id));
   const requestOf = (id: string) => store.part(id, "request") as RunRequest;
+  /** While it is live, what is stored is of an earlier attempt. */
+  const resultOf = (id: string, status: RunStatus) => (isLive(status) ? undefined : store.part(id, "result"));
 
   function detail(caller: Caller, id: string): RunDetail {
     const run = get(caller, id);
-    const result = isLive(run.status) ? undefined : store.part(id, "result");
-    return { ...run, request: requestOf(id), view: store.part(id, "view"), result };
+    const result = resultOf(id, run.status);
+    const request = store.part(id, "shownRequest") ?? requestOf(id);
+    return { ...run, request, view: store.part(id, "view"), result };
   }
 
   function liveOf(caller: Caller, id: string, kind?: Kind): Live {
@@ -83,7 +89,7 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
   }
 
   /** Stores the message if nothing is in its way. Otherwise gives something to wait for before another try. */
-  function offer(caller: Caller, id: string, text: string): Message | Promise<unknown> {
+  function offer(caller: Caller, id: string, text: Scanned<string>): Message | Promise<unknown> {
     const { kind, status } = rowOf(caller, id);
     if (kind !== "chat" && kind !== "ultramath")
       throw new Refusal("conflict", `a run of the kind ${kind} takes no messages.`);
@@ -109,7 +115,10 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
     if (live.idleSince() === undefined)
       throw new Refusal(
         "conflict",
-        `it is working for ${live.row.person}, under another token. Wait until it is idle, or cancel it.`,
+        `it is working for ${live.row.person}, under another token. ` +
+          (kind === "chat"
+            ? "Wait until it is idle, or cancel it."
+            : "To take it over, cancel and resume it."),
       );
     live.stop({ status: "finished", by: caller.person });
     return live.ended;
@@ -121,6 +130,22 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
       const outcome = step();
       if (!(outcome instanceof Promise)) return outcome;
       await outcome;
+    }
+  }
+
+  /** An exploration that has succeeded is not resumed, so it gets an attempt that does only this. */
+  async function confirm(caller: Caller, id: string, entry: number): Promise<void> {
+    const review = await whenClear<Live | undefined>(() => {
+      const { kind, ok } = rowOf(caller, id);
+      if (kind !== "ultramath" || !ok) return undefined;
+      const request = requestOf(id);
+      return makeRoom(id, request, caller.id) ?? launch(id, request, caller.id, () => {}, "confirm").live;
+    });
+    if (review) await begun(caller, review);
+    try {
+      await (review ?? liveOf(caller, id, "ultramath")).call("confirm", { entry, by: caller.person });
+    } finally {
+      await review?.ended;
     }
   }
 
@@ -138,10 +163,15 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
     /** Settles when the work has begun. A request that its runner refuses stays as a failed run, as the ledger has it. */
     async start(caller: Caller, request: RunRequest): Promise<Run> {
       const id = randomBytes(8).toString("hex");
+      projects.get(caller, request.project);
+      const { shown } = await scan(request);
+      const [prompt, shownPrompt] = [request, shown].map((one) => one.kind === "chat" && one.prompt);
       function add(): void {
         store.add({ id, project: request.project, kind: request.kind, person: caller.person });
         store.setPart(id, "request", request);
-        if (request.kind === "chat" && request.prompt) messages.add(id, caller.person, request.prompt);
+        if (shown !== request) store.setPart(id, "shownRequest", shown);
+        store.grow(id, Buffer.byteLength(JSON.stringify(request)));
+        if (prompt && shownPrompt) messages.add(id, caller.person, { typed: prompt, shown: shownPrompt });
       }
       const { live } = await whenClear(
         () => makeRoom(id, request, caller.id) ?? launch(id, request, caller.id, add),
@@ -171,7 +201,9 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
 
     /** Settles when the message is on the disk. */
     async send(caller: Caller, id: string, text: string): Promise<Message> {
-      const message = await whenClear<Message>(() => offer(caller, id, text));
+      rowOf(caller, id);
+      const scanned = await scan(text);
+      const message = await whenClear<Message>(() => offer(caller, id, scanned));
       await onDisk(database);
       return message;
     },
@@ -188,7 +220,7 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
       if (kind === "chat" && format)
         throw new Refusal("invalid", "a conversation's JSON is at its /messages.");
       if (kind === "chat") return transcriptOf(messages, id);
-      const result = store.part(id, "result");
+      const result = resultOf(id, status);
       if (!result) throw new Refusal("conflict", `the run has no result: its status is ${status}.`);
       return format ? asJson(result) : asFile(result);
     },
@@ -196,12 +228,16 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
     stopTurn: (caller: Caller, id: string) => liveOf(caller, id, "chat").call("stopTurn", null),
     undo: async (caller: Caller, id: string) =>
       undoneSchema.parse(await liveOf(caller, id, "chat").call("undo", null)),
-    confirm: (caller: Caller, id: string, entry: number) =>
-      liveOf(caller, id, "ultramath").call("confirm", { entry, by: caller.person }),
+    confirm,
     /** A run that is not at work has no processes. */
     async tree(caller: Caller, id: string): Promise<Tree> {
       const live = lives.get(rowOf(caller, id).id);
-      return live?.isAtWork() ? treeSchema.parse(await live.call("tree", null)) : { kernels: [] };
+      try {
+        if (live?.isAtWork()) return treeSchema.parse(await live.call("tree", null));
+      } catch (error) {
+        if (!(error instanceof Refusal && error.code === "conflict")) throw error;
+      }
+      return { kernels: [] };
     },
     async revoke(caller: Caller, id: string, what: { records: string; capability: string }) {
       const by = caller.person;

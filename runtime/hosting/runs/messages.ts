@@ -1,7 +1,9 @@
 /** What people have said to a run. A message's state changes in the same commit as the event that tells of it. */
 import type { Events } from "./events.ts";
+import type { Scanned } from "./scanner.ts";
 import type { Message } from "./shapes.ts";
 import { pageOf, type Sql } from "./sql.ts";
+import type { Store } from "./store.ts";
 
 type Row = Omit<Message, "by" | "answer"> & { person: string; answer: string | null };
 
@@ -15,13 +17,15 @@ const messageOf = ({ id, person, text, at, state, answer }: Row): Message => ({
 
 export type Messages = ReturnType<typeof openMessages>;
 
-export function openMessages(sql: Sql, events: Events) {
+export function openMessages(sql: Sql, store: Store, events: Events) {
   return {
-    add(run: string, by: string, given: string): Message {
-      const [text, at] = [given.toWellFormed(), new Date().toISOString()];
+    add(run: string, by: string, { typed, shown }: Scanned<string>): Message {
+      const [text, at] = [shown.toWellFormed(), new Date().toISOString()];
       const last = sql<{ id: number | null }>("SELECT max(id) AS id FROM messages WHERE run = ?").get(run);
       const id = (last?.id ?? 0) + 1;
       sql("INSERT INTO messages VALUES (?, ?, ?, ?, 'queued', ?, NULL)").run(run, id, by, at, text);
+      if (typed !== shown) store.setPart(run, `message ${id}`, typed.toWellFormed());
+      store.grow(run, Buffer.byteLength(text));
       events.add(run, [{ type: "message", message: id, by, text }]);
       return { id, by, text, at, state: "queued" };
     },
@@ -34,8 +38,11 @@ export function openMessages(sql: Sql, events: Events) {
       const { page, more } = pageOf(rows, sizeOf, pageCharacters);
       return { messages: page.map(messageOf), more };
     },
-    next: (run: string) =>
-      sql<Row>(`SELECT * FROM messages WHERE ${unanswered} ORDER BY id LIMIT 1`).get(run),
+    /** For the work, so its text is as it was typed. */
+    next(run: string): Row | undefined {
+      const row = sql<Row>(`SELECT * FROM messages WHERE ${unanswered} ORDER BY id LIMIT 1`).get(run);
+      return row && { ...row, text: store.part(run, `message ${row.id}`) ?? row.text };
+    },
     queued: (run: string): number =>
       sql(`SELECT id FROM messages WHERE ${unanswered} AND state = 'queued'`).all(run).length,
     mark: (run: string, id: number, state: Message["state"], answer?: string): void =>

@@ -15,6 +15,8 @@ export interface Assignment extends Omit<Terms, "maxTokens"> {
   /** The latest `bookmark` of an earlier attempt. */
   bookmark?: unknown;
   attempt: number;
+  /** The attempt starts no agent, takes one call of this name, and ends. */
+  only?: "confirm";
 }
 
 /** What the server asks. Each gets one `reply`, which comes after the events that it caused. */
@@ -43,7 +45,7 @@ export type ToRunner =
   /** End the work, seal, send `ended` and exit. Losing the channel means the same. `by` goes in the records. */
   | { type: "stop"; by: string };
 
-/** All text in these is masked already, but for `approval`, where only the server's own keys are. */
+/** All text in these is masked already, but for an approval's `call`. */
 export type FromRunner =
   /** The request was sound, and the work has begun. Before this, `ended` with an error refuses the request. */
   | { type: "ready"; title: string }
@@ -55,7 +57,8 @@ export type FromRunner =
   | { type: "spent"; tokens: number }
   | { type: "records"; records: string }
   | { type: "sealed"; records: string }
-  | { type: "approval"; approval: number; call: ExactCall }
+  /** `call` is for whoever decides, and `masked` for everybody else. */
+  | { type: "approval"; approval: number; call: ExactCall; masked: ExactCall }
   | { type: "withdrawn"; approval: number }
   | { type: "reply"; id: number; value?: unknown; refusal?: { code: RefusalCode; message: string } }
   /** The last. `stopped` work may still have a result. `invalid` is an error that the request or the settings caused. */

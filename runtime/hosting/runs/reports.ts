@@ -19,6 +19,7 @@ const event = z
 const records = z.string().regex(/^\w[\w.-]{0,127}$/);
 const ofKind = z.looseObject({ kind: z.enum(kinds) });
 const text = z.string();
+const call = z.looseObject({ digest: text, process: text, service: text, op: text });
 const refusal = z.object({
   code: z.enum([
     "invalid",
@@ -45,10 +46,7 @@ const reportSchema = z.discriminatedUnion("type", [
   report("spent", { tokens: z.int().min(0) }),
   report("records", { records }),
   report("sealed", { records }),
-  report("approval", {
-    approval: z.int(),
-    call: z.looseObject({ digest: text, process: text, service: text, op: text }),
-  }),
+  report("approval", { approval: z.int(), call, masked: call }),
   report("withdrawn", { approval: z.int() }),
   report("reply", { id: z.int(), value: z.unknown().optional(), refusal: refusal.optional() }),
   report("ended", {

@@ -30,7 +30,8 @@ export function transcriptOf(messages: Messages, run: string): ResultFile {
     for (let [after, more] = [0, true]; more; ) {
       const page = messages.list(run, after);
       for (const { id, by, at, text, state, answer } of page.messages) {
-        yield `## ${by}, ${at}\n\n${text}\n\n## Agent\n\n${answer || `(No answer: the message is ${state}.)`}\n\n`;
+        const why = state === "answered" ? "the turn failed or was stopped" : `the message is ${state}`;
+        yield `## ${by}, ${at}\n\n${text}\n\n## Agent\n\n${answer || `(No answer: ${why}.)`}\n\n`;
         after = id;
       }
       more = page.more;

@@ -170,7 +170,10 @@ export type ServerEvent =
 /** The `data` of a server-sent event. Its `event` is `type`, and its `id` counts from 1 in each run. */
 export type RunEvent = (WorkEvent | ServerEvent) & { elapsed_seconds: number; at: string };
 
-export type ExactCall = Omit<Approval, "signal">;
+export type ExactCall = Omit<Approval, "signal"> & {
+  /** Each of these texts stands for one path of the host or one of its keys. No other text in the call does. */
+  standIns?: string[];
+};
 
 export const inboxItemSchema = z
   .object({
@@ -178,7 +181,9 @@ export const inboxItemSchema = z
     project: z.string(),
     run: z.string(),
     startedBy: z.string(),
-    call: described<ExactCall>("The whole call, with its `digest`."),
+    call: described<ExactCall>(
+      "The whole call, with its `digest`. Secrets in it are masked, unless `mayDecide`.",
+    ),
     state: z.enum(["waiting", "approved", "rejected", "expired", "withdrawn"]),
     asked: time,
     expires: time,

@@ -40,6 +40,12 @@ export interface AttemptRow {
 
 interface Parts {
   request: RunRequest;
+  /** Only if the request holds a secret. */
+  shownRequest: RunRequest;
+  /** A message as it was typed, only if it holds a secret. */
+  [typed: `message ${number}`]: string;
+  /** What its events, messages and approvals take, which counts in its project's quota. */
+  bytes: number;
   view: RunView;
   result: RunResult;
   bookmark: unknown;
@@ -149,6 +155,12 @@ export function openStore(sql: Sql) {
     /** False if they were not open. */
     closeRecords: (run: string, id: string): boolean =>
       sql("UPDATE run_records SET open = 0 WHERE run = ? AND id = ? AND open").run(run, id).changes > 0,
+
+    grow: (run: string, bytes: number): void =>
+      void sql(
+        `INSERT INTO run_parts SELECT id, 'bytes', :bytes FROM runs WHERE id = :run
+         ON CONFLICT DO UPDATE SET json = json + excluded.json`,
+      ).run({ run, bytes: BigInt(bytes) }),
 
     part<Name extends keyof Parts>(run: string, name: Name): Parts[Name] | undefined {
       const row = sql<{ json: string }>("SELECT json FROM run_parts WHERE run = ? AND name = ?").get(

@@ -12,6 +12,7 @@ import { type Attempt, startAttempt, theServer } from "./attempt.ts";
 import type { Books, Ending, Tables } from "./books.ts";
 import { allowanceFor } from "./budget.ts";
 import { outlast } from "./processes.ts";
+import type { Assignment } from "./protocol.ts";
 import type { RunRequest } from "./shapes.ts";
 import { type AttemptRow, spentBy } from "./store.ts";
 
@@ -88,7 +89,13 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
   }
 
   /** `first` joins the commit that begins the attempt. Throws a `Refusal`, and then nothing has changed. */
-  function launch<Value>(run: string, request: RunRequest, token: string, first: () => Value) {
+  function launch<Value>(
+    run: string,
+    request: RunRequest,
+    token: string,
+    first: () => Value,
+    only?: Assignment["only"],
+  ) {
     const planned = plan(run, request, token);
     if (planned.lack) throw planned.lack;
     const { caller, terms, allowance } = planned;
@@ -102,7 +109,7 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
     );
     const [value, row] = events.commit(() => [first(), books.begin(run, caller, allowance)] as const);
     const attempt = startAttempt({ ...tables, base, books, turnToStart }, row, {
-      ...{ ...terms, run, request, allowance, person: caller.person, attempt: row.number },
+      ...{ ...terms, run, request, allowance, person: caller.person, attempt: row.number, only },
       ...{ places: placesOf(root, request.project), bookmark: store.part(run, "bookmark") },
     });
     const place = undo.move();

@@ -60,7 +60,7 @@ function Loan({ loan }: { loan: unknown }) {
 }
 
 function Call({ call }: { call: ExactCall }) {
-  const { target, args, lent, command, diff, digest } = call;
+  const { target, args, lent, command, diff, digest, standIns } = call;
   return (
     <>
       <dl class="facts approval-call">
@@ -96,6 +96,14 @@ function Call({ call }: { call: ExactCall }) {
             <Loan loan={loan} />
           </Fact>
         ))}
+        {standIns && (
+          <Fact name="Stand-ins">
+            <Exact text={standIns.join(" ")} />
+            <p class="quiet">
+              Each stands for a path or a key of the server. All other text is as the agent wrote it.
+            </p>
+          </Fact>
+        )}
         <Fact name="Digest">
           <span class="quiet">{digest}</span>
         </Fact>

@@ -1,4 +1,5 @@
 /** An exploration. A later attempt goes on with it, by its id. */
+import { once } from "node:events";
 import * as z from "zod";
 import { SetupError } from "../../../errors.ts";
 import { reviewExploration, startUltramath } from "../../../ultramath/index.ts";
@@ -50,10 +51,32 @@ function workOn(state: Readonly<State>, outcome: Promise<Outcome>, running?: Run
   };
 }
 
+/** Its one call may be refused, and it ends as it stands either way. */
+function confirming({ options, places, signal }: Job<"ultramath">, earlier: State): Work {
+  const resume = earlier.setup.id;
+  const called = Promise.withResolvers<unknown>();
+  const outcome = Promise.race([called.promise, signal.aborted || once(signal, "abort")]).then(() => {
+    Object.assign(earlier, stored(places.state, resume));
+    return reviewExploration({ ...options, resume });
+  });
+  return {
+    ...workOn(earlier, outcome),
+    async confirm({ entry, by }) {
+      try {
+        await reviewExploration({ ...options, resume, person: by }, entry);
+      } finally {
+        // Later than the reply, which must not follow the attempt's end.
+        setImmediate(called.resolve, undefined);
+      }
+    },
+  };
+}
+
 export async function start(job: Job<"ultramath">): Promise<Work> {
   const { options, signal } = job;
   const resume = bookmarkSchema.parse(job.bookmark)?.exploration;
   const earlier = resume === undefined ? undefined : stored(job.places.state, resume);
+  if (earlier && job.only) return confirming(job, earlier);
   if (earlier && acceptedIn(earlier)) return workOn(earlier, reviewExploration({ ...options, resume }));
 
   const spent = earlier?.seats.reduce((sum, seat) => sum + seat.spent, 0) ?? 0;

@@ -65,7 +65,7 @@ function Entries({ board: { entries, target }, run, reload }: Watched & { board:
   const [filter, setFilter] = useState<keyof typeof filters>("all");
   const [confirming, setConfirming] = useState<Entry>();
   const shown = entries.filter((entry) => filter === "all" || groupOf(entry) === filter);
-  const canConfirm = !target && isLive(run);
+  const canConfirm = !target && (isLive(run) || run.ok);
   return (
     <Section title="Board">
       {entries.length > 1 && (
