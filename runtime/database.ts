@@ -50,7 +50,7 @@ export function openInState(
   }
 }
 
-/** A transaction whose deleted rows are overwritten, where SQLite would only mark their pages as free. */
+/** One transaction. What it deletes is overwritten, as on every connection. */
 export function erase(database: Database.Database, remove: () => void): void {
   database.transaction(remove).immediate();
 }

@@ -1,10 +1,12 @@
 import { execFileSync } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { packed } from "../runtime/hosting/backup/format.ts";
 import { restoreBackup } from "../runtime/hosting/backup/restore.ts";
+import { itemsOf } from "../runtime/hosting/backup/walk.ts";
 import { writeBackup } from "../runtime/hosting/backup/write.ts";
 import { holdOffRemovals } from "../runtime/hosting/retention/lock.ts";
 import { openServerStore } from "../runtime/hosting/store.ts";
@@ -143,6 +145,19 @@ test("a backup keeps any name, mode, time and link, follows no link, and says wh
   ).toBe("true");
   await restoreBackup(file, target, quietly);
   expect(listing(join(target, "projects/algebra/files"))).toBe(before);
+});
+
+test("holes and hard links, which cost no quota, add at most 1 GiB to a backup", async () => {
+  const { root, inProject } = quietState({ real: randomBytes(8 << 20), a: "", b: "" });
+  for (const name of ["a", "b"]) fs.truncateSync(join(inProject, name), 600 << 20);
+  for (let count = 0; count < 200; count++)
+    fs.linkSync(join(inProject, "real"), join(inProject, `twin ${count}`));
+  const leftOut = [];
+  const items = await Array.fromAsync(
+    itemsOf(["projects"], { root, wants: () => true, onLeftOut: (path) => leftOut.push(path) }),
+  );
+  expect(items.reduce((sum, { size }) => sum + size, 0) >> 20).toBe(1024 + 8);
+  expect(leftOut).toHaveLength(148);
 });
 
 test("a backup waits for a deletion, leaves records that began after it to the next, and leaves nothing if it is stopped", async () => {

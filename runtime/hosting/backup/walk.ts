@@ -26,7 +26,7 @@ export interface Walk {
   onLeftOut(path: string, why: string): void;
 }
 
-const [maxDepth, pieceBytes, sparseFromBytes] = [256, 256 << 10, 1 << 30];
+const [maxDepth, pieceBytes, maxUncountedBytes] = [256, 256 << 10, 1 << 30];
 /** `projects/NAME/files`. Down to there, a link can only be the operator's, such as to another disk. */
 const operatorsDepth = 3;
 /** Agents and members decide what lies in a project's files, and in the copies of them that runs keep. */
@@ -52,14 +52,32 @@ function* contentOf(descriptor: number, size: number, onShrunk: () => void): Gen
   }
 }
 
+/** Holes and further hard links cost a project no quota, and a backup their whole size. So each project gets only so much. */
+function createAllowance() {
+  const [spent, linked] = [new Map<string | undefined, number>(), new Set<string>()];
+  return (path: string, { size, blocks, nlink, dev, ino }: Stats): boolean => {
+    const [project, inode] = [path.split("/")[1], `${dev}:${ino}`];
+    const isUncounted = linked.has(inode) || blocks * 512 < size / 100;
+    if (nlink > 1) linked.add(inode);
+    if (!isUncounted) return true;
+    const total = (spent.get(project) ?? 0) + size;
+    if (total <= maxUncountedBytes) spent.set(project, total);
+    return total <= maxUncountedBytes;
+  };
+}
+
 /** `names` are in the state folder. A pipe, socket or device has no content, and is passed over. */
 export async function* itemsOf(names: string[], walk: Walk): AsyncGenerator<Item> {
   const { root, wants, snapshot, onLeftOut } = walk;
+  const admits = createAllowance();
   const common = (path: string, { mode, mtime }: Stats) => ({ path, mode: mode & 0o777, mtime, size: 0 });
 
   async function* fileAt(path: string, pinned: string, stats: Stats): AsyncGenerator<Item> {
-    if (isAgents(path) && stats.size > sparseFromBytes && stats.blocks * 512 < stats.size / 1000)
-      return onLeftOut(path, "it is over 1 GiB, and nearly all holes");
+    if (isAgents(path) && !admits(path, stats))
+      return onLeftOut(
+        path,
+        "it is nearly all holes, or a further hard link, and its project has over 1 GiB of those",
+      );
     using cleanUp = new DisposableStack();
     const copy =
       isDatabase(path) && cleanUp.adopt(await snapshot(join(root, bytesOf(path).toString())), rmSync);
