@@ -39,6 +39,10 @@ test.each([
   ["$5 buys $x$", ["x"]],
   ["$2n$ and $ a^2 $", ["2n", "a^2"]],
   [String.raw`$\$5$ \(a\) \[b \\[2pt] c\] $$d$$`, [String.raw`\$5`, "a", String.raw`b \\[2pt] c`, "d"]],
+  [
+    String.raw`so \begin{align*} a \\ b \end{align*}, \begin{proof}`,
+    [String.raw`\begin{align*} a \\ b \end{align*}`],
+  ],
 ])("the formulas of %s", (text, formulas) => {
   expect(partsOf(text).flatMap((part) => part.tex ?? [])).toEqual(formulas);
 });

@@ -20,11 +20,21 @@ const { __renderToDomTree: layOut } = katex as unknown as {
   __renderToDomTree(tex: string, options: KatexOptions): Laid;
 };
 
+/** KaTeX has no labels, and would count equations through the whole page. So each shows its label, and no number. */
+function withLabels(tex: string): string {
+  const nameOf = (label: string) => label.replaceAll("_", "\\_");
+  const isTagged = tex.includes("\\tag");
+  return tex
+    .replace(/(\\(?:begin|end)\{(?:equation|align|alignat|gather))\}/g, "$1*}")
+    .replace(/\\label\{([^{}]*)\}/g, (_, label) => (isTagged ? "" : `\\tag{${nameOf(label)}}`))
+    .replace(/\\(?:eq)?ref\{([^{}]*)\}/g, (_, label) => `\\text{(${nameOf(label)})}`);
+}
+
 function typeset(tex: string, displayMode: boolean): Node | undefined {
   if (tex.length > most.length || multiplies.test(tex)) return undefined;
   try {
     const limits = { maxExpand: most.expansions, maxSize: most.ems };
-    const root = layOut(tex, { displayMode, trust: false, strict: "ignore", ...limits });
+    const root = layOut(withLabels(tex), { displayMode, trust: false, strict: "ignore", ...limits });
     const nodes = [root];
     for (const { children = [], attributes, style } of nodes) {
       if (nodes.push(...children) > most.nodes) return undefined;
@@ -43,5 +53,6 @@ export function FormulaView({ tex, raw, display }: { tex: string; raw: string; d
   const holder = useRef<HTMLSpanElement>(null);
   const node = useMemo(() => typeset(tex, display), [tex, display]);
   useLayoutEffect(() => node && holder.current?.replaceChildren(node), [node]);
-  return node ? <span ref={holder} class={display ? "formula" : undefined} /> : <code>{raw.trim()}</code>;
+  if (!node) return <code class="unset">{raw.trim()}</code>;
+  return <span ref={holder} class={display ? "formula" : undefined} />;
 }

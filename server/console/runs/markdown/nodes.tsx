@@ -17,13 +17,22 @@ const entities: Record<string, string> = {
   "&nbsp;": "\u00a0",
 };
 
-function Link({ href, children }: { href: string; children: ComponentChildren }) {
+/** Its words could be another address, or a button's. So only its real host, which follows them, can be clicked. */
+function Link({ href, words, children }: { href: string; words: string; children: ComponentChildren }) {
   const url = URL.parse(href);
   if (!url || !["http:", "https:", "mailto:"].includes(url.protocol)) return <span>{children}</span>;
-  return (
+  const link = (text: string) => (
     <a href={url.href} title={url.href} target="_blank" rel="noreferrer noopener">
-      {children}
+      {text}
     </a>
+  );
+  const place = url.host || url.pathname;
+  if (words === place) return link(place);
+  if (words === href && url.href.startsWith(`${url.origin}/`)) return link(url.href);
+  return (
+    <span>
+      {children} <bdi>({link(place)})</bdi>
+    </span>
   );
 }
 
@@ -67,9 +76,17 @@ function nodeOf(token: Token, depth: number): ComponentChildren {
     case "codespan":
       return <code>{token.text}</code>;
     case "link":
-      return <Link href={token.href}>{inside(token)}</Link>;
+      return (
+        <Link href={token.href} words={token.text}>
+          {inside(token)}
+        </Link>
+      );
     case "image":
-      return <Link href={token.href}>Image: {token.text || token.href}</Link>;
+      return (
+        <Link href={token.href} words="">
+          Image{token.text && `: ${token.text}`}
+        </Link>
+      );
     case "text":
       return token.tokens ? inside(token) : token.text.replace(/&\w+;/g, (name) => entities[name] ?? name);
     case "escape":

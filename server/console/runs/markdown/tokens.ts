@@ -9,7 +9,13 @@ export interface Formula {
 }
 export type Token = MarkedToken | Formula;
 
-const displayed = String.raw`\$\$((?:\\[^]|[^\\$]|\$(?!\$))+?)\$\$|\\\[((?:\\[^[\]]|[^\\])+?)\\\]`;
+/** LaTeX sets these with no dollars around them. */
+const environment = String.raw`\{(?:equation|align|alignat|flalign|gather|multline|eqnarray)\*?\}`;
+const displayed = [
+  String.raw`\$\$((?:\\[^]|[^\\$]|\$(?!\$))+?)\$\$`,
+  String.raw`\\\[((?:\\[^[\]]|[^\\])+?)\\\]`,
+  String.raw`(\\begin${environment}[^]+?\\end${environment})`,
+].join("|");
 const inParentheses = String.raw`\\\(((?:\\[^()]|[^\\])+?)\\\)`;
 /** As in Pandoc: no space inside either dollar, and no digit after the second. So prices stay text. */
 const inDollars = String.raw`\$(?!\s)((?:\\[^]|[^\\$\`])+?)(?<!\s)\$(?!\d)`;
@@ -19,7 +25,7 @@ const anyFormula = [displayed, inParentheses, inDollars, padded].join("|");
 
 function formulaOf([raw, ...groups]: RegExpExecArray): Formula {
   const which = groups.findIndex((group) => group !== undefined);
-  return { type: "formula", raw, tex: groups[which] ?? "", display: which < 2 };
+  return { type: "formula", raw, tex: groups[which] ?? "", display: which < 3 };
 }
 
 function extension(level: "block" | "inline", start: RegExp, whole: RegExp): TokenizerExtension {
@@ -37,8 +43,12 @@ function extension(level: "block" | "inline", start: RegExp, whole: RegExp): Tok
 const marked = new Marked({
   extensions: [
     // As a block too, or a line of it that begins with a minus would start a list.
-    extension("block", /\n {0,3}(?:\$\$|\\\[)/, new RegExp(`^ {0,3}(?:${displayed})[ \\t]*(?:\\n|$)`)),
-    extension("inline", /\$|\\[([]/, new RegExp(`^(?:${anyFormula})`)),
+    extension(
+      "block",
+      new RegExp(String.raw`\n {0,3}(?:\$\$|\\\[|\\begin${environment})`),
+      new RegExp(`^ {0,3}(?:${displayed})[ \\t]*(?:\\n|$)`),
+    ),
+    extension("inline", /\$|\\[([]|\\begin\{/, new RegExp(`^(?:${anyFormula})`)),
   ],
 });
 

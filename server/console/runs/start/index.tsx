@@ -79,7 +79,7 @@ export function StartRun({ project }: { project: string }) {
           value={text}
           onInput={(event) => setText(event.currentTarget.value)}
         />
-        {!main.isCode && /\$|\\[([]/.test(text) && (
+        {!main.isCode && /\$|\\[([]|\\begin/.test(text) && (
           <section class="preview" aria-label="Preview">
             <Markdown text={text} />
           </section>
