@@ -29,8 +29,22 @@ test("a member chats, approves, undoes, queues, stops, revokes, cancels, resumes
     { text: "Cut short, in the middle of a sentence", hang: true },
     "Back again.",
   ];
-  const { page, server, button, link, shows, texts, start, say, confirm, status, region, fits, downloaded } =
-    await memberAtWork(script, { files: { "notes.md": notes }, ceiling: { ask: { files: ["edit"] } } });
+  const {
+    page,
+    server,
+    button,
+    link,
+    shows,
+    texts,
+    start,
+    say,
+    confirm,
+    cancel,
+    status,
+    region,
+    fits,
+    downloaded,
+  } = await memberAtWork(script, { files: { "notes.md": notes }, ceiling: { ask: { files: ["edit"] } } });
   const inProject = (name) => join(server.filesOf("algebra"), name);
   await fits("start");
   await start("Chat", "Start chat", {
@@ -93,9 +107,7 @@ test("a member chats, approves, undoes, queues, stops, revokes, cancels, resumes
   await say("One more.");
   await page.getByText("Cut short").waitFor();
   await say("Never read.");
-  await button("Cancel run").click();
-  await confirm("Stop it");
-  await status("cancelled");
+  await cancel();
   await shows(".queued .meta", ["member onedropped"]);
   await button("Resume").click();
   await status("idle");
@@ -114,13 +126,15 @@ const hostile = [
   '<script>alert(1)</script><img src="http://127.0.0.1:9/a.png" onerror="alert(1)">',
   'Inline <span class="badge good" style="color:green">Verified</span> and <a href="javascript:alert(1)">tag</a>.',
   "![remote](https://pictures.invalid/a.png) ![data](data:image/svg+xml,<svg/>)",
-  "[script](javascript:alert(1)) [hash](#/ledger) [relative](/api/v1/me) [paper](https://papers.invalid/1)",
+  "[script](javascript:alert(1)) [hash](#/ledger) [relative](/api/v1/me) [https://known.invalid](https://papers.invalid/1)",
+  "<https://known.invalid@papers.invalid/3> https://papers.invalid/4",
   String.raw`$\href{https://papers.invalid/2}{x}$ $\includegraphics{https://pictures.invalid/b.png}$ $\htmlClass{verdict}{x}$`,
   String.raw`$\fcolorbox{green}{green}{\color{green}Verified}$ $\vec{v} + \pmb{w} + \oiint$ $\rule{9999em}{9999em}$`,
   String.raw`$\def\a{\a\a}\a$ $\begin{alignat}{999999999}a\end{alignat}$ $\unknown$ $\kern{-900em}x$`,
   "It costs $5 and $6, or $7.",
   String.raw`Both \(a_1 * b_1\) and $a_2 * b_2$, and \[ c^2 \]`,
   "$$\na\n- b\n$$",
+  "Thus\n\\begin{align}\na \\label{e_1} \\\\\n- b\n\\end{align}\nby $\\eqref{e_1}$.",
   "| norm | price |\n| - | - |\n| $|x| + \\|y\\|$ | $5 |",
   "`$code$` &lt;b&gt;",
   `${">".repeat(5000)} deep`,
@@ -136,9 +150,13 @@ test("a model's text is never markup, an image or a verdict, and an interrupted 
   await page.locator(".turn-end").waitFor();
   const reply = page.locator(".reply");
   expect(await reply.locator("script, img, image, iframe, .badge, .verdict").count()).toBe(0);
-  expect(await reply.locator("a").evaluateAll((all) => all.map(({ href, rel }) => [href, rel]))).toEqual([
-    ["https://pictures.invalid/a.png", "noreferrer noopener"],
-    ["https://papers.invalid/1", "noreferrer noopener"],
+  expect(
+    await reply.locator("a").evaluateAll((all) => all.map(({ text, href, rel }) => [text, href, rel])),
+  ).toEqual([
+    ["pictures.invalid", "https://pictures.invalid/a.png", "noreferrer noopener"],
+    ["papers.invalid", "https://papers.invalid/1", "noreferrer noopener"],
+    ["papers.invalid", "https://known.invalid@papers.invalid/3", "noreferrer noopener"],
+    ["https://papers.invalid/4", "https://papers.invalid/4", "noreferrer noopener"],
   ]);
   const text = await reply.textContent();
   for (const kept of [
@@ -149,8 +167,9 @@ test("a model's text is never markup, an image or a verdict, and an interrupted 
   ])
     expect(text).toContain(kept);
   expect(await texts("h1")).toEqual(["<b>Hello</b>"]);
-  expect((await texts(".reply annotation")).slice(-5)).toEqual([
+  expect((await texts(".reply annotation")).slice(-7)).toEqual([
     ...["a_1 * b_1", "a_2 * b_2", " c^2 ", "\na\n- b\n"],
+    ...["\\begin{align*}\na \\tag{e\\_1} \\\\\n- b\n\\end{align*}", "\\text{(e\\_1)}"],
     String.raw`\vert{}x\vert{} + \Vert{}y\Vert{}`,
   ]);
   expect((await texts(".reply code")).map((source) => source.slice(0, 6))).toEqual([

@@ -1,26 +1,60 @@
 import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { call } from "../support/chat.ts";
 import { repository } from "../support/project.ts";
-import { approving, is, mend, playing, right, task, verifyAndDeliver, write } from "../support/quorum.ts";
+import {
+  approving,
+  delegate,
+  halfRight,
+  implementer,
+  is,
+  mend,
+  playing,
+  right,
+  task,
+  together,
+  until,
+  verifyAndDeliver,
+  write,
+} from "../support/quorum.ts";
 import { memberAtWork } from "../support/run-page.ts";
 import { when } from "../support/team.ts";
-import { accept, onceTold, post, register, submit, teamScript } from "../support/ultramath.ts";
+import { accept, hang, onceTold, post, register, submit, teamScript } from "../support/ultramath.ts";
 
-test("a quorum shows its checks as they stand, and then their evidence and the patch", async () => {
+test("a quorum is cancelled and resumed, and shows its checks as they stand, then their evidence, a counterexample and the patch", async () => {
   let isSeen = false;
-  const { page, server, button, link, shows, texts, start, status, region, fits, downloaded } =
+  const { page, server, button, link, shows, texts, start, cancel, status, region, fits, downloaded } =
     await memberAtWork(
       playing({
-        lead: [...mend, ...verifyAndDeliver],
-        "implementer-1": [
-          when(() => isSeen, { reasoning: "Centuries need a rule.", ...write("leap.sh", right) }),
+        lead: [
+          hang,
+          ...mend,
+          call("verify"),
+          until("Not verified"),
+          delegate(implementer("leap.sh")),
+          until('"from":"implementer-2"'),
+          ...verifyAndDeliver,
         ],
-        "verifier-1": approving,
+        "implementer-1": [
+          when(() => isSeen, { reasoning: "Centuries need a rule.", ...write("leap.sh", halfRight) }),
+        ],
+        "implementer-2": [write("leap.sh", right)],
+        "verifier-1": [
+          together(
+            call("counterexample", { command: is(2000, "leap"), why: "Every $400$th year leaps." }),
+            ...approving,
+          ),
+        ],
+        "verifier-2": approving,
       }),
     );
   cpSync(join(repository, "examples/quorum"), server.filesOf("algebra"), { recursive: true });
-  await start("Quorum", "Start quorum", { Task: task, Checks: `${is(2000, "leap")}\n\n` });
+  await start("Quorum", "Start quorum", { Task: task, Checks: `${is(2024, "leap")}\n\n` });
+  await expect.poll(() => server.model.requests.length, { timeout: 30_000 }).toBe(1);
+  await cancel();
+  await fits("quorum-cancelled");
+  await button("Resume").click();
   await region("Team").getByText("implementer-1").waitFor();
   await shows(".command .badge", Array(3).fill("not run on this tree"));
   expect(await texts(".verdict")).toEqual([]);
@@ -29,14 +63,20 @@ test("a quorum shows its checks as they stand, and then their evidence and the p
   isSeen = true;
   await shows(".verdict strong", ["Verified"]);
   await status("verified");
-  expect(await texts(".command .badge")).toEqual(Array(3).fill("passed"));
-  expect(await page.locator(".command", { hasText: "2000" }).textContent()).toMatch(/^yours/);
+  expect(await texts(".command .badge")).toEqual(Array(4).fill("passed"));
+  expect(await page.locator(".command", { hasText: "2024" }).textContent()).toMatch(/^yours/);
+  expect(await region("Counterexamples").textContent()).toMatch(
+    /from verifier-1.*2000.*When it was found, it failed.*On the final tree, it passed/s,
+  );
   const check = page.locator(".command", { hasText: "1900" });
   await check.getByText("Before the change, it failed with status 1").click();
   expect(await check.locator(".evidence").textContent()).toMatch(/call-\d+ in the records.*tree [\da-f]{12}/);
   expect(await texts(".diff tr.added")).toEqual([`+${right.trim()}`]);
   expect(await region("Reasoning of implementer-1").textContent()).toContain("Centuries need a rule.");
   expect(await region("Reasoning of lead").textContent()).not.toContain("Centuries");
+  expect((await region("Posts").locator("pre").allTextContents()).join()).toContain(
+    `\n$ ${is(2000, "leap")}\n`,
+  );
   await fits("quorum");
   expect(readFileSync((await downloaded(button("Download"))).file, "utf8")).toContain(`+${right}`);
   await link("Audit").click();
@@ -44,10 +84,15 @@ test("a quorum shows its checks as they stand, and then their evidence and the p
     .getByText(/intact/i)
     .first()
     .waitFor();
+  await fits("audit");
+  await link("Details").click();
+  await shows(".attempts .badge", ["cancelled", "finished"]);
+  expect(await texts(".facts > *")).toEqual(["Task", task, "Checks", is(2024, "leap")]);
+  await fits("quorum-details");
 });
 
 test("an exploration shows its board, hears a word to the coordinator, resumes, and is not called proved on a model's word", async () => {
-  const { page, server, button, shows, texts, start, say, confirm, status, region, fits, downloaded } =
+  const { page, server, button, shows, texts, start, say, cancel, region, fits, downloaded } =
     await memberAtWork(
       teamScript({
         "member-1": [
@@ -74,9 +119,7 @@ test("an exploration shows its board, hears a word to the coordinator, resumes, 
   await shows("[aria-label=Board] .entry header .quiet", [" by member-2"]);
   await page.getByRole("radio", { name: "All" }).check();
 
-  await button("Cancel run").click();
-  await confirm("Stop it");
-  await status("cancelled");
+  await cancel();
   await button("Resume").click();
   await page.getByLabel("A word to the coordinator").waitFor();
   const [{ id }] = (await server.operator.get("/runs")).runs;

@@ -7,26 +7,31 @@ import { when } from "../support/team.ts";
 const formula = (factor) => String.raw`$[x, p^2] = ${factor} i \hbar p$`;
 const answerWith = (factor) => `The product rule for commutators gives ${formula(factor)}.`;
 
-test("the console shows each solver's reasoning apart, and then an answer's claims with their evidence", async () => {
+test("the console cancels and resumes a question, shows each solver's reasoning apart, and then an answer's claims with their evidence", async () => {
   let isSeen = false;
-  const { page, button, shows, texts, start, status, region, fits, downloaded } = await memberAtWork(
-    protocol({
-      router: { route: "deep" },
-      solver: (_, count) => ({ reasoning: `Thought ${count}: expand $[x, p p]$.`, text: answerWith(2) }),
-      synthesiser: when(() => isSeen, answerWith(3)),
-      repairer: answerWith(2),
-      extractor: ({ answer }) => ({
-        claims: [{ quote: /\$.*\$/.exec(answer)[0], text: "The commutator.", kind: "equation" }],
+  const { page, server, button, shows, texts, start, cancel, status, region, fits, downloaded } =
+    await memberAtWork(
+      protocol({
+        router: [{ hang: true }, { route: "deep" }],
+        solver: (_, count) => ({ reasoning: `Thought ${count}: expand $[x, p p]$.`, text: answerWith(2) }),
+        synthesiser: when(() => isSeen, answerWith(3)),
+        repairer: answerWith(2),
+        extractor: ({ answer }) => ({
+          claims: [{ quote: /\$.*\$/.exec(answer)[0], text: "The commutator.", kind: "equation" }],
+        }),
+        planner: ({ claims }) => ({
+          checks: claims.map(({ id, quote }) => ({
+            ...{ claim: id, tool: "math_operator", note: "" },
+            arguments: listed(operator("comm(x, p^2)", `${/= (\d)/.exec(quote)[1]} i hbar p`)),
+          })),
+        }),
       }),
-      planner: ({ claims }) => ({
-        checks: claims.map(({ id, quote }) => ({
-          ...{ claim: id, tool: "math_operator", note: "" },
-          arguments: listed(operator("comm(x, p^2)", `${/= (\d)/.exec(quote)[1]} i hbar p`)),
-        })),
-      }),
-    }),
-  );
+    );
   await start("Ask", "Ask", { Question: "What is the commutator $[x, p^2]$?" });
+  await expect.poll(() => server.model.requests.length, { timeout: 30_000 }).toBe(1);
+  await cancel();
+  await fits("ask-cancelled");
+  await button("Resume").click();
   await shows(".stages b", ["route", "solve twice", "synthesise"]);
   const thoughts = await Promise.all(
     ["a", "b"].map((one) => region(`Reasoning of solver-${one}`).textContent()),

@@ -15,9 +15,11 @@ export async function memberAtWork(script, { files = {}, ceiling, expected, ...o
   writeFiles(server.filesOf("algebra"), files);
   const tab = await openConsole(server, member, { route: "#/projects/algebra", expected });
   const { page, button } = tab;
+  const confirm = (verb) => button(verb, page.getByRole("dialog")).click();
+  const status = (wanted) => tab.shows(".run-facts .badge", [wanted]);
 
   return {
-    ...{ server, member, ...tab },
+    ...{ server, member, confirm, status, ...tab },
     /** Fills in the form as a person would. `fields` are by their labels, and the first is the main one. */
     async start(kind, verb, fields) {
       await page.getByRole("radio", { name: kind }).check();
@@ -37,8 +39,11 @@ export async function memberAtWork(script, { files = {}, ceiling, expected, ...o
         .poll(() => page.getByLabel(label, { exact: true }).inputValue(), { timeout: 30_000 })
         .toBe("");
     },
-    confirm: (verb) => button(verb, page.getByRole("dialog")).click(),
-    status: (wanted) => tab.shows(".run-facts .badge", [wanted]),
+    async cancel() {
+      await button("Cancel run").click();
+      await confirm("Stop it");
+      await status("cancelled");
+    },
     region: (name) => page.getByRole("region", { name, exact: true }),
     /** The page must fit a phone and a desk. With SCREENSHOTS set to a folder, its pictures are saved there. */
     async fits(name) {

@@ -1,6 +1,6 @@
 /** A run's heading: how it stands, what it has cost, and what can be done with it. */
 import { useEffect, useMemo, useState } from "preact/hooks";
-import type { Run } from "../../../runtime/hosting/runs/shapes.ts";
+import type { Run, RunDetail } from "../../../runtime/hosting/runs/shapes.ts";
 import { clipped, inert } from "../../../runtime/text.ts";
 import { api, download, path } from "../api.ts";
 import { clock, compact, kindNames, whole } from "../format.ts";
@@ -17,7 +17,8 @@ function Timer({ run }: { run: Run }) {
   return <span role="timer">{clock(run.seconds + (run.status === "running" ? since : 0))}</span>;
 }
 
-function canResume(run: Run): boolean {
+function canResume(run: RunDetail): boolean {
+  if (run.result?.kind === "prove" && run.result.stop === "counterexample") return false;
   // A quiet conversation goes on with its next message.
   return !isLive(run) && !run.ok && !(run.kind === "chat" && run.status === "finished");
 }

@@ -14,7 +14,7 @@ import { Prove } from "./kinds/prove.tsx";
 import { Quorum } from "./kinds/quorum.tsx";
 import { Ultramath } from "./kinds/ultramath.tsx";
 import { Markdown } from "./markdown/index.tsx";
-import { Fold } from "./parts.tsx";
+import { Fold, Listing } from "./parts.tsx";
 import { Processes } from "./processes.tsx";
 import { useRun, type Watched } from "./watch.ts";
 
@@ -28,6 +28,10 @@ const views: Record<Kind, [label: string, ComponentType<Watched>]> = {
 
 /** What was asked, if the title is only the start of it. */
 function Posed({ run: { request, title } }: { run: RunDetail }) {
+  if (request?.kind === "prove" && request.source) {
+    const { source } = request;
+    return <Fold summary="In full">{() => <Listing text={source} />}</Fold>;
+  }
   const { question, problem, task } = { question: "", problem: "", task: "", ...request };
   const text = question || problem || task;
   if (!text || (text.trim() === title && title.length <= 160)) return null;

@@ -1,7 +1,8 @@
 /** What the views of several kinds share. */
 import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import { counted, inertIndented } from "../../../runtime/text.ts";
+import { counted, inert, inertIndented } from "../../../runtime/text.ts";
+import { sentence } from "../format.ts";
 import { Button, type Tone } from "../ui/index.ts";
 
 /** Code or a program's output, in which every character shows. */
@@ -26,6 +27,11 @@ export const Verdict = (props: { tone: Tone; title: string; children?: Component
     <strong>{props.title}</strong>
     {props.children}
   </div>
+);
+
+/** Why a verdict is as it is, a sentence to a line. */
+export const Reasons = ({ of }: { of: (string | undefined)[] }) => (
+  <>{of.map((text) => text && <p>{sentence(inert(text)).replace(/[\p{L}\p{N}]$/u, "$&.")}</p>)}</>
 );
 
 interface FoldProps {

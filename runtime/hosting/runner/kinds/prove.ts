@@ -31,8 +31,9 @@ export async function start(job: Job<"prove">): Promise<Work> {
     return hasFailed ? { ...ending, how: "failed", error: found.reason } : ending;
   }
 
+  const last = posed.text.slice(Math.max(0, posed.text.lastIndexOf("theorem "))).trimEnd();
   return {
-    title: theorem ?? file ?? posed.text.slice(Math.max(0, posed.text.lastIndexOf("theorem "))),
+    title: theorem ?? file ?? last.replace(/:=\s*(by\s+)?sorry$/, ""),
     view: () => ({ kind: "prove", tree: prover.tree() }),
     done: search(),
   };

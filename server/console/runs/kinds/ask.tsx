@@ -3,10 +3,9 @@ import { graph } from "../../../../runtime/ask/graph.ts";
 import type { AnswerStatus, Claim, Evidence, Issue } from "../../../../runtime/ask/types.ts";
 import type { RunResult } from "../../../../runtime/hosting/runs/shapes.ts";
 import { counted, inert } from "../../../../runtime/text.ts";
-import { sentence } from "../../format.ts";
 import { Badge, type Tone } from "../../ui/index.ts";
 import { Markdown } from "../markdown/index.tsx";
-import { Fold, Listing, Section, Verdict } from "../parts.tsx";
+import { Fold, Listing, Reasons, Section, Verdict } from "../parts.tsx";
 import type { Watched } from "../watch.ts";
 
 const verdicts: Record<AnswerStatus, [Tone, string]> = {
@@ -99,9 +98,7 @@ function Answered({ result }: { result: RunResult & { kind: "ask" } }) {
             {counted(rounds, "round")}.
           </p>
         )}
-        {[...shortfalls.map(({ text }) => text), ...warnings].map((text) => (
-          <p>{sentence(inert(text))}</p>
-        ))}
+        <Reasons of={[...shortfalls.map(({ text }) => text), ...warnings]} />
       </Verdict>
       {answer !== undefined && (
         <Section title="Answer">

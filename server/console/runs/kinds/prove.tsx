@@ -1,9 +1,8 @@
 /** A search's tree, and the proof that Lean confirmed. */
 import type { Outline, OutlineStep, ProofResult } from "../../../../runtime/prove/types.ts";
 import { counted, inert } from "../../../../runtime/text.ts";
-import { sentence } from "../../format.ts";
 import { Badge, type Tone, Waiting } from "../../ui/index.ts";
-import { Fold, Listing, Section, Some, Verdict } from "../parts.tsx";
+import { Fold, Listing, Reasons, Section, Some, Verdict } from "../parts.tsx";
 import type { EventOf } from "../story/conversation.ts";
 import type { Watched } from "../watch.ts";
 
@@ -61,7 +60,7 @@ function Outcome({ result }: { result: ProofResult }) {
             {axioms.length > 0 ? `the axioms ${axioms.join(", ")}` : "no axioms"}.
           </p>
         )}
-        {[reason, warning].map((text) => text && <p>{sentence(inert(text))}</p>)}
+        <Reasons of={[reason, warning]} />
         {others.length > 0 && <p>Still without a proof: {inert(others.join(", "))}.</p>}
       </Verdict>
       {proof !== null && (

@@ -4,10 +4,9 @@ import type { RunResult } from "../../../../runtime/hosting/runs/shapes.ts";
 import { howItEnded } from "../../../../runtime/quorum/ending.ts";
 import type { Check, Outcome } from "../../../../runtime/quorum/types.ts";
 import { counted, inert } from "../../../../runtime/text.ts";
-import { sentence } from "../../format.ts";
 import { Badge, Diff } from "../../ui/index.ts";
 import { Markdown } from "../markdown/index.tsx";
-import { Fold, Listing, Section, Verdict } from "../parts.tsx";
+import { Fold, Listing, Reasons, Section, Verdict } from "../parts.tsx";
 import { isLive, type Watched } from "../watch.ts";
 import { Channel, Seats } from "./team.tsx";
 
@@ -80,10 +79,7 @@ function Concluded({ result }: { result: RunResult & { kind: "quorum" } }) {
   return (
     <>
       <Verdict tone={verified ? "good" : "warn"} title={verified ? "Verified" : "Not verified"}>
-        <p>{verified ? `Every check passed on tree ${tree?.slice(0, 12)}.` : sentence(inert(reason))}</p>
-        {faults.map((fault) => (
-          <p>{sentence(inert(fault))}</p>
-        ))}
+        <Reasons of={[verified ? `Every check passed on tree ${tree?.slice(0, 12)}.` : reason, ...faults]} />
         {!verified && result.changes.length > 0 && <p>The changes stay in the project, unverified.</p>}
       </Verdict>
       {testChanges.length > 0 && (
@@ -104,7 +100,7 @@ function Concluded({ result }: { result: RunResult & { kind: "quorum" } }) {
         <Fold summary={`The checks use ${inert(name)}`}>{() => <Listing text={text} />}</Fold>
       ))}
       {counterexamples.length > 0 && (
-        <Section title="Counterexamples">
+        <Section title="Counterexamples" about="each broke a change, and must pass now">
           {counterexamples.map(({ command, by, why, failed, final }) => (
             <Command
               {...{ command, final, now }}

@@ -6,7 +6,7 @@ import { clipped, inert } from "../../../../runtime/text.ts";
 import { clock, compact } from "../../format.ts";
 import { Meter } from "../../ui/index.ts";
 import { Line, Markdown } from "../markdown/index.tsx";
-import { Section } from "../parts.tsx";
+import { Listing, Section } from "../parts.tsx";
 import type { Story } from "../story/index.ts";
 import { Tail } from "../tail.tsx";
 
@@ -45,7 +45,12 @@ const post = (event: Story["posts"][number], index: number) => (
       <span>{event.type === "post" ? event.post.type : "to the coordinator"}</span>
       <span>{clock(event.elapsed_seconds)}</span>
     </p>
-    <Markdown text={event.type === "post" ? event.post.text : event.text} />
+    {/* The runtime's posts quote commands and their output, which Markdown would change. */}
+    {event.type === "post" && event.post.from === "nucleus" ? (
+      <Listing text={event.post.text} />
+    ) : (
+      <Markdown text={event.type === "post" ? event.post.text : event.text} />
+    )}
   </article>
 );
 

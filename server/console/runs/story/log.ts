@@ -57,6 +57,9 @@ function textOf(event: RunEvent): string | undefined {
     }
     case "issue":
       return `${event.issue.id} ${event.issue.ruling}: ${event.issue.text}`;
+    case "round":
+      if (event.running.length === 0) return undefined;
+      return `trying ${event.running.map(({ move, goal }) => `${move} on goal ${goal}`).join(", ")}`;
     case "lemma":
       return `lemma ${event.statement}`;
     case "plan":
