@@ -8,7 +8,7 @@ const definition = "def odds : Nat → Nat\n  | 0 => 0\n  | n + 1 => odds n + (2
 const fileWith = (proof) => `${definition}theorem square (n : Nat) : odds n = n * n := by\n  ${proof}\n`;
 
 test("the console shows a proof and its tree, and a statement that a member confirms becomes the problem", async () => {
-  const { page, go, button, shows, texts, start, say, confirm, status, region, fits, downloaded } =
+  const { page, server, go, button, shows, texts, start, say, confirm, status, region, fits, downloaded } =
     await memberAtWork(
       teamScript({
         "member-1": [
@@ -35,7 +35,7 @@ test("the console shows a proof and its tree, and a statement that a member conf
   expect(readFileSync((await downloaded(button("Download"))).file, "utf8").trimEnd()).toBe(proof);
 
   await go("#/projects/algebra");
-  await start("Ultramath", "Explore", {
+  const id = await start("Ultramath", "Explore", {
     Problem: "The first $n$ odd numbers add up to a square.",
     Members: "2",
   });
@@ -48,4 +48,13 @@ test("the console shows a proof and its tree, and a statement that a member conf
   await say("You may accept the report.", "A word to the coordinator");
   await shows(".verdict strong", ["The problem is proved"]);
   await fits("ultramath-proved");
+
+  // It has ended, and cannot be resumed.
+  const confirming = (entry) => server.operator.request("POST", `/runs/${id}/confirm`, { entry });
+  const { spent } = await server.operator.get(`/runs/${id}`);
+  expect([(await confirming(9)).status, (await confirming(1)).status]).toEqual([400, 204]);
+  expect(await server.operator.get(`/runs/${id}`)).toMatchObject({
+    ...{ status: "finished", ok: true, spent, view: { target: { by: "operator" } } },
+    result: { proved: true, markdown: expect.stringContaining("operator confirmed (entry 1)") },
+  });
 });

@@ -133,11 +133,11 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
     }
   }
 
-  /** An exploration that has succeeded is not resumed, so it gets an attempt that does only this. */
+  /** An exploration that is not live gets an attempt that does only this, with no agent. */
   async function confirm(caller: Caller, id: string, entry: number): Promise<void> {
     const review = await whenClear<Live | undefined>(() => {
-      const { kind, ok } = rowOf(caller, id);
-      if (kind !== "ultramath" || !ok) return undefined;
+      const { kind } = rowOf(caller, id);
+      if (kind !== "ultramath" || lives.has(id) || !store.part(id, "bookmark")) return undefined;
       const request = requestOf(id);
       return makeRoom(id, request, caller.id) ?? launch(id, request, caller.id, () => {}, "confirm").live;
     });

@@ -56,11 +56,13 @@ function confirming({ options, places, signal }: Job<"ultramath">, earlier: Stat
   const resume = earlier.setup.id;
   const called = Promise.withResolvers<unknown>();
   const outcome = Promise.race([called.promise, signal.aborted || once(signal, "abort")]).then(() => {
-    Object.assign(earlier, stored(places.state, resume));
+    earlier.setup.target = stored(places.state, resume).setup.target;
     return reviewExploration({ ...options, resume });
   });
+  const work = workOn(earlier, outcome);
   return {
-    ...workOn(earlier, outcome),
+    ...work,
+    done: work.done.then(({ ok, result }) => ({ ok, result })),
     async confirm({ entry, by }) {
       try {
         await reviewExploration({ ...options, resume, person: by }, entry);

@@ -65,22 +65,18 @@ function Entries({ board: { entries, target }, run, reload }: Watched & { board:
   const [filter, setFilter] = useState<keyof typeof filters>("all");
   const [confirming, setConfirming] = useState<Entry>();
   const shown = entries.filter((entry) => filter === "all" || groupOf(entry) === filter);
-  const canConfirm = !target && (isLive(run) || run.ok);
   return (
     <Section title="Board">
       {entries.length > 1 && (
         <Choice<typeof filter> label="Entries" options={filters} value={filter} onChange={setFilter} />
       )}
       {shown.length === 0 && <p class="quiet">Nothing here{isLive(run) && " yet"}.</p>}
-      {!target && !isLive(run) && !run.ok && entries.some(({ statement }) => statement) && (
-        <p class="quiet">To confirm that a statement is the problem, resume the run.</p>
-      )}
       <Some of={shown}>
         {(entry) => (
           <EntryView
             key={entry.id}
             entry={entry}
-            onConfirm={canConfirm ? () => setConfirming(entry) : undefined}
+            onConfirm={target ? undefined : () => setConfirming(entry)}
           />
         )}
       </Some>
