@@ -96,7 +96,7 @@ test("an exploration shows its board, hears a word to the coordinator, resumes, 
     await memberAtWork(
       teamScript({
         "member-1": [
-          { reasoning: "The step is $(n+1)^2 - n^2 = 2n + 1$.", ...register("Induction on $n$") },
+          { reasoning: "The step is $(n+1)^2 - n^2 = 2n + 1$.", ...register("Induction on $n \\ge 1$") },
           post("lemma", "**Lean-verified**: $(n+1)^2 - n^2 = 2n + 1$ for all $n$."),
           submit("The sum is $n^2$.", [1]),
         ],
@@ -130,6 +130,7 @@ test("an exploration shows its board, hears a word to the coordinator, resumes, 
   await shows(".verdict strong", ["Not proved in Lean"]);
   expect(await texts(".run .good")).toEqual([]);
   expect(await region("Posts").textContent()).toContain("You may accept the report.");
+  expect(await texts(".channel annotation")).toContain("n \\ge 1");
   await fits("ultramath");
   expect(readFileSync((await downloaded(button("Download"))).file, "utf8")).toContain("## Your decision");
 });

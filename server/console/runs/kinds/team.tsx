@@ -10,7 +10,7 @@ import { Listing, Section } from "../parts.tsx";
 import type { Story } from "../story/index.ts";
 import { Tail } from "../tail.tsx";
 
-export function Seats({ team, live }: { team: TeamStatus; live: boolean }) {
+export function Seats({ team, live }: { team: Pick<TeamStatus, "stage" | "seats">; live: boolean }) {
   return (
     <Section title="Team" about={live && inert(team.stage)}>
       <ul class="seats">
@@ -38,6 +38,16 @@ export function Seats({ team, live }: { team: TeamStatus; live: boolean }) {
   );
 }
 
+/** News of the board quotes a member as JSON, whose doubled backslashes would break its formulas. */
+function unquoted(text: string): string {
+  const [, lead, quote] = /^((?:Its direction|(?:Entry|Report) \d+[^:]*): )(".*")$/s.exec(text) ?? [];
+  try {
+    return quote ? lead + JSON.parse(quote) : text;
+  } catch {
+    return text;
+  }
+}
+
 const post = (event: Story["posts"][number], index: number) => (
   <article key={index} class={event.type === "message" ? "said" : undefined}>
     <p class="meta">
@@ -49,7 +59,7 @@ const post = (event: Story["posts"][number], index: number) => (
     {event.type === "post" && event.post.from === "nucleus" ? (
       <Listing text={event.post.text} />
     ) : (
-      <Markdown text={event.type === "post" ? event.post.text : event.text} />
+      <Markdown text={event.type === "post" ? unquoted(event.post.text) : event.text} />
     )}
   </article>
 );
