@@ -139,7 +139,10 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
       const { kind } = rowOf(caller, id);
       if (kind !== "ultramath" || lives.has(id) || !store.part(id, "bookmark")) return undefined;
       const request = requestOf(id);
-      return makeRoom(id, request, caller.id) ?? launch(id, request, caller.id, () => {}, "confirm").live;
+      return (
+        makeRoom(id, request, caller.id, "confirm") ??
+        launch(id, request, caller.id, () => {}, "confirm").live
+      );
     });
     if (review) await begun(caller, review);
     try {

@@ -80,13 +80,14 @@ export function openStore(sql: Sql) {
   function describe(row: RunRow): Run {
     const { id, project, kind, title, status, created, updated } = row;
     const [all, byAttempt] = [attempts(id), Map.groupBy(records(id), ({ attempt }) => attempt)];
+    const funded = all.filter(({ allowance }) => allowance > 0);
     return {
       ...{ id, project, kind, title, status, created, updated, startedBy: row.person },
       ok: row.ok === null ? undefined : row.ok === 1,
       error: row.error ?? undefined,
       seconds: msOf(row, Date.now()) / 1000,
       spent: spentBy(all),
-      budget: spentBy(all.slice(0, -1)) + (all.at(-1)?.allowance ?? 0),
+      budget: spentBy(funded.slice(0, -1)) + (funded.at(-1)?.allowance ?? 0),
       attempts: all.map(({ number, person, status, began, ended }) => ({
         ...{ by: person, status, began, ended: ended ?? undefined },
         records: (byAttempt.get(number) ?? []).map(({ id, open }) => ({ id, open: open === 1 })),

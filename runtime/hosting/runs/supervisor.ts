@@ -42,14 +42,14 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
   }
 
   /** What the attempt would get, from the token and the project as they are now. A lack of room is given, not thrown. */
-  function plan(run: string, request: RunRequest, token: string) {
+  function plan(run: string, request: RunRequest, token: string, only?: Assignment["only"]) {
     if (closed) throw new Refusal("unavailable", "the server is stopping. Try again shortly.");
     const caller = tokens.find(token);
     if (!caller || caller.revoked) throw new Refusal("unauthorized", "the token has been revoked.");
     const { maxTokens, ...terms } = projects.termsFor(projects.get(caller, request.project), request);
     const earlier = store.attempts(run);
     const most = maxTokens - spentBy(earlier);
-    if (most <= 0)
+    if (most <= 0 && !only)
       throw new Refusal(
         "budget",
         `this run has spent its budget of ${counted(maxTokens, "token")}. Start another.`,
@@ -65,7 +65,8 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
       );
     if (own.length >= runsPerToken) return { lack: full("you have", runsPerToken), rivals: own };
     const exact = request.maxTokens !== undefined;
-    const allowance = allowanceFor(caller, { most, exact, first: earlier.length === 0 });
+    // One that only takes a call asks no model, so a spent budget is not in its way.
+    const allowance = only ? 0 : allowanceFor(caller, { most, exact, first: earlier.length === 0 });
     if (allowance instanceof Refusal) return { lack: allowance, rivals: own };
     if (all.length >= runs) return { lack: full("the server has", runs), rivals: all };
     return { caller, terms, allowance };
@@ -96,7 +97,7 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
     first: () => Value,
     only?: Assignment["only"],
   ) {
-    const planned = plan(run, request, token);
+    const planned = plan(run, request, token, only);
     if (planned.lack) throw planned.lack;
     const { caller, terms, allowance } = planned;
     using undo = new DisposableStack();
@@ -153,8 +154,13 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
      * If the attempt lacks room or budget, closes the conversation that holds some and has been idle longest, and gives its
      * end to wait for. Otherwise `launch` decides.
      */
-    makeRoom(run: string, request: RunRequest, token: string): Promise<unknown> | undefined {
-      const [longest] = (plan(run, request, token).rivals ?? [])
+    makeRoom(
+      run: string,
+      request: RunRequest,
+      token: string,
+      only?: Assignment["only"],
+    ): Promise<unknown> | undefined {
+      const [longest] = (plan(run, request, token, only).rivals ?? [])
         .filter(({ idleSince }) => idleSince() !== undefined)
         .sort((a, b) => (a.idleSince() ?? 0) - (b.idleSince() ?? 0));
       longest?.stop({ status: "finished", by: theServer });

@@ -1,7 +1,7 @@
 /** An exploration's board. What Lean verified is kept apart from what is only argued. */
 import { useState } from "preact/hooks";
 import type { RunResult, RunView } from "../../../../runtime/hosting/runs/shapes.ts";
-import { inert } from "../../../../runtime/text.ts";
+import { counted, inert } from "../../../../runtime/text.ts";
 import type { Entry, MemberReport } from "../../../../runtime/ultramath/state.ts";
 import { api, path } from "../../api.ts";
 import { sentence } from "../../format.ts";
@@ -65,6 +65,8 @@ function Entries({ board: { entries, target }, run, reload }: Watched & { board:
   const [filter, setFilter] = useState<keyof typeof filters>("all");
   const [confirming, setConfirming] = useState<Entry>();
   const shown = entries.filter((entry) => filter === "all" || groupOf(entry) === filter);
+  // A later confirmation replaces an earlier one, but never a statement that was supplied.
+  const canConfirm = ({ id }: Entry) => !target || (target.entry !== undefined && target.entry !== id);
   return (
     <Section title="Board">
       {entries.length > 1 && (
@@ -76,7 +78,7 @@ function Entries({ board: { entries, target }, run, reload }: Watched & { board:
           <EntryView
             key={entry.id}
             entry={entry}
-            onConfirm={target ? undefined : () => setConfirming(entry)}
+            onConfirm={canConfirm(entry) ? () => setConfirming(entry) : undefined}
           />
         )}
       </Some>
@@ -91,6 +93,7 @@ function Entries({ board: { entries, target }, run, reload }: Watched & { board:
           <p>
             Read its definitions too. Once you confirm, a verified proof of{" "}
             <code>{inert(confirming.statement.theorem)}</code> counts as a proof of the problem.
+            {target && ` It takes the place of entry ${target.entry}.`}
           </p>
         </Confirm>
       )}
@@ -123,7 +126,8 @@ function ReportView({ report, entries }: { report: MemberReport; entries: Entry[
       </Fold>
       {cites.length > 0 && (
         <p class="meta">
-          It cites entries {cites.join(", ")}. Of those, only argued: {argued.join(", ") || "none"}.
+          It cites {cites.length === 1 ? "entry" : "entries"} {cites.join(", ")}. Of those, only argued:{" "}
+          {argued.join(", ") || "none"}.
         </p>
       )}
       {reply !== undefined && (
@@ -134,16 +138,22 @@ function ReportView({ report, entries }: { report: MemberReport; entries: Entry[
 }
 
 const Outcome = ({
-  result: { proved, accepted, error, members },
+  result: { proved, accepted, error, members, statement, verified },
 }: {
   result: RunResult & { kind: "ultramath" };
 }) => (
   <Verdict tone={proved ? "good" : "warn"} title={proved ? "The problem is proved" : "Not proved in Lean"}>
-    {proved && <p>Lean verified the statement of it below.</p>}
+    {proved && <p>Lean verified a proof of the statement below. The board has that proof.</p>}
+    {statement === undefined && verified.length > 0 && (
+      <p>
+        Lean verified {counted(verified.length, "statement")} on the board. If one says just what the problem
+        does, confirm it there.
+      </p>
+    )}
     {accepted ? (
       <p>
-        The coordinator accepted report {accepted.report}. That is a model’s opinion, and whether it settles
-        the problem is for you to decide.
+        The coordinator accepted report {accepted.report}.{" "}
+        {!proved && "That is a model’s opinion, and whether it settles the problem is for you to decide."}
       </p>
     ) : (
       <p>No report was accepted. {error && sentence(inert(error))}</p>
@@ -152,13 +162,25 @@ const Outcome = ({
   </Verdict>
 );
 
+/** An attempt that only confirms a statement has no team. */
+const teamIn = ({ members }: RunResult & { kind: "ultramath" }) => ({
+  stage: "",
+  seats: members.map(({ name, direction = "", spent }) => ({
+    name,
+    purpose: direction,
+    spent,
+    state: "ended" as const,
+  })),
+});
+
 export function Ultramath(watched: Watched) {
   const { run, story } = watched;
   const board = run.view?.kind === "ultramath" ? run.view : undefined;
-  const { target, team, reports = [], entries = [] } = board ?? {};
+  const result = run.result?.kind === "ultramath" ? run.result : undefined;
+  const { target, team = result && teamIn(result), reports = [], entries = [] } = board ?? {};
   return (
     <>
-      {run.result?.kind === "ultramath" && <Outcome result={run.result} />}
+      {result && <Outcome result={result} />}
       {target && (
         <Section
           title="The problem in Lean"
