@@ -3,6 +3,7 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openConsole } from "../support/console.ts";
+import { backendIn, repositories } from "../support/git.ts";
 import { site } from "../support/net.ts";
 import { hosted } from "../support/server.ts";
 
@@ -86,20 +87,25 @@ test("the inbox shows the exact call, and a reviewer finds the decisions in seal
   await shows("tbody tr:first-child td:last-child", [expect.stringContaining("deleted it with its project")]);
 });
 
-test("a project shows that it is being cloned, and then why the clone failed", async () => {
+test("a project shows that it is being cloned, and then its files or why the clone failed", async () => {
   const mayAnswer = Promise.withResolvers();
-  const origin = await site((_request, response) =>
-    mayAnswer.promise.then(() => response.writeHead(404).end()),
-  );
+  const backend = backendIn(repositories({ paper: { "main.tex": "first\n" } }));
+  const origin = await site((...exchange) => mayAnswer.promise.then(() => backend(...exchange)));
   const server = await hosted([], { config: { gitHosts: [origin.url] } });
-  const { page, button, shows } = await openConsole(server, server.as("member one"));
-  await button("New project").click();
-  await page.getByLabel("Name", { exact: true }).fill("cloned");
-  await page.getByRole("radio", { name: "Git URL" }).check();
-  await page.getByLabel("Repository").fill(`${origin.url}/paper.git`);
-  await button("Create").click();
+  const { page, go, button, link, shows } = await openConsole(server, server.as("member one"));
+  async function clone(name) {
+    await go("#/");
+    await button("New project").click();
+    await page.getByLabel("Name", { exact: true }).fill(name);
+    await page.getByRole("radio", { name: "Git URL" }).check();
+    await page.getByLabel("Repository").fill(`${origin.url}/${name}`);
+    await button("Create").click();
+  }
+  await clone("paper");
   await shows(".empty .badge", ["importing"]);
   mayAnswer.resolve();
+  await link("main.tex").waitFor();
+  await clone("missing");
   await shows("[role=alert]", [expect.stringMatching(/^The clone failed: .*not found/)]);
   await shows(".empty-title", ["No files yet"]);
 });
