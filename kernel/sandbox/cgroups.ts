@@ -37,7 +37,7 @@ const staleAfterMs = 10_000;
 const read = (folder: string, file: string) => readFileSync(join(folder, file), "utf8");
 
 /** This process's cgroup for a version 1 controller, or with none given, for version 2. */
-function ownFolder(controller?: string): string | undefined {
+export function ownFolder(controller?: string): string | undefined {
   const listed = controller ? `\\d+:(?:[^:]*,)?${controller}(?:,[^:]*)?` : "0:";
   const own = new RegExp(`^${listed}:(.*)$`, "m").exec(read("/proc/self", "cgroup"))?.[1];
   const type = controller ? `cgroup \\S+ \\S*\\b${controller}\\b` : "cgroup2 ";

@@ -7,6 +7,7 @@ import { shown, stateFolderOf } from "../places.ts";
 import { loadSealKey } from "../seal-key.ts";
 import { followMove } from "./backup/relocate.ts";
 import type { Base } from "./base.ts";
+import { leaveAutogroups } from "./child.ts";
 import { readServerConfig } from "./config.ts";
 import { openLedger } from "./ledger/index.ts";
 import { configFileOf } from "./places.ts";
@@ -35,7 +36,10 @@ export async function openHosting(options: HostingOptions, log: Logger) {
     await lock(`${root}/server`, `another server is using ${shown(root)}. Stop it, or use --state-dir.`),
   );
   // Before any run shares this process's cgroup, after which none of them could divide it.
-  if (usesCgroups()) findCgroups();
+  if (usesCgroups()) {
+    findCgroups();
+    leaveAutogroups();
+  }
   const database = undo.adopt(openServerStore(root), (opened) => void opened.close());
   const sealKey = loadSealKey(root);
   const base: Base = { root, config, ...operators, database, sealKey, tokens: openTokens(database), log };
