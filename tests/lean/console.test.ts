@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { openServerStore } from "../../runtime/hosting/store.ts";
 import { call } from "../support/chat.ts";
 import { diagonal, diagonalProof, fenced } from "../support/prove.ts";
 import { memberAtWork } from "../support/run-page.ts";
@@ -94,4 +95,17 @@ test("the console resumes a search and refutes a theorem, and a member confirms 
     ...{ status: "finished", ok: true, spent, budget },
     result: { proved: true, markdown: expect.stringContaining("member one confirmed (entry 2)") },
   });
+
+  // As a kill in the middle of that confirmation would have left it.
+  const { attempts } = await server.operator.get(`/runs/${id}`);
+  server.process.child.kill("SIGKILL");
+  await server.process.ended;
+  const database = openServerStore(server.state);
+  database
+    .prepare("UPDATE attempts SET ended = NULL, status = 'running' WHERE run = ? AND number = ?")
+    .run(id, attempts.length);
+  database.close();
+  await server.start();
+  const after = await server.operator.get(`/runs/${id}`);
+  expect([after.status, after.attempts.length]).toEqual(["interrupted", attempts.length]);
 });

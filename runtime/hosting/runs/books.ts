@@ -105,7 +105,8 @@ export function openBooks(base: Base, ledger: Ledger, { store, events, messages,
             status: "failed",
             error: `it was cut off ${crashes} times in a row. The last time, ${given.error}`,
           }
-        : given;
+        : // An attempt with no allowance only took a confirmation, and nobody asked for the work to go on.
+          { ...given, resumes: given.resumes && allowance > 0 };
       const { status, by, result } = ending;
       events.commit(() => {
         inbox.withdrawAll(run);
