@@ -8,7 +8,7 @@ import { errnoOf } from "../../sdk/errors.ts";
 import { inPackage } from "../places.ts";
 
 /** What it starts inherits this, so that no amount of work keeps the server from answering. */
-const niceness = { runner: 19, chore: 10 };
+const niceness = { runner: 15, chore: 10 };
 
 /**
  * In the root cpu cgroup, Linux gives each session an equal share whatever its niceness, and each sandbox is a session.

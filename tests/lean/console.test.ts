@@ -98,6 +98,7 @@ test("the console resumes a search and refutes a theorem, and a member confirms 
 
   // As a kill in the middle of that confirmation would have left it.
   const { attempts } = await server.operator.get(`/runs/${id}`);
+  await page.goto("about:blank");
   server.process.child.kill("SIGKILL");
   await server.process.ended;
   const database = openServerStore(server.state);

@@ -18,6 +18,9 @@ export interface Reporting {
   onRecord(): void;
 }
 
+/** On a full server, a service gets a small share of a processor, and the usual wait would end a sound one. */
+const serviceGraceMs = 60_000;
+
 const sum = (accounts: Account[], part: "spent" | "reserved") =>
   accounts.reduce((total, account) => total + account[part], 0);
 
@@ -78,6 +81,7 @@ export function createOverseer(assignment: Assignment, reporting: Reporting) {
       ...options,
       policy: {
         ...policy,
+        limits: { ...policy.limits, serviceGraceMs },
         start: policy.start.map((root) => ({ ...root, args: { person, ...Object(root.args) } })),
       },
       vetoReserve: ({ tokens }) => veto(own, tokens),
