@@ -1,8 +1,8 @@
 /** Who is doing what, and what is left of the budget. */
-import stringWidth from "string-width";
 import { describeCall } from "../../runtime/chat/names.ts";
 import type { SeatStatus, TeamStatus } from "../../runtime/team/types.ts";
 import { clipped, inert } from "../text.ts";
+import { stringWidth } from "../width.ts";
 
 const compact = (count: number) =>
   count.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
