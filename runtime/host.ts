@@ -6,6 +6,7 @@ import type { ProxySettings } from "../agents/proxy/interface.ts";
 import type { Launcher } from "../kernel/channel.ts";
 import type { Policy } from "../kernel/core/policy.ts";
 import { createLauncher, type LauncherOptions } from "../kernel/sandbox/launcher.ts";
+import { startedFrom } from "../kernel/sandbox/warm.ts";
 import manifest from "../package.json" with { type: "json" };
 import type { BuiltinService } from "../sdk/builtin.ts";
 import { messageOf } from "../sdk/errors.ts";
@@ -95,6 +96,15 @@ function extraAuthorities(): string[] {
   }
 }
 
+/** That this process started from the host's half of it shows that it was made for this Node. */
+function warmFolder(): string | undefined {
+  const own = startedFrom();
+  const made = own && dirname(realPath(own));
+  return made && dirname(made) === realPath(inPackage("node_modules/.nucleus-warm"))
+    ? join(made, "guest")
+    : undefined;
+}
+
 const proxyModule = () => ({
   code: readFileSync(inPackage("dist/agents/proxy.js"), "utf8"),
   settings: { authorities: extraAuthorities() } satisfies ProxySettings,
@@ -136,6 +146,7 @@ export async function launcherFor(
       guests,
       cgroups: usesCgroups(),
       stub: realPath(inPackage("dist/inside/process-main.cjs")),
+      warm: warmFolder(),
       proxy: proxyModule,
       isolates: addon ? { addon, host: realPath(inPackage("dist/inside/isolate-host.cjs")) } : undefined,
       unreadBytes: policy.limits.unreadBytes,

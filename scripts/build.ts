@@ -67,11 +67,17 @@ await Promise.all([
       "better-sqlite3",
       "@secretlint/*",
       "@clack/prompts",
-      "diff",
       "@modelcontextprotocol/server",
     ],
     // The CommonJS build of jsonc-parser hides its imports from bundlers.
     mainFields: ["module", "main"],
+    // A script that is loaded from its bytecode cannot call import().
+    supported: { "dynamic-import": false },
+  }),
+  emit({
+    entryPoints: ["kernel/sandbox/warm-preload.ts"],
+    outfile: join(dist, "warm/preload.cjs"),
+    format: "cjs",
   }),
   emit({ entryPoints: { index: "runtime/index.ts" }, outdir: dist, format: "esm", packages: "external" }),
   emit({ entryPoints: { sdk: "sdk/index.ts" }, outdir: dist, format: "esm", external: ["zod"] }),

@@ -187,7 +187,7 @@ describe("on a host with an old Node and no bubblewrap", () => {
       writeFiles(folder, { [`bin/${name}`]: `#!/bin/sh\n${body}\n` });
       chmodSync(join(folder, "bin", name), 0o755);
     }
-    for (const tool of ["mkdir", "flock", "rm", "ln", "cmp", "find", "cksum", "sort"])
+    for (const tool of ["mkdir", "flock", "rm", "ln", "cmp", "find", "cksum", "sort", "stat"])
       symlinkSync(findTool(tool), join(folder, "bin", tool));
     const env = {
       ...hostEnv,

@@ -6,7 +6,7 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { chatProject, toolsIn } from "./support/chat.ts";
 import { probeModule, withProbe } from "./support/own-tools.ts";
-import { cli, eventually, repository, writeFiles } from "./support/project.ts";
+import { cli, eventually, nodeFlags, repository, writeFiles } from "./support/project.ts";
 import { expectSealed } from "./support/records.ts";
 import { failure, having } from "./support/tools.ts";
 
@@ -22,7 +22,7 @@ async function connect(chat, { args = [], era = "older", elicit } = {}) {
   await client.connect(
     new StdioClientTransport({
       command: process.execPath,
-      args: [cli, "mcp", ...args],
+      args: [...nodeFlags, cli, "mcp", ...args],
       cwd: chat.project,
       env,
       stderr: "ignore",

@@ -7,7 +7,7 @@ import { type CommandProxy, openProxy, proxyFolder } from "./command/proxy.ts";
 import { type CommandOptions, createCommandRunner } from "./command/run.ts";
 import { diagnose } from "./diagnose.ts";
 import { type IsolateFiles, type IsolateHost, openIsolateHost } from "./isolate-channel.ts";
-import { openProcess } from "./process-channel.ts";
+import { openProcess, type ProcessFiles } from "./process-channel.ts";
 import { type Blame, createSessions } from "./session.ts";
 import { examineSystem, type Mount } from "./view.ts";
 
@@ -23,7 +23,7 @@ export interface GuestSpec {
   env?: Record<string, string>;
 }
 
-export interface LauncherOptions {
+export interface LauncherOptions extends ProcessFiles {
   bwrap: string;
   cgroups: boolean;
   /** The user's folders, which no sandbox sees unless it is given them. */
@@ -31,8 +31,6 @@ export interface LauncherOptions {
   commands: Pick<CommandOptions, "toolchains" | "env" | "etc" | "parsers" | "asideFolder">;
   /** Opens the channel of a program that is the front itself. */
   openFront(onReadable: () => void): Channel;
-  /** The stub that a sandboxed process starts with. */
-  stub: string;
   /** Gives the module that a command's proxy runs. It is read only when a command needs it. */
   proxy(): Pick<GuestSpec, "code" | "settings">;
   isolates?: IsolateFiles;
@@ -60,7 +58,7 @@ function withDeadline(channel: Channel, timeMs: number, onReadable: () => void):
 
 /** Throws, with the cause and the cure, if the host is seen at once to be unfit. */
 export async function createLauncher(options: LauncherOptions): Promise<Launcher> {
-  const { bwrap } = options;
+  const { bwrap, warm } = options;
   const creating = createBubblewrap(bwrap, options.cgroups);
   const system = examineSystem(options.hidden);
   const bubblewrap = await creating.catch((error) =>
@@ -76,7 +74,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
   const openSession = createSessions(bubblewrap, system, blame);
   const proxies = new Map<string, CommandProxy>();
   const proxyOf = (call: string) => proxies.get(call);
-  const commands = createCommandRunner({ ...options.commands, bubblewrap, system, blame, proxyOf });
+  const commands = createCommandRunner({ ...options.commands, bubblewrap, system, blame, proxyOf, warm });
   const hosts = new Map<string, IsolateHost>();
 
   function hostOf(family: string): IsolateHost {
@@ -92,7 +90,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
 
   function open(guest: GuestSpec, { role, isolation, family, onReadable }: Launch): Channel {
     if (isolation === "front") return options.openFront(onReadable);
-    if (isolation === "process") return openProcess(openSession, options.stub, guest, onReadable);
+    if (isolation === "process") return openProcess(openSession, options, guest, onReadable);
     if (role === "service") return hostOf(family).add(guest, undefined, onReadable);
     const limits = { cpuMs: isolateProgramCpuMs, ...guest.limits };
     return hostOf(family).add({ ...guest, limits }, options.unreadBytes, onReadable);
@@ -100,7 +98,7 @@ export async function createLauncher(options: LauncherOptions): Promise<Launcher
 
   function launchProxy({ call = "", onReadable }: Launch): ReturnType<Launcher["launch"]> {
     const { code, settings } = options.proxy();
-    const proxy = openProxy(options.stub, code, onReadable);
+    const proxy = openProxy(options, code, onReadable);
     proxies.set(call, proxy);
     function close(): void {
       proxies.delete(call);

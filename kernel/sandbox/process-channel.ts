@@ -5,19 +5,29 @@ import { createInbox } from "./inbox.ts";
 import { sendWindow } from "./isolate-wire.ts";
 import type { GuestSpec } from "./launcher.ts";
 import type { OpenSession, Session, SessionHooks } from "./session.ts";
+import { warmStart } from "./warm.ts";
 
 const stubAt = "/nucleus/guest.cjs";
 
+export interface ProcessFiles {
+  /** The stub that a sandboxed process starts with. */
+  stub: string;
+  /** A warm folder that was made for this very Node. */
+  warm?: string;
+}
+
 export function openProcess(
   open: OpenSession,
-  stub: string,
+  { stub, warm }: ProcessFiles,
   guest: GuestSpec,
   onReadable: () => void,
 ): Channel {
   const { memoryMb = 512, tasks = 64, cpuMs } = guest.limits;
+  const { mounts, flags } = warmStart(warm, "/nucleus");
+  const heap = ["--max-semi-space-size=8", `--max-old-space-size=${Math.floor(memoryMb * 0.75)}`];
   const spec = {
-    nodeArguments: ["--max-semi-space-size=8", `--max-old-space-size=${Math.floor(memoryMb * 0.75)}`, stubAt],
-    mounts: [{ source: stub, at: stubAt }, ...guest.mounts],
+    nodeArguments: [...flags, ...heap, stubAt],
+    mounts: [{ source: stub, at: stubAt }, ...mounts, ...guest.mounts],
     network: guest.network,
     memoryMb,
     tasks,

@@ -1,7 +1,7 @@
 /** The Lean service in a real run, and `nucleus lean check` on files. */
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { cli, nucleus, succeed, temporaryFolder, writeFiles } from "../support/project.ts";
+import { cli, nodeFlags, nucleus, succeed, temporaryFolder, writeFiles } from "../support/project.ts";
 
 /** The services and command limits of `nucleus lean check`. Without Lean this throws, with the cure. */
 export function leanComposition(settings = {}, flags = []) {
@@ -10,7 +10,7 @@ export function leanComposition(settings = {}, flags = []) {
   const args = [cli, "lean", "check", "-", "-", "--print-config", "--settings", "settings.json", ...flags];
   const env = { ...process.env, XDG_STATE_HOME: join(folder, "state") };
   const { services, commands } = JSON.parse(
-    execFileSync(process.execPath, args, { cwd: folder, env, encoding: "utf8" }),
+    execFileSync(process.execPath, [...nodeFlags, ...args], { cwd: folder, env, encoding: "utf8" }),
   );
   return { services, commands };
 }

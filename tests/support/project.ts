@@ -10,6 +10,11 @@ import { expectSealed } from "./records.ts";
 
 export const repository = fileURLToPath(new URL("../..", import.meta.url));
 export const cli = join(repository, "dist/cli.cjs");
+const { NUCLEUS_HEAP_FLAGS: heap, NUCLEUS_WARM: warm } = process.env;
+/** What `./nucleus` gives Node, which spares each test its checks for a stale build. */
+export const nodeFlags = warm
+  ? [...heap.split(" "), `--snapshot-blob=${warm}/node.blob`, `--require=${warm}/preload.cjs`]
+  : [];
 export const isolations = ["process", "isolate"];
 
 export function temporaryFolder() {
@@ -43,7 +48,7 @@ export function launch(command, args, { env = {}, ...options } = {}) {
 export const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 20 });
 
 export const nucleus = (folder, args, { env, ...options } = {}) =>
-  launch(process.execPath, [cli, ...args], {
+  launch(process.execPath, [...nodeFlags, cli, ...args], {
     cwd: folder,
     env: { XDG_STATE_HOME: join(folder, "state"), ...env },
     ...options,

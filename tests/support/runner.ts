@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { placesOf } from "../../runtime/hosting/places.ts";
 import { startScriptedModel } from "../../scripts/scripted-model.ts";
-import { eventually, repository, temporaryFolder, writeFiles } from "./project.ts";
+import { eventually, nodeFlags, repository, temporaryFolder, writeFiles } from "./project.ts";
 import { expectSealed } from "./records.ts";
 
 export const serverKey = "the-servers-own-key-0123456789";
@@ -26,7 +26,7 @@ export async function runnerProject(script, { files = {}, settings = {} } = {}) 
   function attempt(request, { lists = true, ...more } = {}) {
     const child = fork(join(repository, "dist/runner.cjs"), {
       env: { ...process.env, XDG_CONFIG_HOME: join(folder, "config"), NUCLEUS_API_KEY: serverKey },
-      execArgv: [],
+      execArgv: nodeFlags,
     });
     const exited = once(child, "exit");
     onTestFinished(async () => {

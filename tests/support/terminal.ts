@@ -5,12 +5,12 @@ import { stripVTControlCharacters } from "node:util";
 import { expect } from "vitest";
 import { quoted } from "../../sdk/quote.ts";
 import { chatProject, resultsIn } from "./chat.ts";
-import { cli, eventually, launch } from "./project.ts";
+import { cli, eventually, launch, nodeFlags } from "./project.ts";
 import { expectSealed } from "./records.ts";
 
 export async function atTerminal(script, options, flags = [], command = "chat") {
   const chat = await chatProject(script, options);
-  const line = [process.execPath, cli, command, ...chat.flags, ...flags].map(quoted).join(" ");
+  const line = [process.execPath, ...nodeFlags, cli, command, ...chat.flags, ...flags].map(quoted).join(" ");
   const { child, output, ended } = launch("script", ["-qec", `exec ${line}`, "/dev/null"], {
     cwd: chat.project,
     env: { ...chat.env, SHELL: "/bin/sh", TERM: "xterm" },

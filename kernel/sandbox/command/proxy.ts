@@ -6,9 +6,10 @@ import { commandFields } from "../../../sdk/command.ts";
 import { splitLines } from "../../../sdk/lines.ts";
 import type { Channel } from "../../channel.ts";
 import type { Sandbox } from "../bubblewrap.ts";
-import { channelOver } from "../process-channel.ts";
+import { channelOver, type ProcessFiles } from "../process-channel.ts";
 import type { SessionHooks } from "../session.ts";
 import type { View } from "../view.ts";
+import { warmStart } from "../warm.ts";
 
 /** Under /dev, which is the sandbox's own whatever the command's handles show. */
 export const proxyFolder = "/dev/nucleus";
@@ -32,7 +33,8 @@ function variablesIn(line: Buffer): Record<string, string> | undefined {
 export type CommandProxy = ReturnType<typeof openProxy>;
 
 /** The channel exists before the sandbox does, and holds what is sent until the proxy has spoken. */
-export function openProxy(stub: string, code: string, onReadable: () => void) {
+export function openProxy({ stub, warm }: ProcessFiles, code: string, onReadable: () => void) {
+  const { mounts, flags } = warmStart(warm, proxyFolder);
   let socket: Socket | undefined;
   let early = "";
   let hooks: SessionHooks;
@@ -91,10 +93,17 @@ export function openProxy(stub: string, code: string, onReadable: () => void) {
   return {
     channel,
     join,
-    words: [process.execPath, "--disable-sigusr1", "--v8-pool-size=1", "--max-semi-space-size=8", stubAt],
+    words: [
+      process.execPath,
+      ...flags,
+      "--disable-sigusr1",
+      "--v8-pool-size=1",
+      "--max-semi-space-size=8",
+      stubAt,
+    ],
     addTo(view: View): void {
       view.add("--size", String(folderBytes), "--tmpfs", proxyFolder);
-      view.mount({ source: stub, at: stubAt });
+      for (const mount of [{ source: stub, at: stubAt }, ...mounts]) view.mount(mount);
     },
   };
 }

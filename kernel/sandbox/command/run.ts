@@ -9,6 +9,7 @@ import type { CommandRun, RunningCommand } from "../../channel.ts";
 import type { Bubblewrap } from "../bubblewrap.ts";
 import type { Blame } from "../session.ts";
 import type { View } from "../view.ts";
+import { warmStart } from "../warm.ts";
 import { keepGuard } from "./guards.ts";
 import { layOut, type Surroundings } from "./layout.ts";
 import { readOutput } from "./output.ts";
@@ -23,6 +24,7 @@ export interface CommandOptions extends Surroundings {
   asideFolder: string;
   /** The folder of the scripts that `parserPath` names. */
   parsers: string;
+  warm?: string;
   blame: Blame;
   /** The proxy that was launched for a call, if it is still running. */
   proxyOf(call: string): CommandProxy | undefined;
@@ -46,12 +48,13 @@ const commandText = ({ argv, mergeStderr }: CommandRun["plan"], env: Record<stri
 const writerTo = (fd: number) => new Socket({ fd, readable: false, writable: true }).on("error", () => {});
 
 /** A parser that comes with Nucleus is a script. So it needs Node, which commands do not otherwise see. */
-function withParser(argv: string[], view: View, { system, parsers }: CommandOptions): string[] {
+function withParser(argv: string[], view: View, { system, parsers, warm }: CommandOptions): string[] {
   const name = basename(argv[0] ?? "", ".cjs");
   if (argv[0] !== parserPath(name)) return argv;
   system.addNode(view);
-  view.mount({ source: join(parsers, `${name}.cjs`), at: argv[0] });
-  return [process.execPath, ...argv];
+  const { mounts, flags } = warmStart(warm, "/nucleus");
+  for (const mount of [{ source: join(parsers, `${name}.cjs`), at: argv[0] }, ...mounts]) view.mount(mount);
+  return [process.execPath, ...flags, ...argv];
 }
 
 export function createCommandRunner(options: CommandOptions) {

@@ -2,8 +2,9 @@
 import { Console } from "node:console";
 import { createRequire } from "node:module";
 import { Writable } from "node:stream";
-import { runInThisContext } from "node:vm";
+import { Script } from "node:vm";
 import { type Bundle, createGuest } from "../../../sdk/guest/index.ts";
+import { precompiled } from "../warm.ts";
 import { connect } from "./socket.ts";
 
 let receive = (line: string): void => {
@@ -16,7 +17,8 @@ let receive = (line: string): void => {
     send: (frame: string) => send(frame, frame.startsWith('{"t":"log"')),
     defer: setImmediate,
   };
-  const bundle: Bundle = runInThisContext(code, { filename: "module.js" });
+  const filename = "module.js";
+  const bundle: Bundle = (precompiled(code, filename) ?? new Script(code, { filename })).runInThisContext();
   const guest = createGuest(port, bundle, createRequire("/nucleus/"));
   receive = guest.receive;
   process.on("uncaughtException", guest.crash);
