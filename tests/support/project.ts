@@ -56,11 +56,14 @@ export const nucleus = (folder, args, { env, ...options } = {}) =>
 
 /** Test programs are written as functions and become modules, with these in scope. */
 const prelude = `
-  import { NucleusError, z } from "nucleus-runtime/sdk";
   const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
   const codeOf = (promise) => promise.then(() => "ok", (error) => error.code);
   const forever = () => new Promise(() => {});
 `;
+
+/** Only for code that names them, since the import has all of zod parsed for each module. */
+const importsOf = (code) =>
+  /\b(NucleusError|z)\b/.test(code) ? 'import { NucleusError, z } from "nucleus-runtime/sdk";' : "";
 
 export const kernelGrant = {
   service: "kernel",
@@ -100,7 +103,9 @@ export function project({
       Object.entries(entries).map(([name, entry]) => {
         const { code, ...options } = typeof entry === "function" ? { code: entry } : entry;
         if (!code) return [name, options];
-        writeFiles(folder, { [`${name}.mjs`]: `${prelude}\nexport default (${code})${call};` });
+        writeFiles(folder, {
+          [`${name}.mjs`]: `${importsOf(code)}${prelude}\nexport default (${code})${call};`,
+        });
         return [name, { use: `./${name}.mjs`, ...(call ? {} : { isolation }), ...options }];
       }),
     );
