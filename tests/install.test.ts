@@ -163,7 +163,7 @@ test("a fresh clone runs the slice, is prepared again only when it is stale, and
   appendFileSync(join(clone, "cli/text.ts"), "// changed\n");
   expect((await sh(clone, "./nucleus --version")).stderr).toBe("nucleus: building\n");
 
-  await sh(clone, "npm ci; npm pack");
+  await sh(clone, "npm pack");
   await expectToolGuideWorks(await expectInstalls(join(clone, "nucleus-runtime-0.1.0.tgz")));
 });
 
