@@ -1,4 +1,5 @@
 import { defaultExclude, defineConfig } from "vitest/config";
+import { SlowFirst } from "./tests/support/slow-first.ts";
 
 export default defineConfig({
   test: {
@@ -6,6 +7,8 @@ export default defineConfig({
     exclude: [...defaultExclude, "tests/live/**", "tests/lean/**", "tests/math/**"],
     testTimeout: 90_000,
     hookTimeout: 90_000,
-    maxWorkers: 2,
+    // One more than CI has cores, since many tests wait for a deadline.
+    maxWorkers: 3,
+    sequence: { sequencer: SlowFirst },
   },
 });
