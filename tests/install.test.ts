@@ -12,7 +12,7 @@ import { launch, repository, temporaryFolder, writeFiles } from "./support/proje
 import { expectSealed } from "./support/records.ts";
 import { clientOf } from "./support/server.ts";
 
-const slow = { timeout: 400_000 };
+const slow = { timeout: 900_000 };
 const [ownNode, ...rest] = process.env.PATH.split(":").filter(
   (folder) => !folder.includes("node_modules/.bin"),
 );

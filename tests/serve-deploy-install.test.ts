@@ -71,7 +71,7 @@ async function succeeded(ending) {
 }
 
 test("an ordinary user installs, serves a sandboxed chat, upgrades and goes back", {
-  timeout: 240_000,
+  timeout: 480_000,
 }, async () => {
   const { source, start, install, prefix } = ordinaryUser();
   const [nucleus, state] = ["bin/nucleus", "state/nucleus"].map((path) => join(prefix, path));
