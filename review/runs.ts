@@ -40,7 +40,7 @@ function runsIn(folder: string): string[] {
 }
 
 /** The folder itself if it is a run, and otherwise every run below it. */
-export function findRuns(written: string): string[] {
+export function findRuns(written: string, mayBeNone = false): string[] {
   const folder = resolve(written);
   const refuse = (why: string) =>
     new SetupError(`${shown(folder)} ${why}. Name the folder that holds ${sealName}.`);
@@ -49,7 +49,7 @@ export function findRuns(written: string): string[] {
   if (existsSync(join(folder, transcriptName)) && !existsSync(join(folder, sealName)))
     throw refuse("is one process of a run");
   const runs = runsIn(folder);
-  if (runs.length === 0) throw refuse("holds no run");
+  if (runs.length === 0 && !mayBeNone) throw refuse("holds no run");
   return runs;
 }
 

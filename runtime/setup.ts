@@ -1,8 +1,5 @@
 /** The heavy or optional parts, which `nucleus setup NAME` adds to the user's cache folder. */
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
-import { delimiter, dirname, join } from "node:path";
+import { join } from "node:path";
 import { quoted } from "../sdk/quote.ts";
 import { condaPrefix, fetchFromConda, isFetched } from "./conda.ts";
 import { suggest } from "./config/document.ts";
@@ -10,6 +7,8 @@ import { SetupError } from "./errors.ts";
 import { findIsolateAddon, isolatedVmFolder, isolatedVmVersion } from "./host.ts";
 import { hasHelper, leanVersion, ownToolchain } from "./lean/toolchain.ts";
 import { fetchPython, hasPython } from "./math/python.ts";
+import { fetchFromNpm } from "./npm.ts";
+import { fetchTemporal, hasTemporal, temporalProgram } from "./temporal.ts";
 
 export interface Usage {
   program: string;
@@ -27,31 +26,12 @@ export interface Part {
 }
 
 async function installIsolates(say: (progress: string) => void): Promise<void> {
-  const folder = isolatedVmFolder();
   const wanted = `isolated-vm@${isolatedVmVersion}`;
-  say(`fetching ${wanted} from npm into ${folder}`);
-  mkdirSync(dirname(folder), { recursive: true });
-  // Installed beside its place and then moved, so that no run sees half of it.
-  const draft = mkdtempSync(`${folder}.`);
-  try {
-    const npm = spawn(
-      "npm",
-      ["install", "--prefix", draft, "--global=false", "--ignore-scripts", "--loglevel=error", wanted],
-      {
-        cwd: draft,
-        stdio: ["ignore", 2, 2],
-        env: { ...process.env, PATH: `${dirname(process.execPath)}${delimiter}${process.env.PATH}` },
-      },
-    );
-    const [status] = await once(npm, "exit").catch(() => ["missing"]);
-    if (status !== 0)
-      throw new SetupError(`npm could not install ${wanted}. Check that npm works, and try again.`);
-    if (findIsolateAddon()) return;
-    rmSync(folder, { recursive: true, force: true });
-    renameSync(draft, folder);
-  } finally {
-    rmSync(draft, { recursive: true, force: true });
-  }
+  const isThere = () => findIsolateAddon() !== undefined;
+  await fetchFromNpm(
+    { what: wanted, folder: isolatedVmFolder(), prepare: () => ["install", wanted], isThere },
+    say,
+  );
   if (!findIsolateAddon()) {
     throw new SetupError(
       `${wanted} has no build for Node ${process.versions.node} on this machine. Use Node 24 or 26.`,
@@ -84,6 +64,17 @@ export const parts: ReadonlyMap<string, Part> = new Map(
       description: "Python with SymPy and mpmath, for the symbolic and numerical tools of the math service",
       isInstalled: hasPython,
       install: async (say) => void fetchPython(say),
+    },
+    temporal: {
+      description:
+        "Temporal's SDK (275 MB) and server, which run proof searches and batches on several hosts",
+      isInstalled: hasTemporal,
+      install: fetchTemporal,
+      usage: () => ({
+        program: temporalProgram(),
+        example: `${quoted(temporalProgram())} server start-dev --headless --ip 127.0.0.1`,
+        explanation: "To start a server for trying it out, at 127.0.0.1:7233, run:",
+      }),
     },
     llama: {
       description: "llama.cpp for the CPU, which serves a model on this machine",

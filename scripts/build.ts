@@ -95,6 +95,12 @@ await Promise.all([
     outExtension: { ".js": ".cjs" },
     ...{ format: "cjs", minify: true, external: ["canvas"], define: { "import.meta": "{}" } },
   }),
+  // A worker has Temporal bundle it again, with the SDK.
+  emit({
+    entryPoints: { workflows: "cluster/workflows.ts" },
+    outdir: join(dist, "temporal"),
+    ...{ format: "esm", external: ["@temporalio/*"] },
+  }),
   emitConsole(),
   emitInside(),
   emitBuiltins("services"),
@@ -108,6 +114,9 @@ for (const [to, from] of Object.entries({
   for (const name of readdirSync(from))
     outputs.set(join(dist, to, name), readFileSync(join(from, name), "utf8"));
 }
+
+for (const [to, from] of Object.entries({ manifest: "package", lock: "package-lock" }))
+  outputs.set(join(dist, `temporal/${to}.json`), readFileSync(`cluster/${from}.json`, "utf8"));
 
 const swagger = [
   "swagger-ui-bundle.js",

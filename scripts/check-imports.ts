@@ -12,7 +12,20 @@ const layers: [layer: string, allowed: string[]][] = [
   ["runtime/", ["sdk/", "kernel/", "services/*/interface.ts", "agents/*/interface.ts", "package.json"]],
   ["review/", ["sdk/", "kernel/", "runtime/", "package.json"]],
   ["server/", ["sdk/", "kernel/", "services/*/interface.ts", "runtime/", "review/", "package.json"]],
-  ["cli/", ["sdk/", "kernel/", "services/*/interface.ts", "runtime/", "review/", "server/", "package.json"]],
+  ["cluster/", ["sdk/", "runtime/"]],
+  [
+    "cli/",
+    [
+      "sdk/",
+      "kernel/",
+      "services/*/interface.ts",
+      "runtime/",
+      "review/",
+      "server/",
+      "cluster/",
+      "package.json",
+    ],
+  ],
 ];
 
 /** What would make the core's decisions depend on anything but its events. */
@@ -44,7 +57,7 @@ function faultsIn(file: string): string[] {
 
 const files = globSync("*/**/*.{ts,tsx}", {
   exclude: [
-    "node_modules/**",
+    "**/node_modules/**",
     "dist/**",
     "tests/**",
     "scripts/**",

@@ -46,24 +46,26 @@ export type Move = z.infer<typeof moveSchema>;
 export type Candidate = z.infer<typeof candidateSchema>;
 export type Outcome = z.infer<typeof outcomeSchema>;
 
-export interface Lemma {
-  name: string;
-  statement: string;
+const lemmaSchema = z.strictObject({
+  name: z.string(),
+  statement: z.string(),
   /** It was stated for its own sake, and is not just one case of a proof. */
-  general: boolean;
-}
+  general: z.boolean(),
+});
+export type Lemma = z.infer<typeof lemmaSchema>;
 
-export interface Assignment {
-  problem: Problem;
-  statement: string;
-  isRoot: boolean;
-  move: Move;
+/** An assignment without its problem, which each host poses for itself. */
+export const assignmentSchema = z.strictObject({
+  statement: z.string(),
+  isRoot: z.boolean(),
+  move: moveSchema,
   /** For each tactic. */
-  timeMs: number;
-  lemmas: Lemma[];
+  timeMs: z.int().min(1),
+  lemmas: z.array(lemmaSchema),
   /** What `repair` starts from. */
-  failed?: Pick<Candidate, "proof" | "errors">;
-}
+  failed: candidateSchema.omit({ holes: true }).optional(),
+});
+export type Assignment = z.infer<typeof assignmentSchema> & { problem: Problem };
 
 export interface WorkerArgs {
   /** The target of its calls to `lean` and `board`. */

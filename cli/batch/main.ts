@@ -5,12 +5,13 @@ import type { BatchEvent, BatchOptions, BatchSummary, SampleResult } from "../..
 import { shown } from "../../runtime/places.ts";
 import { type AgentFlags, agentOptions } from "../chat/options.ts";
 import { usageLine } from "../chat/view.ts";
-import { onEndingSignals } from "../signals.ts";
+import { endingSignals, type SubmitFlags, splitSubmitFlags } from "../cluster/submitting.ts";
 import { clipped, counted, inert, paint, print, printJson, say } from "../text.ts";
 import { createProgress, tally } from "./progress.ts";
 
 interface BatchFlags
   extends AgentFlags,
+    SubmitFlags,
     Pick<BatchOptions, "out" | "samples" | "concurrency" | "keep" | "shareMemory"> {
   timeout?: number;
   setupTimeout?: number;
@@ -47,7 +48,8 @@ function summaryLines({ total, counts, notRun, skipped, usage, results }: BatchS
 }
 
 export async function batchCommand(file: string, flags: BatchFlags): Promise<number> {
-  const { json, quiet, printConfig, timeout, setupTimeout, checkTimeout, ...rest } = flags;
+  const [submitting, others] = splitSubmitFlags(flags);
+  const { json, quiet, printConfig, timeout, setupTimeout, checkTimeout, ...rest } = others;
   const options = {
     ...agentOptions(rest),
     timeoutMs: inMs(timeout),
@@ -65,19 +67,22 @@ export async function batchCommand(file: string, flags: BatchFlags): Promise<num
       progress.above(() => print(lineOf(event.result, (flags.samples ?? 1) > 1)));
     progress.onEvent(event);
   }
-  const stop = new AbortController();
-  onEndingSignals(() => {
-    onWarning("stopping: the running samples are being sealed");
-    stop.abort();
-  });
-
-  const summary = await runBatch(file, { ...options, signal: stop.signal, onEvent, onWarning }).finally(
-    progress.close,
+  const { stop, leave } = endingSignals(submitting, () =>
+    onWarning("stopping: the running samples are being sealed"),
   );
+  const all = { ...options, signal: stop, onEvent, onWarning };
+  async function run(): Promise<BatchSummary & { jobs?: string[] }> {
+    if (!submitting) return runBatch(file, all);
+    await using cluster = await (await import("../../cluster/dispatcher.ts")).openCluster(submitting);
+    return await (await import("../../runtime/jobs/batch/index.ts")).runBatchOn(cluster, file, all, leave);
+  }
+
+  const summary = await run().finally(progress.close);
   if (json) printJson(summary);
-  else print(...summaryLines(summary));
+  else print(...summaryLines(summary), ...(summary.jobs ?? []).map((job) => `records: ${inert(shown(job))}`));
   if (summary.error) say(`the batch ended early: ${inert(summary.error)}`);
   const left = summary.notRun + summary.counts.error + summary.counts.interrupted;
-  if (left > 0) say(`the same command will run the ${counted(left, "sample")} without a verdict`);
+  if (left > 0 && !leave.aborted)
+    say(`the same command will run the ${counted(left, "sample")} without a verdict`);
   return summary.ok ? 0 : 1;
 }

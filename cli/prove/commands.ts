@@ -1,10 +1,10 @@
 import type { Command } from "commander";
 import { atLeast } from "../chat/commands.ts";
+import { withSubmitFlags } from "../cluster/commands.ts";
 import { exiting, json, seconds, stateDir } from "../flags.ts";
 
 export function addProveCommand(program: Command): void {
-  program
-    .command("prove")
+  withSubmitFlags(program.command("prove"))
     .description("search for a proof of a Lean theorem, and write it once Lean has verified it")
     .argument("<problem>", "a Lean file whose last theorem is proved by sorry, or a folder of them")
     .option("--theorem <name>", "the theorem, if it is not the last")

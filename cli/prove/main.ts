@@ -2,15 +2,14 @@ import { SetupError } from "../../runtime/errors.ts";
 import { shown } from "../../runtime/places.ts";
 import { findProblems, type ProblemFile, writeProof } from "../../runtime/prove/files.ts";
 import { planProve } from "../../runtime/prove/plan.ts";
-import { openProver } from "../../runtime/prove/prover.ts";
 import type { ProofResult, ProveOptions } from "../../runtime/prove/types.ts";
 import { messageOf } from "../../sdk/errors.ts";
-import { onEndingSignals } from "../signals.ts";
+import { endingSignals, type SubmitFlags, splitSubmitFlags } from "../cluster/submitting.ts";
 import { counted, inert, paint, print, printJson, readable, say } from "../text.ts";
 import { drawTree } from "./drawing.ts";
-import { createProgress } from "./progress.ts";
+import { searchHere, searchOnCluster } from "./searching.ts";
 
-interface ProveFlags extends Omit<ProveOptions, "model"> {
+interface ProveFlags extends Omit<ProveOptions, "model">, SubmitFlags {
   model?: string | false;
   theorem?: string;
   out?: string;
@@ -46,7 +45,8 @@ function summary({ problem, theorem, file, solved, stop, reason = "", seconds, t
 }
 
 export async function proveCommand(path: string, flags: ProveFlags): Promise<number> {
-  const { model, theorem, out, json, quiet, printConfig, ...rest } = flags;
+  const [submitting, others] = splitSubmitFlags(flags);
+  const { model, theorem, out, json, quiet, printConfig, ...rest } = others;
   const options: ProveOptions = {
     ...rest,
     model: model || undefined,
@@ -58,25 +58,13 @@ export async function proveCommand(path: string, flags: ProveFlags): Promise<num
     printJson((await planProve(options)).config);
     return 0;
   }
-  const stop = new AbortController();
-  onEndingSignals(() => stop.abort());
-  await using prover = await openProver(
-    options,
-    problems.map(({ text }) => ({ text, theorem })),
-  );
-
-  const reports: Report[] = [];
-  for (const [index, problem] of problems.entries()) {
-    if (stop.signal.aborted && index > 0) break;
-    const label = `${isFolder ? `${index + 1}/${problems.length} ` : ""}${shown(problem.file)}`;
-    const progress = createProgress(process.stderr, label, quiet);
-    const result = await prover
-      .prove({ text: problem.text, theorem }, progress.onEvent, stop.signal)
-      .finally(progress.close);
+  const byPlace: Report[] = [];
+  function onResult(place: number, result: ProofResult): void {
+    const problem = problems[place] as ProblemFile;
     if (result.stop === "invalid" && !isFolder)
       throw new SetupError(`${shown(problem.file)} is no problem: ${result.reason}`);
     const report = saved(problem, result);
-    reports.push(report);
+    byPlace[place] = report;
     if (report.solved && report.others?.length)
       say(
         inert(
@@ -89,17 +77,22 @@ export async function proveCommand(path: string, flags: ProveFlags): Promise<num
           `${shown(problem.file)} was checked as if it were no module, so plain lean may refuse a proof that unfolds what a module hides`,
         ),
       );
-    if (json) continue;
+    if (json) return;
     if (!isFolder) print(...drawTree(report.tree, process.stdout), "");
     if (report.proof && !report.file) print(readable(report.proof));
     print(summary(report));
   }
 
+  const searching = { problems, isFolder, theorem, options, quiet, onResult, ...endingSignals(submitting) };
+  const records = await (submitting ? searchOnCluster(searching, submitting) : searchHere(searching));
+
+  const reports = byPlace.filter(Boolean);
   for (const warning of new Set(reports.flatMap(({ warning }) => warning ?? []))) say(warning);
   const count = reports.filter(({ solved }) => solved).length;
   const solved = count === problems.length;
   if (json)
-    printJson({ solved, proof: null, ...(isFolder ? { problems: reports } : reports[0]), out: prover.out });
+    printJson({ solved, proof: null, ...(isFolder ? { problems: reports } : reports[0]), out: records });
   else if (isFolder) print("", `${count} of ${counted(problems.length, "problem")} proved`);
+  if (submitting && !json) print(`records: ${inert(shown(records))}`);
   return solved && reports.every(({ file }) => file) ? 0 : 1;
 }

@@ -40,6 +40,16 @@ export function createProgress(stream: NodeJS.WriteStream, label: string, quiet 
       }
       draw();
     },
+    show(text: string): void {
+      state = text;
+      draw();
+    },
+    /** For other text on the same screen. */
+    above(write: () => void): void {
+      if (isLive) stream.write(clearLine);
+      write();
+      draw();
+    },
     close(): void {
       clearInterval(timer);
       if (isLive) stream.write(clearLine);

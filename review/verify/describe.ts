@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { counted } from "../../runtime/text.ts";
 import type { Verification } from "./index.ts";
+import type { JobVerification } from "./job.ts";
 
 const maxListed = 20;
 const firstOf = (lines: string[]) =>
@@ -53,4 +54,31 @@ export function describeVerification(result: Verification): string[] {
     ...firstOf(result.uncovered.map((path) => `the seal says nothing of ${join(folder, path)}`)),
   ];
   return details.flatMap((detail) => detail || []);
+}
+
+export function describeJob(result: JobVerification): string[] {
+  const { folder, job, kind, tasks, results, stopped, signer, workers, lost, faults, status } = result;
+  if (faults.length > 0)
+    return firstOf(faults.map(({ file, message }) => `${join(folder, file)}: ${message}`));
+  if (status === "unsealed" && !signer)
+    return [
+      `the ${kind} job ${job} is still open, so nothing vouches for it whole. Its command collects and closes it`,
+    ];
+  return [
+    `${kind} job ${job}: ${counted(tasks, "task")}, ${results} with one result, in ${counted(result.runs, "run")}`,
+    ...(stopped ? [`it ended early: ${stopped}`] : []),
+    "each task's input, output and seals are as its receipt lists them, and each receipt as the closing does",
+    ...(signer ? [`closed and ${describeSigner(signer)}`] : []),
+    ...firstOf(
+      workers.map(
+        ({ name, fingerprint, attempts }) =>
+          `${name} signed ${counted(attempts, "attempt")} with ${fingerprint}`,
+      ),
+    ),
+    ...firstOf(
+      lost.map(
+        ({ task, worker }) => `an attempt at task ${task} never came back: its records are on ${worker}`,
+      ),
+    ),
+  ];
 }

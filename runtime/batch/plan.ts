@@ -1,18 +1,18 @@
-/** From tasks and options to what a batch will do, and what its samples may see. It changes nothing. */
+/** From tasks and options to what a batch will do. It changes nothing. */
 import { existsSync } from "node:fs";
-import { dirname, isAbsolute, join, normalize, parse, relative, resolve } from "node:path";
+import { dirname, join, parse, resolve } from "node:path";
 import { sectionNames } from "../../agents/loop/interface.ts";
 import { sha256 } from "../../kernel/audit/payload.ts";
-import { isSystemPath } from "../../kernel/sandbox/view.ts";
-import { type Plan, planChat, type Surroundings, surroundingsOf } from "../chat/plan.ts";
+import { mainRole, ownSections, planChat, type Surroundings, surroundingsOf } from "../chat/plan.ts";
+import type { AgentOptions } from "../chat/types.ts";
 import { SetupError } from "../errors.ts";
-import { contains, namesOf, realPath, shown } from "../places.ts";
-import { fromHome } from "../settings/file.ts";
+import { contains, realPath, shown } from "../places.ts";
 import { reachesOf, writableBy } from "../settings/paths.ts";
 import { requireGit } from "./git.ts";
 import { readOptions } from "./options.ts";
 import { readTasks, type Source, type Task } from "./tasks.ts";
-import type { BatchOptions, BatchTask } from "./types.ts";
+import type { BatchOptions, BatchTask, SampleResult } from "./types.ts";
+import { isSeenByCommands, viewFor } from "./view.ts";
 import { borrowsGit } from "./workspaces.ts";
 
 const maxSamples = 1_000_000;
@@ -24,7 +24,7 @@ function outFolder(file: string | undefined, written: string | undefined, around
   const refuse = (why: string) => new SetupError(`${shown(out)} ${why}. Name another folder with --out.`);
   if (contains(around.stateFolder, out)) throw refuse("lies in the state folder, where no agent may work");
   if (contains(out, around.stateFolder)) throw refuse("holds the state folder");
-  if (isSystemPath(out) || around.settings.toolchains?.some((folder) => contains(realPath(folder), out)))
+  if (isSeenByCommands(out, around.settings))
     throw refuse("is shown to every command, so samples would see each other");
   return out;
 }
@@ -68,45 +68,52 @@ function warnOfHistory(file: string, tasks: Task[], warn?: (text: string) => voi
 }
 
 /** What makes two samples of one task comparable. */
-function describeAgent({ brief, agent, modelName }: Plan) {
-  const sections = { role: agent.roles[brief.role]?.prompt, ...agent.sections, ...brief.sections };
+function describeAgent(around: Surroundings, options: AgentOptions, model: string): Pick<SampleResult, "model" | "role" | "systemPromptDigest"> {
+  const { name, role } = mainRole(around, options);
+  const sections = { role: role.prompt, ...around.settings.prompt, ...ownSections(options) };
   // Results that were stored before there was a memory section have digests without it.
   const own = sectionNames
     .filter((name) => name !== "memory" || name in sections)
     .map((name) => sections[name]);
   const systemPromptDigest = own.some((text) => text !== undefined) ? sha256(JSON.stringify(own)) : undefined;
-  return { model: modelName, role: brief.role, systemPromptDigest };
+  return { model, role: name, systemPromptDigest };
 }
 
 /** An id may hold anything, so only the digest tells names apart. */
 const folderName = (id: string, sample: number) =>
   `${id.replace(/[^A-Za-z0-9]+/g, "_").slice(0, 40)}-${sha256(JSON.stringify(id)).slice(0, 16)}-${sample}`;
 
+/** For samples that other hosts run, whose models and tools this one need not have. */
+interface Elsewhere {
+  around: Surroundings;
+  model: string;
+  hidden: string[];
+}
+
 export type BatchPlan = Awaited<ReturnType<typeof planBatch>>;
 
 /** Throws a `SetupError` for bad tasks, options or settings. */
-export async function planBatch(given: string | readonly BatchTask[], batchOptions: BatchOptions) {
+export async function planBatch(
+  given: string | readonly BatchTask[],
+  batchOptions: BatchOptions,
+  elsewhere?: Elsewhere,
+) {
   const own = readOptions(batchOptions);
   const options = own.agentOptions;
   const tasks = readTasks(given);
   if (tasks.length * own.samples > maxSamples)
     throw new SetupError(`a batch has at most ${maxSamples} samples. Lower --samples, or split the tasks.`);
   const file = typeof given === "string" ? resolve(given) : undefined;
-  const loaded = await surroundingsOf(options);
-  const { project, stateFolder, settings, keyFiles } = loaded;
+  const loaded = elsewhere?.around ?? (await surroundingsOf(options));
+  const { project, stateFolder, settings } = loaded;
   const out = outFolder(file, own.out, loaded);
   const scratch = join(out, ".scratch");
 
-  const absolute = (written: string) => resolve(project, fromHome(written));
-  const { read = [], write = [], except = [] } = settings.grants ?? {};
   // The tasks hold the checks, and `out` the other samples.
-  const unseen = [...except.map(absolute), out, ...(file ? [file] : [])];
-  const hidden = [...unseen, ...keyFiles, stateFolder].flatMap(namesOf);
-  const inEveryCopy = except
-    .map((path) => normalize(fromHome(path)).replace(/\/$/, ""))
-    .filter((path) => !isAbsolute(path) && !/^\.\.(\/|$)/.test(path));
-  // Resolved against a copy, these would lead to its neighbours, or through its links.
-  const grants = { ...settings.grants, read: read.map(absolute), write: write.map(absolute) };
+  const { absolute, hidden, hiddenIn, surroundings } = viewFor(loaded, [
+    ...[out, ...(file ? [file] : [])],
+    ...(elsewhere?.hidden ?? []),
+  ]);
   const [, ...writable] = writableBy(project, settings);
   const inOut = [...reachesOf(settings).flatMap(({ read = [] }) => read.map(absolute)), ...writable].find(
     (path) => contains(out, realPath(path)),
@@ -121,24 +128,13 @@ export async function planBatch(given: string | readonly BatchTask[], batchOptio
 
   if (file) warnOfHistory(file, tasks, options.onWarning);
 
-  /** What is not copied, relative to the workspace. */
-  const hiddenIn = ({ from, isLocal }: Source) => [
-    ...inEveryCopy,
-    ...hidden.filter((path) => isLocal && contains(from, path)).map((path) => relative(from, path)),
-  ];
-  const surroundings = (copy: string, source?: Source): Surroundings => ({
-    ...loaded,
-    project: copy,
-    origin: project,
-    settings: {
-      ...settings,
-      grants: { ...grants, except: [...(source ? hiddenIn(source) : inEveryCopy), ...unseen] },
-    },
-  });
-
   return {
-    ...{ ...own, tasks, out, scratch, surroundings, hiddenIn },
-    agent: describeAgent(planChat(surroundings(scratch), options, {})),
+    ...{ ...own, tasks, out, scratch, stateFolder, surroundings, hiddenIn },
+    agent: describeAgent(
+      loaded,
+      options,
+      elsewhere?.model ?? planChat(surroundings(scratch), options, {}).modelName,
+    ),
     copyOf: ({ id }: Task, sample: number) =>
       join(own.keep ? join(out, "copies") : scratch, folderName(id, sample)),
   };

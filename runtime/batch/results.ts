@@ -11,7 +11,7 @@ import type { SampleResult } from "./types.ts";
 
 const count = z.number();
 /** What resuming needs of a line. */
-const storedSchema = z.object({
+export const storedSchema = z.object({
   v: z.literal(1),
   id: z.string(),
   sample: z.int().min(1),

@@ -18,7 +18,7 @@ import type { CommandOutcome, SampleResult, SampleStatus } from "./types.ts";
 import type { Workspaces } from "./workspaces.ts";
 
 export interface SampleContext {
-  plan: Omit<BatchPlan, "tasks">;
+  plan: Omit<BatchPlan, "tasks" | "out" | "samples" | "concurrency" | "stateFolder" | "hiddenIn">;
   workspaces: Workspaces;
   signal: AbortSignal;
   onEvent(event: ChatEvent): void;
@@ -109,16 +109,22 @@ async function work(task: Task, copy: string, result: SampleResult, context: Sam
   return succeeded(result.check) ? "passed" : "failed";
 }
 
+export const blankResult = (
+  { id, digest }: Task,
+  sample: number,
+  agent: BatchPlan["agent"],
+): SampleResult => ({
+  ...{ v: 1, id, sample, status: "error", answer: "", patch: "", omitted: [] },
+  ...{ usage: noUsage, seconds: 0, ...agent, taskDigest: digest },
+});
+
 /** Never throws: whatever goes wrong is the result's `error`. */
 export async function runSample(task: Task, sample: number, context: SampleContext): Promise<SampleResult> {
   const { plan, workspaces, signal } = context;
   const { onWarning } = plan.agentOptions;
   const began = performance.now();
   const copy = plan.copyOf(task, sample);
-  const result: SampleResult = {
-    ...{ v: 1, id: task.id, sample, status: "error", answer: "", patch: "", omitted: [] },
-    ...{ usage: noUsage, seconds: 0, ...plan.agent, taskDigest: task.digest },
-  };
+  const result = blankResult(task, sample, plan.agent);
   let status: SampleStatus;
   try {
     await removeFolder(copy);

@@ -81,6 +81,8 @@ export interface SampleResult {
   commandsOut?: string;
   /** With `keep`. */
   copy?: string;
+  /** With `--temporal`: the host and process that ran it. */
+  worker?: string;
 }
 
 export type BatchEvent =

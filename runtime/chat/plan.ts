@@ -19,7 +19,7 @@ import { newRunId } from "../run.ts";
 import { asked } from "../settings/ask.ts";
 import { keyVariablesOf } from "../settings/file.ts";
 import { type LoadedSettings, loadSettings, projectFolder } from "../settings/load.ts";
-import { chooseModels, keyVariable } from "../settings/models.ts";
+import { chooseModels, keyVariable, temporalKeyVariable } from "../settings/models.ts";
 import { builtinRoles } from "../settings/roles.ts";
 import type { Settings } from "../settings/schema.ts";
 import { type LoadedTool, loadTools } from "../tools/load.ts";
@@ -46,11 +46,21 @@ export interface Surroundings extends LoadedSettings {
   origin?: string;
 }
 
-export async function surroundingsOf(options: AgentOptions): Promise<Surroundings> {
+/** With no tool loaded. */
+export function bareSurroundings(options: AgentOptions): Surroundings {
   const [project, stateFolder] = [projectFolder(options.project), stateFolderOf(options)];
   const { onWarning = () => {} } = options;
-  const around = { project, stateFolder, ...loadSettings(project, stateFolder, options.settings, onWarning) };
-  return { ...around, tools: await loadTools(around, onWarning) };
+  return {
+    project,
+    stateFolder,
+    tools: [],
+    ...loadSettings(project, stateFolder, options.settings, onWarning),
+  };
+}
+
+export async function surroundingsOf(options: AgentOptions): Promise<Surroundings> {
+  const around = bareSurroundings(options);
+  return { ...around, tools: await loadTools(around, options.onWarning) };
 }
 
 /** A misspelt name would take a tool from a role in silence. */
@@ -79,6 +89,9 @@ export function mainRole({ settings }: Surroundings, options: Pick<AgentOptions,
   return { name, role, roles, tools };
 }
 
+export const ownSections = ({ systemPrompt }: AgentOptions) =>
+  systemPrompt === undefined ? undefined : { identity: systemPrompt, practice: "" };
+
 function mainBrief(around: Surroundings, options: AgentOptions) {
   const { settings } = around;
   const { name, role, roles, tools } = mainRole(around, options);
@@ -95,8 +108,7 @@ function mainBrief(around: Surroundings, options: AgentOptions) {
     model: main,
     maxTurns: options.maxTurns ?? base.maxTurns,
     thinking: options.thinking ?? base.thinking,
-    sections:
-      options.systemPrompt === undefined ? undefined : { identity: options.systemPrompt, practice: "" },
+    sections: ownSections(options),
   };
   return { brief, endpoints, roles: { ...roles, [name]: { ...role, model: role.model && main } } };
 }
@@ -110,7 +122,7 @@ export function requireSound({ project, stateFolder, settings }: Surroundings, o
     throw new SetupError(
       `the project lies in the state folder ${shown(stateFolder)}, which agents may not see. Move one of them.`,
     );
-  const keys = [keyVariable, ...keyVariablesOf(settings)];
+  const keys = [keyVariable, temporalKeyVariable, ...keyVariablesOf(settings)];
   const passed = settings.env?.find((name) => keys.includes(name));
   if (passed)
     throw new SetupError(`"env" in the settings lists ${passed}, a key, which no command may have.`);

@@ -52,7 +52,7 @@ function requireSound(settings: Settings, guarded: Guarded, keyFiles: string[]):
 }
 
 /** A run sends that key to the server of its main model if that has none, and here a member chooses the model. */
-function requireOneServerForUsualKey({ models = {} }: Settings): void {
+export function requireOneServerForUsualKey({ models = {} }: Settings): void {
   const users = Object.entries(models).filter(
     ([, endpoint]) => withUsualKey(endpoint).keyEnv === keyVariable,
   );
@@ -63,15 +63,17 @@ function requireOneServerForUsualKey({ models = {} }: Settings): void {
     );
 }
 
+export function withChosenModel(settings: Settings, flags: ModelChoice): Settings {
+  if ((flags.baseUrl ?? flags.model ?? flags.contextWindow) === undefined) return settings;
+  const { main, endpoints } = chooseModels(settings, flags, []);
+  return { ...settings, model: main, models: { ...settings.models, ...endpoints } };
+}
+
 /** Throws a `SetupError` if they, or the place of the state folder `root`, would let one project see another or a key. */
 export function operatorSettings(flags: SettingsFlags, root: string) {
   const file = resolve(flags.settings ?? userSettingsFile());
   const read = flags.settings !== undefined || existsSync(file) ? readSettings(file, dirname(file)) : {};
-  const chosen =
-    (flags.baseUrl ?? flags.model ?? flags.contextWindow) !== undefined && chooseModels(read, flags, []);
-  const settings: Settings = chosen
-    ? { ...read, model: chosen.main, models: { ...read.models, ...chosen.endpoints } }
-    : read;
+  const settings = withChosenModel(read, flags);
   // Of the file, since a model that the flags replace still has its key on the disk.
   const keyFiles = keyFilesOf(read, file);
   const privateFiles = [...keyFiles, file, ...(flags.config ? [resolve(flags.config)] : [])];

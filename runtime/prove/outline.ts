@@ -6,7 +6,7 @@ import { lemmaName } from "./source.ts";
 import { type Goal, lemmasIn, needsOf, oneLine, type Step, stepsOf, type Tree } from "./tree.ts";
 import type { Outline, OutlineStep } from "./types.ts";
 
-export function outlineOf(problem: Problem, tree: Tree): Outline[] {
+export function outlineOf(problem: Pick<Problem, "theorem">, tree: Tree): Outline[] {
   const seen = new Set<Goal>();
 
   function ofStep(step: Step, proof?: string): OutlineStep {

@@ -25,12 +25,20 @@ function modelsFor(settings: Settings, options: ProveOptions) {
   return undefined;
 }
 
+export function requirePolicy(file: string): void {
+  if (!existsSync(file))
+    throw new SetupError(
+      `the policy "${file}" is no file and no built-in. ${suggest(file, builtinPolicies.keys())}`,
+    );
+}
+
+export function requireFewWorkers(workers: number): void {
+  if (workers > mostWorkers) throw new SetupError(`--workers can be at most ${mostWorkers}.`);
+}
+
 function policyProgram(policy: string) {
   if (builtinPolicies.has(policy)) return undefined;
-  if (!existsSync(policy))
-    throw new SetupError(
-      `the policy "${policy}" is no file and no built-in. ${suggest(policy, builtinPolicies.keys())}`,
-    );
+  requirePolicy(policy);
   return { use: resolve(policy), isolation: "isolate" };
 }
 
@@ -43,7 +51,7 @@ export async function planProve(options: ProveOptions, spent = 0, given?: Settin
   const settings =
     given ?? loadSettings(projectFolder(options.project), stateFolder, options.settings, warn).settings;
   const workers = options.workers ?? Math.min(4, availableParallelism());
-  if (workers > mostWorkers) throw new SetupError(`--workers can be at most ${mostWorkers}.`);
+  requireFewWorkers(workers);
   const own = policyProgram(policy);
   const models = modelsFor(settings, options);
   // Nobody is there to approve, and to go on unasked would ignore the setting.
@@ -87,5 +95,7 @@ export async function planProve(options: ProveOptions, spent = 0, given?: Settin
   };
   // A module may import from the composition's folder, so that must be the policy's own.
   const file = own && join(own.use, "../--print-config");
-  return { config, file, stateFolder, workers, policy, model: options.relay?.model ?? models?.main };
+  const { policyCode: code } = options;
+  const modules = new Map(own && code !== undefined ? [[own.use, { code }]] : []);
+  return { config, file, modules, stateFolder, workers, policy, model: options.relay?.model ?? models?.main };
 }

@@ -9,7 +9,7 @@ import { lock } from "../lock.ts";
 import { stateFolderOf } from "../places.ts";
 import type { Settings } from "../settings/schema.ts";
 import { serveBoard } from "./board.ts";
-import { createCrew } from "./crew.ts";
+import { type Crew, createCrew } from "./crew.ts";
 import { outlineOf } from "./outline.ts";
 import { planProve, programs } from "./plan.ts";
 import { builtinPolicies, confinedPolicy } from "./policy.ts";
@@ -19,6 +19,14 @@ import type { Outline, Posed, ProofResult, ProveOptions, SearchEvent } from "./t
 
 /** A tree belongs to a text, wherever its file lies. */
 export const searchId = ({ text, theorem }: Posed) => sha256(JSON.stringify([text, theorem ?? null]));
+
+const nameOf = (posed: Posed) => `problem-${searchId(posed).slice(0, 16)}`;
+
+/** For a search whose moves this run does not make alone. With no slot, it only verifies the stored tree. */
+export interface Staffing {
+  slots: number;
+  crew?(own: Crew): Crew;
+}
 
 type Ending = Pick<ProofResult, "stop" | "reason">;
 
@@ -67,9 +75,16 @@ export async function openProver(options: ProveOptions, problems: Posed[], setti
 
   let latestTree = (): Outline[] => [];
 
-  async function search(posed: Posed, emit: (event: SearchEvent) => void, stop: AbortSignal) {
-    const id = searchId(posed);
-    const name = `problem-${id.slice(0, 16)}`;
+  const crewFor = (problem: string) =>
+    createCrew(context, board, { problem, model: plan.model }, `search-${++searches}`);
+
+  async function search(
+    posed: Posed,
+    emit: (event: SearchEvent) => void,
+    stop: AbortSignal,
+    staffing?: Staffing,
+  ) {
+    const [id, name] = [searchId(posed), nameOf(posed)];
     let problem: Problem;
     try {
       problem = await lean.call<Problem>("pose", name, posed, { signal: stop });
@@ -97,9 +112,8 @@ export async function openProver(options: ProveOptions, problems: Posed[], setti
             ? "resuming, and checking what is stored"
             : "nothing is stored, so the search begins",
       });
-    const crew = held.use(
-      createCrew(context, board, { problem: name, model: plan.model }, `search-${++searches}`),
-    );
+    const own = held.use(crewFor(name));
+    const crew = held.use(staffing?.crew?.(own)) ?? own;
     const late = AbortSignal.timeout(Math.ceil(timeout * 1000));
     const ending = await runSearch({
       ...{
@@ -110,7 +124,7 @@ export async function openProver(options: ProveOptions, problems: Posed[], setti
         crew,
         policy,
         emit,
-        workers: plan.workers,
+        workers: staffing?.slots ?? plan.workers,
         signal: AbortSignal.any([stop, late]),
       },
       attempts: plan.model === undefined ? 0 : attempts,
@@ -135,11 +149,24 @@ export async function openProver(options: ProveOptions, problems: Posed[], setti
     out,
     /** Of the latest search, as it stands. */
     tree: () => latestTree(),
-    async prove(posed: Posed, emit: (event: SearchEvent) => void, signal: AbortSignal): Promise<ProofResult> {
+    async prove(
+      posed: Posed,
+      emit: (event: SearchEvent) => void,
+      signal: AbortSignal,
+      staffing?: Staffing,
+    ): Promise<ProofResult> {
       const [began, before] = [performance.now(), totals.spent];
-      const found = await Promise.race([search(posed, emit, signal), lost]);
+      const found = await Promise.race([search(posed, emit, signal, staffing), lost]);
       const seconds = Math.round((performance.now() - began) / 100) / 10;
       return { solved: false, proof: null, seconds, tokens: totals.spent - before, tree: [], ...found };
+    },
+    /** For making the moves of a search that another run leads. */
+    async assist(posed: Posed, signal: AbortSignal) {
+      const problem = await Promise.race([
+        lean.call<Problem>("pose", nameOf(posed), posed, { signal }),
+        lost,
+      ]);
+      return { problem, crew: crewFor(nameOf(posed)), lost };
     },
     [Symbol.asyncDispose]: () => cleanUp.disposeAsync(),
   };

@@ -3,7 +3,7 @@ import { mentions, signature } from "../../agents/prover/interface.ts";
 import type { Problem } from "../../services/lean/interface.ts";
 import { type Goal, lemmasIn, type Step, type Tree } from "./tree.ts";
 
-export function lemmaName({ theorem }: Problem, goal: number): string {
+export function lemmaName({ theorem }: Pick<Problem, "theorem">, goal: number): string {
   const stem = theorem
     .split(".")
     .at(-1)

@@ -1,8 +1,7 @@
-import type * as z from "zod";
 import { erase, openInState } from "../database.ts";
 import { SetupError } from "../errors.ts";
 import { shown } from "../places.ts";
-import { type Goal, goalSchema, type Step, stepSchema, type Tree } from "./tree.ts";
+import { type Goal, type Snapshot, type Step, type Tree, treeSchema } from "./tree.ts";
 
 /** Never change one that has been released. */
 const migrations = [
@@ -24,24 +23,16 @@ export function openStore(stateFolder: string) {
   const database = openInState(stateFolder, "proofs.db", migrations);
   const run = (sql: string, ...values: unknown[]) => void database.prepare(sql).run(...values);
 
-  function rows<Row extends { id: number }>(table: string, search: string, schema: z.ZodType<Row>): Row[] {
-    const bodies = database
+  const rows = (table: string, search: string): unknown[] =>
+    database
       .prepare(`SELECT body FROM ${table} WHERE search = ? ORDER BY id`)
       .pluck()
-      .all(search);
-    return bodies.map((body, place) => {
-      const row = schema.parse(JSON.parse(String(body)));
-      if (row.id !== place) throw new Error("a row is missing");
-      return row;
-    });
-  }
+      .all(search)
+      .map((body) => JSON.parse(String(body)));
 
   function read(search: string): Tree {
     try {
-      const tree = { goals: rows("goals", search, goalSchema), steps: rows("steps", search, stepSchema) };
-      const named = tree.steps.flatMap((step) => [step, ...step.holes]);
-      if (named.some(({ goal }) => !tree.goals[goal])) throw new Error("a goal is missing");
-      return tree;
+      return treeSchema.parse({ goals: rows("goals", search), steps: rows("steps", search) });
     } catch {
       throw new SetupError(
         `its tree in ${shown(database.name)} is damaged. Leave --resume out to begin again.`,
@@ -49,7 +40,7 @@ export function openStore(stateFolder: string) {
     }
   }
 
-  return {
+  const store = {
     tokens: (search: string): number =>
       Number(database.prepare("SELECT tokens FROM searches WHERE id = ?").pluck().get(search) ?? 0),
     spend: (search: string, tokens: number) =>
@@ -72,5 +63,16 @@ export function openStore(stateFolder: string) {
       };
     },
     [Symbol.dispose]: () => void database.close(),
+  };
+  return {
+    ...store,
+    snapshot: (search: string): Snapshot => ({ tree: read(search), tokens: store.tokens(search) }),
+    /** Takes the place of an earlier tree of the same problem. */
+    adopt(search: string, problem: string, { tree, tokens }: Snapshot): void {
+      database.transaction(() => {
+        store.open(search, problem, false).save(tree.goals, tree.steps);
+        store.spend(search, tokens);
+      })();
+    },
   };
 }

@@ -42,6 +42,19 @@ export interface Tree {
   steps: Step[];
 }
 
+export const treeSchema = z
+  .strictObject({ goals: z.array(goalSchema), steps: z.array(stepSchema) })
+  .refine(
+    ({ goals, steps }) =>
+      [goals, steps].every((rows) => rows.every(({ id }, place) => id === place)) &&
+      steps.flatMap((step) => [step, ...step.holes]).every(({ goal }) => goals[goal]),
+    "a goal or a step is missing",
+  );
+
+/** A search as it passes between hosts. Its proofs are claims until `recheck` has passed them. */
+export const snapshotSchema = z.strictObject({ tree: treeSchema, tokens: id });
+export type Snapshot = z.infer<typeof snapshotSchema>;
+
 export const isOpen = (goal: Goal): boolean => !goal.proof && goal.counterexample === undefined;
 export const stepsOf = ({ steps }: Tree, { id }: Goal): Step[] => steps.filter(({ goal }) => goal === id);
 

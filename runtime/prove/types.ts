@@ -16,6 +16,8 @@ export interface ProveOptions
   attempts?: number;
   /** A built-in's name, or a module's path. */
   policy?: string;
+  /** That module's code, if another host has bundled it. */
+  policyCode?: string;
   resume?: boolean;
   /** Stands in for the model service, so that a search can spend another run's budget. */
   relay?: { model: string; complete(request: unknown, signal: AbortSignal): Promise<Completion> };

@@ -5,6 +5,7 @@ import { SetupError } from "../errors.ts";
 import type { Settings } from "./schema.ts";
 
 export const keyVariable = "NUCLEUS_API_KEY";
+export const temporalKeyVariable = "TEMPORAL_API_KEY";
 
 export interface ModelChoice {
   model?: string;

@@ -53,7 +53,7 @@ export function choicesOf(settings: Settings, ceiling: Ceiling): Choices {
   return { models, roles: [...new Set([usualRole(settings), ...Object.keys(roles)])], presets: [...presets] };
 }
 
-function whatIsOver(settings: Settings, ceiling: Ceiling, wanted: Wanted, tokens: number): string[] {
+export function whatIsOver(settings: Settings, ceiling: Ceiling, wanted: Wanted, tokens: number): string[] {
   const { models, roles } = choicesOf(settings, ceiling);
   const { hosts = [], fetch = [] } = ceiling.grants ?? {};
   const beyond = (key: "hosts" | "fetch", allowed: string[]) =>

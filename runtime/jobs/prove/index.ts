@@ -1,0 +1,161 @@
+/** `nucleus prove --temporal`: workers search, and this host's own Lean has the last word. */
+import { existsSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { bareSurroundings, type Surroundings } from "../../chat/plan.ts";
+import { Refused } from "../../errors.ts";
+import { lock } from "../../lock.ts";
+import { realPath } from "../../places.ts";
+import type { ProblemFile } from "../../prove/files.ts";
+import { outlineOf } from "../../prove/outline.ts";
+import { requireFewWorkers, requirePolicy } from "../../prove/plan.ts";
+import { builtinPolicies } from "../../prove/policy.ts";
+import { openProver, searchId } from "../../prove/prover.ts";
+import { openStore } from "../../prove/store.ts";
+import { lemmasIn } from "../../prove/tree.ts";
+import type { ProofResult, ProveOptions, SearchEvent } from "../../prove/types.ts";
+import { follow, leftRunning, type Returned } from "../follow.ts";
+import type { ProveTerms } from "../format.ts";
+import { requireUnseen } from "../host.ts";
+import { modelNameOf } from "../needs.ts";
+import { createJob, findOpenJob, requireFewTasks } from "../submit.ts";
+import type { Cluster } from "../transport.ts";
+import { type SearchInput, type SearchOutput, searchOutputSchema } from "./shapes.ts";
+import { savedSearch } from "./work.ts";
+
+const usualWorkers = 4;
+const leastSecondsToVerify = 600;
+
+export interface ProveCaller {
+  theorem?: string;
+  /** Ends the job. */
+  stop: AbortSignal;
+  /** Ends only this command. */
+  leave: AbortSignal;
+  /** Of the whole job. */
+  onCounts(counts: { running: number; done: number }): void;
+  /** Of its only problem, if it has just one. */
+  onEvent(event: SearchEvent): void;
+  onResult(problem: number, result: ProofResult & { worker?: string }): void;
+}
+
+async function policyFor(policy: string | undefined, stateFolder: string): Promise<ProveTerms["policy"]> {
+  if (policy === undefined || builtinPolicies.has(policy)) return policy;
+  requirePolicy(policy);
+  const [module, { bundleUserModule }] = [realPath(resolve(policy)), await import("../../modules.ts")];
+  return { code: (await bundleUserModule(module, dirname(module), [stateFolder])).code };
+}
+
+/** The budget is shared out evenly, since no kernel sees all the searches. */
+async function termsFor({ settings, stateFolder }: Surroundings, options: ProveOptions, problems: number) {
+  const { noModel, baseUrl, timeout, tacticTimeout, attempts, workers = usualWorkers, leanProject } = options;
+  requireFewWorkers(workers);
+  const tokens = options.maxTokens ?? settings.grants?.tokens;
+  const ofModel = {
+    ...{ model: modelNameOf(settings, options.model), baseUrl, ask: settings.ask },
+    grants: { tokens: tokens && Math.floor(tokens / problems) },
+  };
+  return {
+    kind: "prove",
+    needs: {
+      ...{ tools: [], without: [], ...(!noModel && ofModel) },
+      leanProject: leanProject && realPath(resolve(leanProject)),
+    },
+    options: { noModel, timeout, tacticTimeout, attempts },
+    workers,
+    policy: await policyFor(options.policy, stateFolder),
+  } satisfies ProveTerms;
+}
+
+/** Gives the folder of the job's records, and why it ended early. Throws `Refused` if a worker has refused it. */
+export async function proveOn(
+  cluster: Cluster,
+  problems: ProblemFile[],
+  options: ProveOptions,
+  caller: ProveCaller,
+) {
+  const { theorem, leave } = caller;
+  const { onWarning: say = () => {} } = options;
+  const around = bareSurroundings(options);
+  const { stateFolder, settings } = around;
+  requireUnseen(cluster.shared, settings, "Name another folder with --shared.");
+  requireFewTasks(problems.length, "problem");
+  const terms = await termsFor(around, options, problems.length);
+  const ids = problems.map(({ text }) => searchId({ text, theorem }));
+  const desk = { stateFolder, about: JSON.stringify(ids) };
+
+  await using held = new AsyncDisposableStack();
+  held.defer(
+    await lock(stateFolder + desk.about, "another run is searching for these proofs. End that one first."),
+  );
+  const earlier = await findOpenJob(desk, terms);
+  const store = held.use(openStore(stateFolder));
+  const timeout = Math.max(options.timeout ?? 0, leastSecondsToVerify);
+  const { stateDir, leanProject, onWarning } = options;
+  const own = { stateDir, leanProject, onWarning, timeout, noModel: true, resume: true, workers: 1 };
+  const verifier = held.use(await openProver(own, [], settings));
+
+  const noticed = new Set<string>();
+  async function judge({ text }: ProblemFile, returned: Returned<SearchOutput>): Promise<ProofResult> {
+    const unsolved = { solved: false, proof: null, seconds: 0, tokens: 0, tree: [], stop: "failed" as const };
+    if ("fault" in returned) return { ...unsolved, reason: returned.fault };
+    const { snapshot, notices, ...said } = returned.output;
+    for (const notice of notices.filter((one) => !noticed.has(one))) say(`${returned.worker}: ${notice}`);
+    for (const notice of notices) noticed.add(notice);
+    store.adopt(searchId({ text, theorem }), text, snapshot);
+    if (said.stop !== "proved" && !snapshot.tree.goals[0]?.proof)
+      return { ...unsolved, ...said, tree: outlineOf({ theorem: said.theorem ?? "" }, snapshot.tree) };
+    const found = await verifier.prove({ text, theorem }, () => {}, leave, { slots: 0 });
+    const cost = { seconds: Math.round((said.seconds + found.seconds) * 10) / 10, tokens: said.tokens };
+    if (found.stop !== "exhausted") return { ...found, ...cost };
+    const reason = `the worker ${returned.worker} sent a proof that this host's Lean does not accept`;
+    return { ...found, ...cost, stop: "failed", reason };
+  }
+
+  if (earlier) say(`collecting the job ${earlier.id}, which an earlier command submitted`);
+  const job =
+    earlier ??
+    (await createJob(desk, cluster.shared, terms, async (shared) =>
+      problems.map(({ file, text }) => {
+        const key = searchId({ text, theorem });
+        const stored = options.resume ? store.snapshot(key) : undefined;
+        const input: SearchInput = { text, theorem, earlier: stored?.tree.goals.length ? stored : undefined };
+        return { name: file, key, input: shared.put(input) };
+      }),
+    ));
+  if (!job) throw new Error("there is no problem to prove");
+
+  const counts = { running: 0, done: 0 };
+  const stop = new AbortController();
+  caller.stop.addEventListener("abort", () => stop.abort("it was stopped"));
+  if (caller.stop.aborted) stop.abort("it was stopped");
+  let shownAt = 0;
+  const ending = await follow(job, {
+    ...{ dispatcher: cluster.dispatcher, outputs: searchOutputSchema, stop: stop.signal, leave, say },
+    onStarted: () => caller.onCounts({ ...counts, running: ++counts.running }),
+    async onResult(task, returned) {
+      const result = await judge(problems[task] as ProblemFile, returned);
+      if (leave.aborted) return;
+      caller.onCounts({ running: --counts.running, done: ++counts.done });
+      caller.onResult(task, { ...result, worker: "worker" in returned ? returned.worker : undefined });
+    },
+    onPoll() {
+      if (job.total > 1 || counts.done > 0 || Date.now() - shownAt < 1000) return;
+      shownAt = Date.now();
+      const { tree } = savedSearch(job.shared, 0) ?? {};
+      if (!tree) return;
+      const moves = tree.goals.reduce((sum, { tried }) => sum + tried.length, 0);
+      caller.onEvent({
+        type: "round",
+        goals: tree.goals.length,
+        lemmas: lemmasIn(tree).length,
+        moves,
+        running: [],
+      });
+    },
+  });
+  await verifier[Symbol.asyncDispose]();
+  if (!ending) return { out: job.folder.root, stopped: leftRunning(job) };
+  await job.close(ending.stopped, existsSync(verifier.out) ? verifier.out : undefined);
+  if (ending.refused && counts.done === 0) throw new Refused(ending.stopped);
+  return { out: job.folder.root, stopped: ending.stopped };
+}
