@@ -2,6 +2,7 @@ import { availableParallelism, cpus, release } from "node:os";
 import { Argument, Command, InvalidArgumentError } from "commander";
 import { findCgroups } from "../kernel/sandbox/cgroups.ts";
 import { usesCgroups } from "../runtime/host.ts";
+import { clusterTable, measureCluster } from "./cluster.ts";
 import { type Row, rows } from "./rows.ts";
 import { measureServing, servingTable } from "./serve/main.ts";
 import { median } from "./timing.ts";
@@ -13,9 +14,10 @@ function wholeNumber(text: string): number {
 
 const command = new Command("npm run bench --")
   .addArgument(
-    new Argument("[rows...]", "only these rows; serve runs only if it is named").choices([
+    new Argument("[rows...]", "only these rows; serve and cluster run only if they are named").choices([
       ...rows.map(({ name }) => name),
       "serve",
+      "cluster",
     ]),
   )
   .option("--rounds <count>", "how often each side is measured, in turn", wholeNumber, 5)
@@ -56,6 +58,7 @@ for (const row of rows)
   if (command.args.length === 0 || command.args.includes(row.name)) results.push(await measure(row));
 
 const serve = command.args.includes("serve") ? await measureServing(flags.conversations) : undefined;
+const cluster = command.args.includes("cluster") ? await measureCluster() : undefined;
 
 const host = {
   cpu: `${availableParallelism()} × ${cpus()[0]?.model}`,
@@ -76,7 +79,7 @@ function printTable(table: string[][]): void {
     );
 }
 
-if (flags.json) console.log(JSON.stringify({ host, results, serve }, null, 2));
+if (flags.json) console.log(JSON.stringify({ host, results, serve, cluster }, null, 2));
 else {
   const figure = (value: number) => String(Number(value.toPrecision(value > 1 && value < 1.1 ? 4 : 3)));
   const verdict = (target?: number, met?: unknown) => (target ? `${target}× ${met ? "met" : "missed"}` : "");
@@ -100,6 +103,7 @@ else {
   );
   if (results.length > 0) printTable(table);
   if (serve) printTable(servingTable(serve));
+  if (cluster) printTable(clusterTable(cluster));
 }
 process.exitCode =
   flags.check && [...results, ...(serve?.figures ?? [])].some(({ mustMet }) => mustMet === false) ? 1 : 0;

@@ -55,7 +55,7 @@ export function reachOf({ temporal: address, namespace, taskQueue = "nucleus" }:
     keyFiles: keyFile ? [resolve(keyFile)] : [],
     unreachable: (error: unknown) =>
       new SetupError(
-        `Temporal at ${address} cannot be used ${tls ? "with" : "without"} TLS: ${reasonOf(error)}. Check the address, the namespace and the TEMPORAL_ variables. nucleus setup temporal shows how to start a server.`,
+        `Temporal at ${address} cannot be used (TLS is ${tls ? "on" : "off"}): ${reasonOf(error)}. Check the address, the namespace and the TEMPORAL_ variables. nucleus setup temporal shows how to start a server.`,
       ),
   };
 }

@@ -106,9 +106,10 @@ export async function openCluster(options: SubmitOptions): Promise<Cluster & Asy
   const { namespace, keyFiles } = reach;
   await using undo = new AsyncDisposableStack();
   try {
-    const connection = Connection.lazy(reach.connection);
+    // The SDK's retries would hide the cause behind a deadline, and the dispatcher has its own.
+    const connection = Connection.lazy({ ...reach.connection, interceptors: [] });
     undo.defer(() => connection.close());
-    await connection.withDeadline(Date.now() + 5000, () =>
+    await connection.withDeadline(Date.now() + 15_000, () =>
       connection.workflowService.describeNamespace({ namespace }),
     );
     const dispatcher = dispatcherOn(

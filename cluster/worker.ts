@@ -1,11 +1,9 @@
 /** `nucleus worker`: polls a task queue until it is told to end. */
 import { availableParallelism } from "node:os";
-import { join } from "node:path";
 import type { AgentOptions } from "../runtime/chat/types.ts";
 import { type Host, openHost, sharedFolderOf } from "../runtime/jobs/host.ts";
-import { inPackage } from "../runtime/places.ts";
-import { temporalSdkFolder } from "../runtime/temporal.ts";
 import { activitiesOf, heartbeatMs } from "./activities.ts";
+import { workflowBundle } from "./bundle.ts";
 import { type ClusterOptions, reachOf, reasonOf } from "./connection.ts";
 import { sdk } from "./sdk.ts";
 
@@ -55,13 +53,7 @@ export async function runWorker(
   const worker = await Worker.create({
     ...{ connection, namespace, taskQueue, identity: host.name },
     activities: activitiesOf(host, { client, taskQueue, leaving: leaving.signal, say }),
-    workflowsPath: inPackage("dist/temporal/workflows.js"),
-    bundlerOptions: {
-      webpackConfigHook: (config) => ({
-        ...config,
-        resolve: { ...config.resolve, modules: [join(temporalSdkFolder(), "node_modules")] },
-      }),
-    },
+    workflowBundle: await workflowBundle(),
     maxConcurrentActivityTaskExecutions: concurrency,
     maxHeartbeatThrottleInterval: heartbeatMs,
     // A job's next step waits this long for a worker that was lost.

@@ -68,7 +68,11 @@ function warnOfHistory(file: string, tasks: Task[], warn?: (text: string) => voi
 }
 
 /** What makes two samples of one task comparable. */
-function describeAgent(around: Surroundings, options: AgentOptions, model: string): Pick<SampleResult, "model" | "role" | "systemPromptDigest"> {
+function describeAgent(
+  around: Surroundings,
+  options: AgentOptions,
+  model: string,
+): Pick<SampleResult, "model" | "role" | "systemPromptDigest"> {
   const { name, role } = mainRole(around, options);
   const sections = { role: role.prompt, ...around.settings.prompt, ...ownSections(options) };
   // Results that were stored before there was a memory section have digests without it.

@@ -86,9 +86,9 @@ async function stage(pending: Pending[], shared: JobFolder, { plan, signal, onFa
     const { source, ...given } = one.task;
     const workspace = staged.get(sourceKey(source)) ?? "";
     if (typeof workspace === "string") {
- onFault(one, workspace);
- return [];
- }
+      onFault(one, workspace);
+      return [];
+    }
     const input = inputs.get(one.task) ?? shared.put({ ...given, workspace } satisfies SampleInput);
     inputs.set(one.task, input);
     return [{ name: one.id, sample: one.sample, key: keyFor(one), input }];

@@ -1,0 +1,180 @@
+/** What needs no Temporal: ceilings, a stored job's records, and that the SDK stays away. The rest is in cluster/. */
+import { generateKeyPairSync } from "node:crypto";
+import { appendFileSync, cpSync, globSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { findJobs, verifyJob } from "../review/verify/job.ts";
+import { closingSchema, receiptSchema, signed } from "../runtime/jobs/format.ts";
+import { needsOf, settingsWithin } from "../runtime/jobs/needs.ts";
+import { requireFewTasks } from "../runtime/jobs/submit.ts";
+import { batchProject, task } from "./support/batch.ts";
+import { nucleus, repository, temporaryFolder } from "./support/project.ts";
+
+describe("a worker's ceiling", () => {
+  const worker = {
+    project: "/worker",
+    leanProject: "/lake",
+    settings: {
+      models: {
+        small: { baseUrl: "http://one/v1", keyEnv: "ONE" },
+        big: { baseUrl: "http://two/v1", name: "qwen" },
+      },
+      grants: {
+        read: ["/data"],
+        write: ["cache"],
+        except: ["/data/x"],
+        hosts: ["*.example.org"],
+        tokens: 100,
+        plugins: true,
+      },
+      ask: { shell: ["all"] },
+      tools: { own: { use: "./own.ts" }, math: true, web_fetch: false },
+    },
+  };
+  const given = (settings, more) =>
+    settingsWithin(worker, { ...needsOf({ project: "/home", settings }), ...more });
+
+  test("a task that names nothing gets a model, and none of the worker's paths, hosts or tools", () => {
+    const { model, grants, tools, ask } = given({});
+    expect([model, tools, ask]).toEqual(["small", { math: false, web_fetch: false }, { shell: ["all"] }]);
+    expect(grants).toEqual({ read: [], write: [], hosts: [], fetch: [], except: ["/data/x"], tokens: 100 });
+  });
+
+  test("one that names all of it gets that, and the restrictions of both sides", () => {
+    const grants = {
+      read: ["/data", "/worker/cache"],
+      write: ["/worker/cache"],
+      hosts: ["a.example.org"],
+      tokens: 100,
+      plugins: true,
+    };
+    const tools = { own: { use: "./another.ts" }, math: true, exec: false, web_fetch: true };
+    const settings = given(
+      { grants: { ...grants, except: ["y"] }, tools, ask: { files: ["remove"] } },
+      { model: "qwen", baseUrl: "http://two/v1/", leanProject: "/lake" },
+    );
+    expect(settings).toMatchObject({ model: "big", grants: { ...grants, except: ["/data/x", "y"] } });
+    expect(settings.tools).toEqual({ own: { use: "./own.ts" }, math: true, exec: false, web_fetch: false });
+    expect(settings.ask).toEqual({ shell: ["all"], files: ["remove"] });
+  });
+
+  test.each([
+    [{ grants: { read: ["/data/.env"] } }, {}, "read has /data/.env"],
+    [{ grants: { write: ["/data"] } }, {}, "write has /data"],
+    [{ grants: { hosts: ["example.com"] } }, {}, "hosts has"],
+    [{ grants: { fetch: ["."] } }, {}, "fetch has"],
+    [{ grants: { tokens: 101 } }, {}, "101"],
+    [{ grants: { writeGit: true } }, {}, "writeGit"],
+    [{ grants: { plugins: "allow" } }, {}, "plugins"],
+    [{ mcpServers: { other: { command: "x" } } }, {}, "the tool other"],
+    [{ roles: { critic: { model: "huge" } } }, {}, "the model huge"],
+    [{}, { model: "huge" }, "the model huge"],
+    [{}, { model: "small", baseUrl: "http://elsewhere/v1" }, "small at http://elsewhere/v1"],
+    [{}, { leanProject: "/etc" }, "/etc"],
+  ])("%j %j is refused", (settings, more, words) => expect(() => given(settings, more)).toThrow(words));
+
+  test("a job has at most 100,000 tasks", () => {
+    requireFewTasks(100_000, "sample");
+    expect(() => requireFewTasks(100_001, "sample")).toThrow("at most 100,000 samples");
+  });
+});
+
+describe("the records of a job", () => {
+  function stored() {
+    const root = join(temporaryFolder(), "a job");
+    cpSync(join(repository, "tests/stored/job-v1"), root, { recursive: true });
+    const find = (pattern) => join(root, globSync(pattern, { cwd: root }).sort()[0]);
+    const remove = (pattern) => rmSync(find(pattern), { recursive: true });
+    const edit = (pattern, from, to) =>
+      writeFileSync(find(pattern), readFileSync(find(pattern), "utf8").replace(from, to));
+    const signAgain = (pattern, schema, change = (value) => value) => {
+      const value = change(JSON.parse(readFileSync(find(pattern), "utf8")));
+      writeFileSync(find(pattern), signed(schema, value, generateKeyPairSync("ed25519").privateKey));
+    };
+    return { root, find, remove, edit, signAgain };
+  }
+
+  test("of version 1 verify whole, and --key pins the submitter alone", async () => {
+    const { root, find, signAgain } = stored();
+    const { publicKey } = JSON.parse(readFileSync(find("closing.json"), "utf8"));
+    const verify = () => nucleus(join(root, ".."), ["audit", "verify", ".", `--key=${publicKey}`]).ended;
+    const { status, stdout } = await verify();
+    expect([status, stdout]).toEqual([
+      0,
+      expect.stringMatching(/2 tasks, 2 with one result.*the key that you pinned/s),
+    ]);
+    signAgain("closing.json", closingSchema);
+    expect(await verify()).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining("not signed by the pinned key"),
+    });
+  });
+
+  test.each([
+    ["a task", ({ remove }) => remove("attempts/0/1"), "it is missing"],
+    ["a run", ({ remove }) => remove("attempts/0/0/*/runs/*"), "listed, and it is missing"],
+    ["job.json", ({ remove }) => remove("job.json"), "it is missing"],
+    [
+      "the terms",
+      ({ edit }) => edit("job.json", '"keep":false', '"keep":true'),
+      "not the job that was closed",
+    ],
+    ["an input", ({ find }) => appendFileSync(find("blobs/*/*"), " "), "it was changed"],
+    ["a verdict", ({ edit }) => edit("attempts/0/0/*/output.json", "passed", "failed"), "it was changed"],
+    [
+      "a record",
+      ({ edit }) => edit("attempts/0/0/*/runs/*/chat/transcript.jsonl", "2026", "2025"),
+      "is tampered",
+    ],
+    [
+      "a receipt",
+      ({ signAgain }) => signAgain("attempts/0/0/*/receipt.json", receiptSchema),
+      "it was changed",
+    ],
+    ["the closing", ({ edit }) => edit("closing.json", '"at":"2', '"at":"1'), "its signature does not hold"],
+    [
+      "the list of results",
+      ({ signAgain }) =>
+        signAgain("closing.json", closingSchema, (closing) => delete closing.tasks[1].result && closing),
+      "has no result",
+    ],
+    [
+      "the attempts",
+      ({ root, find }) =>
+        cpSync(find("attempts/0/0/*"), join(root, "attempts/0/1/20260101T000000Z-00000000"), {
+          recursive: true,
+        }),
+      "does not list",
+    ],
+    [
+      "the runs",
+      ({ root, find }) => cpSync(find("attempts/0/0/*/runs"), join(root, "runs"), { recursive: true }),
+      "no receipt lists",
+    ],
+  ])("show a change to %s", (_, change, words) => {
+    const job = stored();
+    change(job);
+    expect(findJobs(join(job.root, ".."))).toEqual([job.root]);
+    const { status, faults } = verifyJob(job.root, {}).job;
+    expect([status, faults[0]?.message]).toEqual(["tampered", expect.stringContaining(words)]);
+  });
+
+  test("are unsealed without their closing", () => {
+    const { root, remove } = stored();
+    remove("closing.json");
+    expect(verifyJob(root, {}).job.status).toBe("unsealed");
+  });
+});
+
+test("a batch needs no SDK, which the package does not install, and --temporal says how to get it", async () => {
+  expect(readFileSync(join(repository, "package-lock.json"), "utf8")).not.toContain("@temporalio");
+  const { run, start, refused, folder } = await batchProject([task("a")]);
+  const options = { env: { XDG_CACHE_HOME: join(folder, "empty") } };
+  expect((await run([], options)).summary.ok).toBe(true);
+  expect(await start(["--temporal", "127.0.0.1"], options).ended).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining("nucleus setup temporal"),
+  });
+  expect(await refused(["--shared", "x"])).toContain("need --temporal");
+  expect(await refused(["--temporal", "http://127.0.0.1:7233"])).toContain("with no scheme");
+});
