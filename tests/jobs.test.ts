@@ -58,6 +58,13 @@ describe("a worker's ceiling", () => {
     expect(settings.ask).toEqual({ shell: ["all"], files: ["remove"] });
   });
 
+  test("what the submitter hides inside a grant stays hidden, wherever the worker's project is", () => {
+    const settings = { grants: { read: ["../data"], except: ["../data/y"] } };
+    const needs = needsOf({ project: "/home", settings }, ["/data/tasks.jsonl", "/home/out"]);
+    const { except } = settingsWithin({ ...worker, project: "/srv/worker" }, needs).grants;
+    expect(except).toEqual(["/data/x", "../data/y", "/data/y", "/data/tasks.jsonl"]);
+  });
+
   test.each([
     [{ grants: { read: ["/data/.env"] } }, {}, "read has /data/.env"],
     [{ grants: { write: ["/data"] } }, {}, "write has /data"],

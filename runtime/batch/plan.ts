@@ -133,7 +133,7 @@ export async function planBatch(
   if (file) warnOfHistory(file, tasks, options.onWarning);
 
   return {
-    ...{ ...own, tasks, out, scratch, stateFolder, surroundings, hiddenIn },
+    ...{ ...own, tasks, out, scratch, stateFolder, surroundings, hidden, hiddenIn },
     agent: describeAgent(
       loaded,
       options,

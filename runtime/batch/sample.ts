@@ -18,7 +18,7 @@ import type { CommandOutcome, SampleResult, SampleStatus } from "./types.ts";
 import type { Workspaces } from "./workspaces.ts";
 
 export interface SampleContext {
-  plan: Omit<BatchPlan, "tasks" | "out" | "samples" | "concurrency" | "stateFolder" | "hiddenIn">;
+  plan: Omit<BatchPlan, "tasks" | "out" | "samples" | "concurrency" | "stateFolder" | "hidden" | "hiddenIn">;
   workspaces: Workspaces;
   signal: AbortSignal;
   onEvent(event: ChatEvent): void;

@@ -2,6 +2,7 @@
 import { resolve } from "node:path";
 import { SetupError } from "../errors.ts";
 import { termsOf, toolsOf, whatIsOver } from "../hosting/projects/terms.ts";
+import { contains, namesOf } from "../places.ts";
 import { fromHome } from "../settings/file.ts";
 import { usualModel } from "../settings/models.ts";
 import type { Settings } from "../settings/schema.ts";
@@ -28,11 +29,17 @@ export function modelNameOf(settings: Settings, id = usualModel(settings)): stri
   return settings.models?.[id ?? ""]?.name ?? id;
 }
 
-/** What the submitter's settings would give an agent here. */
-export function needsOf({ project, settings }: Own): Needs {
+/** What the submitter's settings would give an agent here. `hidden` is what no grant would show it, such as the checks. */
+export function needsOf({ project, settings }: Own, hidden: string[] = []): Needs {
   const { grants = {}, ask, roles, prompt } = settings;
+  const [read, write] = [absolute(project, grants.read), absolute(project, grants.write)];
+  const granted = [...read, ...write].flatMap(namesOf);
+  // In full, since a worker would take a relative path for one of its own project.
+  const carved = [...absolute(project, grants.except), ...hidden].filter((path) =>
+    granted.some((one) => contains(one, path) || contains(path, one)),
+  );
   return {
-    grants: { ...grants, read: absolute(project, grants.read), write: absolute(project, grants.write) },
+    grants: { ...grants, read, write, except: [...new Set([...(grants.except ?? []), ...carved])] },
     tools: namedTools(settings),
     without: switched(settings, false),
     ...{ ask, roles, prompt },

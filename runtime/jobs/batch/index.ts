@@ -32,7 +32,7 @@ const sourceKey = ({ from, commit }: Source) => `${from}\0${commit}`;
 function termsFor(around: Surroundings, plan: BatchPlan, model: string | undefined): BatchTerms {
   const { agent, timeoutMs, setupTimeoutMs, checkTimeoutMs, keep } = plan;
   const { baseUrl, maxTokens, systemPrompt, readOnly, thinking, maxTurns, contextWindow } = plan.agentOptions;
-  const needs = needsOf(around);
+  const needs = needsOf(around, plan.hidden);
   return {
     ...{ kind: "batch", agent, timeoutMs, setupTimeoutMs, checkTimeoutMs, keep },
     needs: {
