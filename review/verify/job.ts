@@ -1,10 +1,17 @@
 /** Whether a job is whole. Its closing vouches for each receipt, and a receipt for an output and the seals behind it. */
 import { existsSync, readdirSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { sealName } from "../../kernel/audit/seal.ts";
+import { outMarker } from "../../runtime/batch/folders.ts";
 import { Damaged, type Job, jobFolder, places, readJob } from "../../runtime/jobs/folder.ts";
-import { type Closing, closingSchema, keyThatSigned, startedSchema } from "../../runtime/jobs/format.ts";
+import {
+  type Closing,
+  closingSchema,
+  idPattern,
+  keyThatSigned,
+  startedSchema,
+} from "../../runtime/jobs/format.ts";
 import { realPath, shown } from "../../runtime/places.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import { findRuns, hashOfSeal } from "../runs.ts";
@@ -24,11 +31,36 @@ export interface JobVerification extends Pick<Verification, "folder" | "status" 
   faults: { file: string; message: string }[];
 }
 
-/** By any of its files, or removing one would hide the job from `verify`. */
-function isJob(folder: string): boolean {
-  const has = (path: string) => existsSync(join(folder, path));
-  return [places.manifest, places.closing, "blobs", "attempts/0"].filter(has).length >= 2;
+const isFolder = (path: string) => existsSync(path) && statSync(path).isDirectory();
+
+/** By any two of its parts, or removing one would hide the job from `verify`. Other programs use these names too. */
+function isJob(root: string): boolean {
+  const folder = jobFolder(root);
+  const isOurs = (file: string) =>
+    /^\{"v":\d+,"type":"(job|closing)"/.test(String(folder.bytesOf(file).subarray(0, 40)));
+  const holds = (path: string, name: RegExp) =>
+    folder.list(path).some((below) => folder.list(join(path, below)).some((one) => name.test(one)));
+  const signs = [
+    () => isOurs(places.manifest),
+    () => isOurs(places.closing),
+    () => holds("blobs", /^[0-9a-f]{64}\.json$/),
+    () => holds("attempts/0", idPattern),
+  ];
+  const shows = (sign: () => boolean) => {
+    try {
+      return sign();
+    } catch {
+      return false;
+    }
+  };
+  return signs.filter(shows).length >= 2;
 }
+
+/** It counts even if it leads nowhere, or the other jobs of a batch would pass for all of it. */
+const isBatchLink = (path: string) =>
+  idPattern.test(basename(path)) &&
+  basename(dirname(path)) === "jobs" &&
+  existsSync(join(path, "../..", outMarker));
 
 /** The folder itself if it is a job, and otherwise every job below it. A batch's folder has links to its jobs. */
 export function findJobs(written: string): string[] {
@@ -37,12 +69,12 @@ export function findJobs(written: string): string[] {
     if (existsSync(join(folder, sealName))) return [];
     return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
       const path = join(folder, entry.name);
-      if (entry.isSymbolicLink()) return isJob(path) ? [path] : [];
+      if (entry.isSymbolicLink()) return isBatchLink(path) || isJob(path) ? [path] : [];
       return entry.isDirectory() && !["node_modules", ".git"].includes(entry.name) ? jobsIn(path) : [];
     });
   }
   const folder = resolve(written);
-  const found = statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? jobsIn(folder).sort() : [];
+  const found = isFolder(folder) ? jobsIn(folder).sort() : [];
   return [...new Map(found.toReversed().map((path) => [realPath(path), path])).values()].sort();
 }
 
@@ -84,7 +116,7 @@ export function verifyJob(root: string, { onProgress, ...options }: VerifyOption
     for (const [run, seal] of Object.entries(seals)) {
       const path = join(below, "runs", run);
       const fault = (message: string) => result.faults.push({ file: path, message });
-      if (!folder.has(path)) {
+      if (!isFolder(folder.at(path))) {
         fault("this run is listed, and it is missing");
         continue;
       }
@@ -107,6 +139,9 @@ export function verifyJob(root: string, { onProgress, ...options }: VerifyOption
     const path = `${places.attempts(task)}/${attempt}`;
     if (listed === null) {
       if (counts) throw new Damaged(path, "it is the task's result, and has no receipt");
+      if (!folder.has(path)) throw new Damaged(path, "this attempt is listed, and it is missing");
+      if (folder.list(path).some((name) => name !== "started.json"))
+        throw new Damaged(path, "it holds more than the closing lists");
       const started = `${path}/started.json`;
       const worker = folder.has(started) ? folder.read(started, startedSchema).worker : "an unknown worker";
       return void result.lost.push({ task, attempt, worker });
@@ -119,6 +154,8 @@ export function verifyJob(root: string, { onProgress, ...options }: VerifyOption
     else result.workers.push({ name, fingerprint, attempts: 1 });
     checkRuns(path, seals, fingerprint);
     if (output) folder.read(`${path}/output.json`, z.unknown(), output);
+    else if (folder.has(`${path}/output.json`))
+      throw new Damaged(path, "it holds an output that its receipt does not list");
   }
 
   function checkClosed(job: Job): void {
@@ -141,6 +178,12 @@ export function verifyJob(root: string, { onProgress, ...options }: VerifyOption
       if (counted !== undefined && Object.hasOwn(attempts, counted)) result.results++;
       else if (counted !== undefined || !closing.stopped) fault("this task has no result");
     }
+    for (const page of folder.list("attempts"))
+      for (const name of folder.list(`attempts/${page}`)) {
+        const [task, file] = [Number(name), `attempts/${page}/${name}`];
+        if (!closing.tasks[task] || places.attempts(task) !== file)
+          result.faults.push({ file, message: "the job has no such task" });
+      }
   }
 
   const isClosed = folder.has(places.closing);
@@ -150,7 +193,7 @@ export function verifyJob(root: string, { onProgress, ...options }: VerifyOption
     if (isClosed) checkClosed(job);
   });
   const wasSound = result.faults.length === 0;
-  for (const run of findRuns(root, true).filter((one) => !runs.has(one))) {
+  for (const run of (isFolder(root) ? findRuns(root, true) : []).filter((one) => !runs.has(one))) {
     runs.set(run, verifyRun(run, { own: options.own }));
     if (isClosed && wasSound)
       result.faults.push({ file: run.slice(root.length + 1), message: "no receipt lists this run" });

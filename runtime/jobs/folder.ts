@@ -55,6 +55,18 @@ export class Damaged extends Error {
 export const describeFault = (error: unknown): string =>
   error instanceof Damaged ? `${error.file}: ${error.message}` : messageOf(error);
 
+export function unlessDamaged<Value>(read: () => Value): Value | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof Damaged) return undefined;
+    throw error;
+  }
+}
+
+/** A file may stand where a folder on the way should. */
+const isMissing = (error: unknown) => ["ENOENT", "ENOTDIR"].includes(errnoOf(error) ?? "");
+
 export type JobFolder = ReturnType<typeof jobFolder>;
 
 /** Paths are relative to `root`, which is never made here: a late worker must not bring a closed job back. */
@@ -77,7 +89,7 @@ export function jobFolder(root: string) {
     try {
       descriptor = openSync(at(path), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     } catch (error) {
-      if (errnoOf(error) === "ENOENT") throw new Damaged(path, "it is missing");
+      if (isMissing(error)) throw new Damaged(path, "it is missing");
       throw errnoOf(error) === "ELOOP" ? new Damaged(path, "it is a link") : error;
     }
     try {
@@ -122,14 +134,22 @@ export function jobFolder(root: string) {
         .filter((name) => !name.startsWith("."))
         .sort();
     } catch (error) {
-      if (errnoOf(error) === "ENOENT") return [];
+      if (isMissing(error)) return [];
+      throw error;
+    }
+  }
+
+  function has(path: string): boolean {
+    try {
+      return lstatSync(at(path), { throwIfNoEntry: false }) !== undefined;
+    } catch (error) {
+      if (isMissing(error)) return false;
       throw error;
     }
   }
 
   return {
-    ...{ root, at, makeFolder, bytesOf, read, write, list },
-    has: (path: string): boolean => lstatSync(at(path), { throwIfNoEntry: false }) !== undefined,
+    ...{ root, at, makeFolder, bytesOf, read, write, list, has },
     /** Gives the digest that names it. */
     put(value: unknown): string {
       const text = JSON.stringify(value);

@@ -8,7 +8,8 @@ export const mostTasks = 100_000;
 
 export const digestSchema = z.string().regex(/^[0-9a-f]{64}$/);
 /** Of a job, an attempt or a run. It is also a folder's name. */
-export const idSchema = z.string().regex(/^\d{8}T\d{6}Z-[0-9a-f]{8}$/);
+export const idPattern = /^\d{8}T\d{6}Z-[0-9a-f]{8}$/;
+export const idSchema = z.string().regex(idPattern);
 const v = z.literal(1, "another release of Nucleus wrote it");
 const { grants, ask, roles, prompt } = settingsSchema.shape;
 
