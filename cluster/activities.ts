@@ -7,12 +7,15 @@ import { digestSchema, idSchema } from "../runtime/jobs/format.ts";
 import type { Host } from "../runtime/jobs/host.ts";
 import { createWorker } from "../runtime/jobs/worker.ts";
 import { clipped } from "../runtime/text.ts";
-import { messageOf } from "../sdk/errors.ts";
+import { errnoOf, messageOf } from "../sdk/errors.ts";
 import type { Activities } from "./contract.ts";
 import { hireHelper, takeFrom } from "./helpers.ts";
 import { sdk } from "./sdk.ts";
 
 export const heartbeatMs = 1000;
+
+/** Each further attempt would spend its budget, and then fail to keep its result in the same way. */
+const ofUnfitDisk = new Set<unknown>(["ENOSPC", "EDQUOT", "EROFS", "EACCES"]);
 
 const nameSchema = z.object({ job: idSchema, digest: digestSchema, task: z.int().min(0) });
 const orderSchema = nameSchema.extend({ lostAfterMs: z.number().positive() });
@@ -39,7 +42,7 @@ export function activitiesOf(host: Host, { client, taskQueue, leaving, say }: Ar
       return void (await work({ signal: context.cancellationSignal, isCancelled }));
     } catch (error) {
       const why = clipped(messageOf(error), 2000);
-      if (!(error instanceof SetupError)) {
+      if (!(error instanceof SetupError || ofUnfitDisk.has(errnoOf(error)))) {
         if (!context.cancellationSignal.aborted) host.warn(`an attempt failed: ${why}`);
         throw new Error(why);
       }

@@ -19,7 +19,7 @@ import { newRunId } from "../run.ts";
 import { asked } from "../settings/ask.ts";
 import { keyVariablesOf } from "../settings/file.ts";
 import { type LoadedSettings, loadSettings, projectFolder } from "../settings/load.ts";
-import { chooseModels, keyVariable, temporalKeyVariable } from "../settings/models.ts";
+import { chooseModels, keyVariable } from "../settings/models.ts";
 import { builtinRoles } from "../settings/roles.ts";
 import type { Settings } from "../settings/schema.ts";
 import { type LoadedTool, loadTools } from "../tools/load.ts";
@@ -122,7 +122,7 @@ export function requireSound({ project, stateFolder, settings }: Surroundings, o
     throw new SetupError(
       `the project lies in the state folder ${shown(stateFolder)}, which agents may not see. Move one of them.`,
     );
-  const keys = [keyVariable, temporalKeyVariable, ...keyVariablesOf(settings)];
+  const keys = [keyVariable, ...keyVariablesOf(settings)];
   const passed = settings.env?.find((name) => keys.includes(name));
   if (passed)
     throw new SetupError(`"env" in the settings lists ${passed}, a key, which no command may have.`);

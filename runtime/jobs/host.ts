@@ -1,5 +1,5 @@
 /** A worker's own settings and folders. Each attempt gets a state folder of its own, so no two jobs share a history. */
-import { mkdirSync, readdirSync, renameSync, symlinkSync } from "node:fs";
+import { mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { hostname, tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { errnoOf, messageOf } from "../../sdk/errors.ts";
@@ -13,7 +13,9 @@ import { lock } from "../lock.ts";
 import { contains, defaultStateFolder, realPath, shown } from "../places.ts";
 import { newRunId } from "../run.ts";
 import { loadSealKey, sealKeyFile } from "../seal-key.ts";
+import { temporalKeyVariable } from "../settings/models.ts";
 import type { Settings } from "../settings/schema.ts";
+import { jobFolder } from "./folder.ts";
 import { idSchema } from "./format.ts";
 
 export interface HostOptions extends AgentOptions {
@@ -26,9 +28,13 @@ export function sharedFolderOf(written: string | undefined): string {
   const folder = realPath(resolve(written ?? join(defaultStateFolder(), "shared")));
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
+    // As a result is written, so that a folder without hard links fails now and not after each task.
+    const probe = `.probe-${newRunId()}`;
+    jobFolder(folder).write(probe, "probe", true);
+    rmSync(join(folder, probe));
   } catch (error) {
     throw new SetupError(
-      `the shared folder cannot be made: ${messageOf(error)}. Name another with --shared.`,
+      `the shared folder ${shown(folder)} cannot be used: ${messageOf(error)}. Name another with --shared.`,
     );
   }
   return folder;
@@ -57,8 +63,13 @@ export async function openHost({ shared, keyFiles, ...options }: HostOptions) {
   const { stateFolder } = loaded;
   const settings = withChosenModel(loaded.settings, options);
   requireOneServerForUsualKey(settings);
+  if (settings.env?.includes(temporalKeyVariable))
+    throw new SetupError(
+      `"env" in the settings lists ${temporalKeyVariable}, a key, which no task may have.`,
+    );
   const key = loadSealKey(stateFolder);
-  const workers = join(stateFolder, "workers");
+  // A lock is one host's, so where hosts share a home folder, another's workers would all seem killed.
+  const workers = join(stateFolder, "workers", encodeURIComponent(hostname()));
   const scratchOf = (worker: string) => join(realPath(tmpdir()), `nucleus-worker-${worker}`);
 
   /** The records of all that ran here stay here too. */
