@@ -24,6 +24,8 @@ function dispatcherOn(client: Client, { namespace, taskQueue }: Reach, lostAfter
   const { CancelledFailure, WorkflowExecutionAlreadyStartedError, WorkflowFailedError } = sdk("client");
   const abandoned = new AbortController();
   let fault: string | undefined;
+  /** A job stays in the queue that it was first submitted to. */
+  let queue = taskQueue;
 
   async function startAndWait(order: JobOrder): Promise<JobEnding> {
     const workflowId = workflowIdOf(order);
@@ -38,6 +40,7 @@ function dispatcherOn(client: Client, { namespace, taskQueue }: Reach, lostAfter
       await client.workflow.start("nucleusJob1", how);
     } catch (error) {
       if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+      queue = (await client.workflow.getHandle(workflowId).describe()).taskQueue;
     }
     fault = undefined;
     try {
@@ -52,7 +55,7 @@ function dispatcherOn(client: Client, { namespace, taskQueue }: Reach, lostAfter
 
   async function hasWorkers(): Promise<boolean> {
     const { pollers } = await client.withDeadline(Date.now() + retryMs * 2, () =>
-      client.workflowService.describeTaskQueue({ namespace, taskQueue: { name: taskQueue } }),
+      client.workflowService.describeTaskQueue({ namespace, taskQueue: { name: queue } }),
     );
     return pollers.some(
       ({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds) * 1000 < pollerAgeMs,
@@ -62,6 +65,7 @@ function dispatcherOn(client: Client, { namespace, taskQueue }: Reach, lostAfter
   return {
     async run(name, total, concurrency, signal) {
       const over = AbortSignal.any([signal, abandoned.signal]);
+      queue = taskQueue;
       const order = { ...name, total, concurrency, pageSize, lostAfterMs };
       while (!over.aborted) {
         try {
@@ -90,7 +94,7 @@ function dispatcherOn(client: Client, { namespace, taskQueue }: Reach, lostAfter
     async obstacle() {
       try {
         if (!(await hasWorkers()))
-          return `the job waits, as no worker polls the task queue "${taskQueue}". Start one with nucleus worker`;
+          return `the job waits, as no worker polls the task queue "${queue}". Start one with nucleus worker${queue === taskQueue ? "" : ", or stop the job with Ctrl-C and submit it again"}`;
         return fault && `Temporal does not take the job, and is asked again: ${fault}`;
       } catch {
         return "Temporal cannot be reached. The job goes on when it is back";

@@ -1,14 +1,20 @@
 /** What needs no Temporal: ceilings, a stored job's records, and that the SDK stays away. The rest is in cluster/. */
+import { execFileSync } from "node:child_process";
 import { generateKeyPairSync } from "node:crypto";
-import { appendFileSync, cpSync, globSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, globSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { findJobs, verifyJob } from "../review/verify/job.ts";
+import { noUsage } from "../runtime/chat/meter.ts";
+import { runBatchOn } from "../runtime/jobs/batch/index.ts";
+import { jobFolder, places } from "../runtime/jobs/folder.ts";
 import { closingSchema, receiptSchema, signed } from "../runtime/jobs/format.ts";
+import { sharedFolderOf } from "../runtime/jobs/host.ts";
 import { needsOf, settingsWithin } from "../runtime/jobs/needs.ts";
 import { requireFewTasks } from "../runtime/jobs/submit.ts";
-import { batchProject, task } from "./support/batch.ts";
-import { nucleus, repository, temporaryFolder } from "./support/project.ts";
+import { batchProject, jsonl, task } from "./support/batch.ts";
+import { nucleus, repository, temporaryFolder, writeFiles } from "./support/project.ts";
+import { sha256 } from "./support/records.ts";
 
 describe("a worker's ceiling", () => {
   const worker = {
@@ -158,6 +164,29 @@ describe("the records of a job", () => {
       ({ root, find }) => cpSync(find("attempts/0/0/*/runs"), join(root, "runs"), { recursive: true }),
       "no receipt lists",
     ],
+    [
+      "the tasks",
+      ({ root }) => writeFiles(root, { "attempts/0/2/20260101T000000Z-00000000/output.json": "{}" }),
+      "no such task",
+    ],
+    [
+      "an attempt that was lost",
+      ({ signAgain }) =>
+        signAgain("closing.json", closingSchema, (closing) => {
+          closing.tasks[0].attempts["20260101T000000Z-00000000"] = null;
+          return closing;
+        }),
+      "listed, and it is missing",
+    ],
+    ...["attempts/0/1", "attempts/0/1/*/runs", "attempts/0/1/*/runs/*"].map((pattern) => [
+      `${pattern}, which is now a file`,
+      ({ find, remove }) => {
+        const path = find(pattern);
+        remove(pattern);
+        writeFileSync(path, "");
+      },
+      "it is missing",
+    ]),
   ])("show a change to %s", (_, change, words) => {
     const job = stored();
     change(job);
@@ -166,10 +195,120 @@ describe("the records of a job", () => {
     expect([status, faults[0]?.message]).toEqual(["tampered", expect.stringContaining(words)]);
   });
 
+  test("are not mistaken for another program's files, and are missed once a batch's link leads nowhere", () => {
+    const out = temporaryFolder();
+    writeFiles(out, { "job.json": "{}", "closing.json": "{}", "blobs/sha256/a": "", "attempts/0/a/b": "" });
+    expect(findJobs(out)).toEqual([]);
+    writeFiles(out, { ".nucleus-batch": "", "jobs/notes": "" });
+    symlinkSync(join(out, "gone"), join(out, "jobs/20260101T000000Z-00000000"));
+    expect(findJobs(out).map((job) => verifyJob(job, {}).job.status)).toEqual(["tampered"]);
+  });
+
   test("are unsealed without their closing", () => {
     const { root, remove } = stored();
     remove("closing.json");
     expect(verifyJob(root, {}).job.status).toBe("unsealed");
+  });
+});
+
+describe("a submitter", () => {
+  const { privateKey } = generateKeyPairSync("ed25519");
+  const attempt = "20260101T000000Z-00000000";
+
+  /** `work` stands in for Temporal and its workers. */
+  function submitter(ids) {
+    const root = temporaryFolder();
+    writeFiles(root, { "project/ws/a": "", "project/tasks.jsonl": jsonl(ids.map((id) => task(id))) });
+    const [shared, out] = [sharedFolderOf(join(root, "shared")), join(root, "project/tasks.out")];
+    function submit(work, options) {
+      const leave = new AbortController();
+      async function run({ job, digest }) {
+        const folder = jobFolder(join(shared, job));
+        function finish(task, fields) {
+          const path = `${places.attempts(task)}/${attempt}`;
+          const output = JSON.stringify({
+            answer: "",
+            patch: "",
+            omitted: [],
+            seconds: 1,
+            usage: noUsage,
+            ...fields,
+          });
+          const receipt = {
+            v: 1,
+            type: "receipt",
+            worker: "w",
+            role: "task",
+            job: digest,
+            task,
+            attempt,
+            runs: {},
+          };
+          folder.write(`${path}/output.json`, output);
+          folder.write(
+            `${path}/receipt.json`,
+            signed(receiptSchema, { ...receipt, output: sha256(output) }, privateKey),
+          );
+          folder.write(places.result(task), JSON.stringify(attempt), true);
+        }
+        await work({ folder, finish, leave: () => leave.abort() });
+        return {};
+      }
+      const dispatcher = { run, async cancel() {}, obstacle: async () => undefined };
+      const all = { project: join(root, "project"), stateDir: join(root, "state"), ...options };
+      return runBatchOn(
+        { dispatcher, shared, keyFiles: [] },
+        join(root, "project/tasks.jsonl"),
+        all,
+        leave.signal,
+      );
+    }
+    return { submit, verified: () => findJobs(out).map((job) => verifyJob(job, {}).job) };
+  }
+
+  test("links an open job from its results, and takes no old errors for an outage when it collects that", async () => {
+    const { submit, verified } = submitter(["a", "b", "c", "d"]);
+    await submit(({ finish, leave }) => {
+      for (const task of [0, 1, 2]) finish(task, { status: "error", stop: "failed" });
+      leave();
+    });
+    expect(verified()).toMatchObject([{ status: "unsealed" }]);
+    const { error, counts } = await submit(({ finish }) => finish(3, { status: "passed" }));
+    expect([error, counts.error, counts.passed]).toEqual([undefined, 3, 1]);
+    expect(verified()).toMatchObject([{ status: "intact", results: 4, stopped: undefined }]);
+  });
+
+  test("says so if a job ends without a result, and brings nothing unsigned home from a lost attempt", async () => {
+    const { submit, verified } = submitter(["a"]);
+    const { error, jobs } = await submit(({ folder }) => {
+      const path = `${places.attempts(0)}/${attempt}`;
+      folder.write(`${path}/started.json`, JSON.stringify({ v: 1, worker: "w", role: "task" }));
+      folder.write(`${path}/output.json`, "{}");
+    });
+    expect(error).toContain("has no result of 1 task");
+    expect(verified()).toMatchObject([{ status: "intact", results: 0, lost: [{ worker: "w" }] }]);
+    writeFiles(jobs[0], { [`${places.attempts(0)}/${attempt}/output.json`]: "{}" });
+    expect(verified()).toMatchObject([{ status: "tampered" }]);
+  });
+
+  test("keeps a verdict whose copy is too deep to be kept", async () => {
+    const { submit } = submitter(["a"]);
+    const warnings = [];
+    const { ok } = await submit(
+      ({ folder, finish }) => {
+        const cwd = folder.makeFolder(`${places.attempts(0)}/${attempt}/copy`);
+        execFileSync("mkdir", ["-p", `${"x".repeat(200)}/`.repeat(25)], { cwd });
+        finish(0, { status: "passed" });
+      },
+      { keep: true, onWarning: (text) => warnings.push(text) },
+    );
+    expect([ok, warnings]).toEqual([true, [expect.stringContaining("cannot be kept")]]);
+  });
+
+  test("refuses a file for a shared folder", () => {
+    const root = temporaryFolder();
+    writeFiles(root, { file: "" });
+    expect(() => sharedFolderOf(join(root, "file"))).toThrow("cannot be used");
   });
 });
 

@@ -1,6 +1,8 @@
 /** Starts a job, or finds it running, and hands on each task's result once. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as z from "zod";
+import { shown } from "../places.ts";
+import { counted } from "../text.ts";
 import { Damaged, describeFault, places } from "./folder.ts";
 import { pageSize } from "./format.ts";
 import type { Submitted } from "./submit.ts";
@@ -80,7 +82,11 @@ export async function follow<Output>(job: Submitted, how: Following<Output>): Pr
   const settled = Promise.allSettled([ending]).then(() => {
     hasEnded = true;
   });
-  let [isCancelled, asked, obstacle] = [false, Date.now() - quietMs / 2, ""];
+  // At once, since one scan may spend minutes on verifying proofs.
+  const cancel = () => void dispatcher.cancel(name, over.signal);
+  if (stop.aborted) cancel();
+  stop.addEventListener("abort", cancel, { signal: over.signal });
+  let [asked, obstacle] = [Date.now() - quietMs / 2, ""];
 
   while (!leave.aborted) {
     const wasLast = hasEnded;
@@ -88,11 +94,12 @@ export async function follow<Output>(job: Submitted, how: Following<Output>): Pr
     how.onPoll?.();
     if (wasLast && !leave.aborted) {
       const ended = await ending;
-      return stop.aborted ? { stopped: String(stop.reason) } : ended;
-    }
-    if (stop.aborted && !isCancelled) {
-      isCancelled = true;
-      void dispatcher.cancel(name, over.signal);
+      if (stop.aborted) return { stopped: String(stop.reason) };
+      if (ended.stopped || done.size === job.total) return ended;
+      const missing = counted(job.total - done.size, "task");
+      return {
+        stopped: `Temporal is done with it, but ${shown(job.shared.root)} has no result of ${missing}`,
+      };
     }
     if (Date.now() - asked > quietMs) {
       asked = Date.now();

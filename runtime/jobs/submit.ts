@@ -11,7 +11,16 @@ import { newRunId } from "../run.ts";
 import { loadSealKey } from "../seal-key.ts";
 import { counted } from "../text.ts";
 import { sealsIn } from "./attempt.ts";
-import { Damaged, describeFault, type Job, type JobFolder, jobFolder, places, readJob } from "./folder.ts";
+import {
+  Damaged,
+  describeFault,
+  type Job,
+  type JobFolder,
+  jobFolder,
+  places,
+  readJob,
+  unlessDamaged,
+} from "./folder.ts";
 import {
   type Closing,
   closingSchema,
@@ -49,27 +58,28 @@ function submitted(desk: Desk, job: Job, shared: JobFolder) {
   const attemptsIn = (folder: JobFolder, task: number) =>
     folder.list(places.attempts(task)).filter((name) => idSchema.safeParse(name).success);
 
-  /** One that has no receipt yet may still be writing, so it waits for the closing. */
+  /** One that has no receipt yet may still be writing. It waits for the closing, which takes only who began it. */
   async function bringHome(task: number, closing = false): Promise<void> {
     for (const attempt of attemptsIn(shared, task)) {
       const path = `${places.attempts(task)}/${attempt}`;
       const isWhole = shared.has(`${path}/receipt.json`);
-      if (home.has(path) || !(isWhole || closing)) continue;
+      if (home.has(`${path}/receipt.json`) || !(isWhole || closing)) continue;
+      if (!isWhole) {
+        const started = unlessDamaged(() => shared.bytesOf(`${path}/started.json`));
+        home.makeFolder(path);
+        if (started) home.write(`${path}/started.json`, started);
+        continue;
+      }
       const draft = join(home.makeFolder(places.attempts(task)), `.${attempt}`);
       await removeFolder(draft);
-      await copyFolder(shared.at(path), draft, new Set(isWhole ? ["copy"] : ["copy", "runs"]), never);
+      await copyFolder(shared.at(path), draft, new Set(["copy"]), never);
+      // A closing that was cut short may have taken it for lost.
+      await removeFolder(home.at(path));
       renameSync(draft, home.at(path));
     }
   }
 
-  function resultOf(task: number): string | undefined {
-    try {
-      return shared.read(places.result(task), idSchema);
-    } catch (error) {
-      if (error instanceof Damaged) return undefined;
-      throw error;
-    }
-  }
+  const resultOf = (task: number) => unlessDamaged(() => shared.read(places.result(task), idSchema));
 
   return {
     ...{ ...job, shared, bringHome, resultOf },
@@ -81,8 +91,10 @@ function submitted(desk: Desk, job: Job, shared: JobFolder) {
         const result = resultOf(task);
         await bringHome(task, true);
         const attempts = attemptsIn(home, task).map((attempt) => {
-          const receipt = `${places.attempts(task)}/${attempt}/receipt.json`;
-          return [attempt, home.has(receipt) ? sha256(home.bytesOf(receipt)) : null];
+          const receipt = unlessDamaged(() =>
+            home.bytesOf(`${places.attempts(task)}/${attempt}/receipt.json`),
+          );
+          return [attempt, receipt ? sha256(receipt) : null];
         });
         tasks.push({ attempts: Object.fromEntries(attempts), result });
       }

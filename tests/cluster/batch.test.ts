@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, globSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { batchProject, obedient, promptIn, task } from "../support/batch.ts";
@@ -93,9 +93,7 @@ test("a job outlasts a killed worker and then its killed submitter, and each sam
   const before = readdirSync(join(doomed.state, "runs")).length;
   await worker("one");
   expect(readdirSync(join(doomed.state, "runs")).length).toBe(before + 1);
-  expect(
-    [join(doomed.state, "workers"), join(doomed.home, "tmp")].map((folder) => readdirSync(folder).length),
-  ).toEqual([1, 1]);
+  expect(globSync(["state/nucleus/workers/*/*", "tmp/*"], { cwd: doomed.home })).toHaveLength(2);
 });
 
 test("a task gets what it names, only within its worker's ceiling, and never the shared folder", async () => {
@@ -166,6 +164,10 @@ test("a job waits for a worker, a worker that is stopped hands its task on, and 
   await left.shows("no worker polls");
   left.child.kill("SIGTERM");
   expect((await left.ended).stderr).toContain("goes on without this command");
+  const astray = submit("--task-queue", "another");
+  await astray.shows("stop the job with Ctrl-C and submit it again");
+  astray.child.kill("SIGHUP");
+  await astray.ended;
   const [workspace] = inShared("workspaces/0");
   rmSync(workspace, { recursive: true });
   symlinkSync(join(folder, "private"), workspace);

@@ -1,8 +1,8 @@
 /** `nucleus batch --temporal`: the same batch, whose samples are the tasks of a job. */
-import { mkdirSync, symlinkSync } from "node:fs";
+import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../../../sdk/errors.ts";
-import { copyFolder, removeFolder } from "../../batch/folders.ts";
+import { removeFolder } from "../../batch/folders.ts";
 import { type Caller, type Pending, watchForOutage } from "../../batch/here.ts";
 import { conductBatch } from "../../batch/index.ts";
 import { type BatchPlan, planBatch } from "../../batch/plan.ts";
@@ -22,6 +22,7 @@ import { modelNameOf, needsOf } from "../needs.ts";
 import { createJob, findOpenJob, requireFewTasks, type Submitted } from "../submit.ts";
 import type { Cluster } from "../transport.ts";
 import { type SampleInput, type SampleOutput, sampleOutputSchema } from "./shapes.ts";
+import { passCopyOn } from "./work.ts";
 
 const sayEveryMs = 5000;
 
@@ -104,10 +105,10 @@ async function resultFrom(returned: Returned<SampleOutput>, one: Pending, job: S
   const result: SampleResult = { ...blank, ...output, out, commandsOut, worker };
   if (job.folder.has(`${path}/track.jsonl`)) result.track = job.folder.at(`${path}/track.jsonl`);
   if (plan.keep && job.shared.has(`${path}/copy`)) {
-    result.copy = plan.copyOf(one.task, one.sample);
-    await removeFolder(result.copy);
-    mkdirSync(dirname(result.copy), { recursive: true });
-    await copyFolder(job.shared.at(`${path}/copy`), result.copy, new Set(), new AbortController().signal);
+    const [copy, { onWarning = () => {} }] = [plan.copyOf(one.task, one.sample), plan.agentOptions];
+    await removeFolder(copy);
+    mkdirSync(dirname(copy), { recursive: true });
+    if (await passCopyOn(job.shared.at(`${path}/copy`), copy, onWarning)) result.copy = copy;
   }
   return result;
 }
@@ -157,6 +158,13 @@ export async function runBatchOn(cluster: Cluster, file: string, options: BatchO
     /** Gives why no further job may start. */
     async function carryOut(job: Submitted): Promise<string | undefined> {
       jobs.push(job.folder.root);
+      // First, so that no kill leaves a result whose job `audit verify` would not find.
+      const link = join(plan.out, "jobs", job.id);
+      mkdirSync(dirname(link), { recursive: true });
+      rmSync(link, { force: true });
+      symlinkSync(job.folder.root, link);
+      // Old errors say nothing of the server now, and the verdicts between them are passed over.
+      let isCaughtUp = job !== earlier;
       // A sample that has a verdict is not among these, however often its job is collected.
       const sampleOf = (task: number) => left.get(job.entry(task).key);
       const ending = await follow(job, {
@@ -175,14 +183,15 @@ export async function runBatchOn(cluster: Cluster, file: string, options: BatchO
           const result = await resultFrom(returned, one, job, plan);
           if (job === earlier && result.status === "interrupted" && !stop.signal.aborted) return;
           finish(one, result);
-          const outage = outageAfter(result);
+          const outage = isCaughtUp && outageAfter(result);
           if (outage) stop.abort(outage);
+        },
+        onPoll() {
+          isCaughtUp = true;
         },
       });
       if (!ending) return leftRunning(job);
       await job.close(ending.stopped);
-      mkdirSync(join(plan.out, "jobs"), { recursive: true });
-      symlinkSync(job.folder.root, join(plan.out, "jobs", job.id));
       return job === earlier && !stop.signal.aborted ? undefined : ending.stopped;
     }
 

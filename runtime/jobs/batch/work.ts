@@ -1,15 +1,29 @@
 /** A sample on a worker: the batch's own `runSample`, with a workspace from the shared folder. */
 import { constants, copyFileSync, existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { copyFolder } from "../../batch/folders.ts";
+import { messageOf } from "../../../sdk/errors.ts";
+import { copyFolder, removeFolder } from "../../batch/folders.ts";
 import { requireFitHost } from "../../batch/here.ts";
 import { runSample, type SampleContext } from "../../batch/sample.ts";
 import { viewFor } from "../../batch/view.ts";
+import { clipped } from "../../text.ts";
 import type { Attempt } from "../attempt.ts";
 import { digestOfFolder } from "../digest.ts";
 import { places } from "../folder.ts";
 import type { BatchTerms } from "../format.ts";
 import { type SampleOutput, sampleInputSchema, sampleOutputSchema } from "./shapes.ts";
+
+/** Whole or not at all. An agent can leave what cannot be copied, and that must not cost the sample its verdict. */
+export async function passCopyOn(from: string, to: string, warn: (text: string) => void): Promise<boolean> {
+  try {
+    await copyFolder(from, to, new Set(), new AbortController().signal);
+    return true;
+  } catch (error) {
+    warn(`a sample's copy cannot be kept: ${clipped(messageOf(error), 300)}`);
+    await removeFolder(to);
+    return false;
+  }
+}
 
 /** With `checksHost`, a missing key or a bad role is one refusal, and not an error in every sample. */
 export async function workOnSample(
@@ -49,7 +63,7 @@ export async function workOnSample(
 
   const { out, commandsOut, track } = result;
   if (track && existsSync(track)) copyFileSync(track, join(back, "track.jsonl"), constants.COPYFILE_EXCL);
-  if (result.copy) await copyFolder(copy, join(back, "copy"), new Set(), new AbortController().signal);
+  if (result.copy) await passCopyOn(copy, join(back, "copy"), host.warn);
   const [run, commandsRun] = [out, commandsOut].map((path) => path && basename(path));
   return sampleOutputSchema.parse({ ...result, run, commandsRun });
 }
