@@ -55,6 +55,8 @@ export async function runWorker(
     activities: activitiesOf(host, { client, taskQueue, leaving: leaving.signal, say }),
     workflowBundle: await workflowBundle(),
     maxConcurrentActivityTaskExecutions: concurrency,
+    // A lost host's polls stay open for a minute, and each may take one of a task's five attempts with it.
+    maxConcurrentActivityTaskPolls: Math.min(2, concurrency),
     maxHeartbeatThrottleInterval: heartbeatMs,
     // A job's next step waits this long for a worker that was lost.
     stickyQueueScheduleToStartTimeout: "2 seconds",

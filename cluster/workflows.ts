@@ -13,6 +13,7 @@ import {
   rootCause,
   setHandler,
   TemporalFailure,
+  TimeoutFailure,
 } from "@temporalio/workflow";
 import {
   type Activities,
@@ -37,7 +38,10 @@ const activities = ({ lostAfterMs }: Timing, maximumAttempts: number) =>
     retry: { maximumAttempts, maximumInterval: "10 seconds" },
   });
 
-const reasonOf = (error: unknown) => (error instanceof TemporalFailure && rootCause(error)) || String(error);
+function reasonOf(error: unknown): string {
+  if (!(error instanceof TemporalFailure)) return String(error);
+  return error.cause instanceof TimeoutFailure ? "its worker fell silent" : rootCause(error) || String(error);
+}
 
 /** Runs each number from `from`, `atOnce` at a time. The first refusal cancels the rest, and is given. */
 async function each(
@@ -73,10 +77,7 @@ export async function nucleusPage1(order: JobOrder, page: number): Promise<strin
   const { runTask, giveUp } = activities(order, attemptsOfOneTask);
   return each([page * pageSize, Math.min(total, (page + 1) * pageSize)], concurrency, (task) =>
     runTask({ job, digest, task, lostAfterMs }).catch((error) =>
-      giveUp(
-        { job, digest, task },
-        `${attemptsOfOneTask} attempts failed, the last with: ${reasonOf(error)}`,
-      ),
+      giveUp({ job, digest, task }, `${attemptsOfOneTask} attempts failed. The last: ${reasonOf(error)}`),
     ),
   );
 }

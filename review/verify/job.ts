@@ -102,6 +102,8 @@ export function verifyJob(root: string, { onProgress, ...options }: VerifyOption
   };
   const folder = jobFolder(root);
   const runs = new Map<string, Verification>();
+  // The pinned key is the submitter's, which vouches for the workers'.
+  const ofRuns = { ...options, pin: undefined };
 
   function noting(check: () => void): void {
     try {
@@ -120,7 +122,7 @@ export function verifyJob(root: string, { onProgress, ...options }: VerifyOption
         fault("this run is listed, and it is missing");
         continue;
       }
-      const found = verifyRun(folder.at(path), { own: options.own });
+      const found = verifyRun(folder.at(path), ofRuns);
       runs.set(folder.at(path), found);
       if (hashOfSeal(folder.at(path)) !== seal) fault("its seal is not the one that is listed");
       else if (found.signer?.fingerprint !== signer) fault("another key signed its seal");
@@ -194,7 +196,7 @@ export function verifyJob(root: string, { onProgress, ...options }: VerifyOption
   });
   const wasSound = result.faults.length === 0;
   for (const run of (isFolder(root) ? findRuns(root, true) : []).filter((one) => !runs.has(one))) {
-    runs.set(run, verifyRun(run, { own: options.own }));
+    runs.set(run, verifyRun(run, ofRuns));
     if (isClosed && wasSound)
       result.faults.push({ file: run.slice(root.length + 1), message: "no receipt lists this run" });
   }

@@ -104,7 +104,7 @@ export async function follow<Output>(job: Submitted, how: Following<Output>): Pr
     if (Date.now() - asked > quietMs) {
       asked = Date.now();
       void dispatcher.obstacle().then((now = "") => {
-        if (now && now !== obstacle && !over.signal.aborted) say(now);
+        if (now && now !== obstacle && !over.signal.aborted && !stop.aborted) say(now);
         obstacle = now;
       });
     }
