@@ -59,7 +59,7 @@ export function addWorkerCommand(program: Command): void {
     .option("-q, --quiet", "do not show each task")
     .addHelpText(
       "after",
-      "\nIts settings are its ceiling: no task gets a model, path, host or tool that they lack.\nTEMPORAL_API_KEY and the TEMPORAL_TLS variables are read as by Temporal's own tools.",
+      "\nIts settings are its ceiling: no task gets a model, path, host or tool that they lack.\nFor TEMPORAL_API_KEY and the TEMPORAL_TLS variables, see docs/cluster.md.",
     )
     .action(exiting(async (flags) => (await import("./worker.ts")).workerCommand(flags)));
 }
