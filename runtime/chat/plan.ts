@@ -46,11 +46,21 @@ export interface Surroundings extends LoadedSettings {
   origin?: string;
 }
 
-export async function surroundingsOf(options: AgentOptions): Promise<Surroundings> {
+/** With no tool loaded. */
+export function bareSurroundings(options: AgentOptions): Surroundings {
   const [project, stateFolder] = [projectFolder(options.project), stateFolderOf(options)];
   const { onWarning = () => {} } = options;
-  const around = { project, stateFolder, ...loadSettings(project, stateFolder, options.settings, onWarning) };
-  return { ...around, tools: await loadTools(around, onWarning) };
+  return {
+    project,
+    stateFolder,
+    tools: [],
+    ...loadSettings(project, stateFolder, options.settings, onWarning),
+  };
+}
+
+export async function surroundingsOf(options: AgentOptions): Promise<Surroundings> {
+  const around = bareSurroundings(options);
+  return { ...around, tools: await loadTools(around, options.onWarning) };
 }
 
 /** A misspelt name would take a tool from a role in silence. */
@@ -79,6 +89,9 @@ export function mainRole({ settings }: Surroundings, options: Pick<AgentOptions,
   return { name, role, roles, tools };
 }
 
+export const ownSections = ({ systemPrompt }: AgentOptions) =>
+  systemPrompt === undefined ? undefined : { identity: systemPrompt, practice: "" };
+
 function mainBrief(around: Surroundings, options: AgentOptions) {
   const { settings } = around;
   const { name, role, roles, tools } = mainRole(around, options);
@@ -95,8 +108,7 @@ function mainBrief(around: Surroundings, options: AgentOptions) {
     model: main,
     maxTurns: options.maxTurns ?? base.maxTurns,
     thinking: options.thinking ?? base.thinking,
-    sections:
-      options.systemPrompt === undefined ? undefined : { identity: options.systemPrompt, practice: "" },
+    sections: ownSections(options),
   };
   return { brief, endpoints, roles: { ...roles, [name]: { ...role, model: role.model && main } } };
 }
