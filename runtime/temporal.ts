@@ -17,7 +17,7 @@ export const hasTemporalSdk = (): boolean =>
 export const temporalProgram = (): string => join(condaPrefix("temporal"), "bin/temporal");
 export const hasTemporal = (): boolean => hasTemporalSdk() && isFetched("temporal");
 
-export async function fetchTemporal(say: (progress: string) => void): Promise<void> {
+export async function fetchTemporalSdk(say: (progress: string) => void): Promise<void> {
   function prepare(draft: string): string[] {
     copyFileSync(inPackage("dist/temporal/manifest.json"), join(draft, "package.json"));
     copyFileSync(lockFile(), join(draft, "package-lock.json"));
@@ -25,5 +25,9 @@ export async function fetchTemporal(say: (progress: string) => void): Promise<vo
   }
   const sdk = { what: "Temporal's SDK", folder: temporalSdkFolder(), prepare, isThere: hasTemporalSdk };
   if (!hasTemporalSdk()) await fetchFromNpm(sdk, say);
+}
+
+export async function fetchTemporal(say: (progress: string) => void): Promise<void> {
+  await fetchTemporalSdk(say);
   fetchFromConda("temporal", ["temporalio-cli>=1.7"], say);
 }

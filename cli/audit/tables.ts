@@ -1,7 +1,7 @@
 /** Rows as a table, CSV or JSON, a batch at a time. Each keeps recorded text from being taken as anything else. */
 import { stringify } from "csv-stringify/sync";
-import stringWidth from "string-width";
 import { inert, inertJson } from "../text.ts";
+import { stringWidth } from "../width.ts";
 
 const maxPadding = 48;
 

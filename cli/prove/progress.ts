@@ -1,7 +1,8 @@
 /** How a search is going: a line for each find, and on a terminal a last line that says what each worker is at. */
-import stringWidth from "string-width";
+
 import type { SearchEvent } from "../../runtime/prove/types.ts";
 import { clipped, counted, inert } from "../text.ts";
+import { stringWidth } from "../width.ts";
 
 const clearLine = "\r\x1b[K";
 const quietSeconds = 15;
