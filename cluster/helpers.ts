@@ -42,7 +42,9 @@ export function hireHelper(
   const afterStart = <Value>(call: () => Promise<Value>) =>
     started.then((isThere) => isThere && quietly(client, AbortSignal.any([signal]), call));
   return {
-    ready: afterStart(() => handle.executeUpdate(updates.ready)).then((answer) => answer === true),
+    arrival: afterStart(() => handle.executeUpdate(updates.ready)).then((answer) =>
+      answer === "ready" || answer === "late" ? answer : "failed",
+    ),
     ask: (message) =>
       afterStart(() => handle.executeUpdate(updates.ask, { args: [message] })).then(asMessage),
     ended: afterStart(() => handle.result()).then(() => {}),

@@ -15,6 +15,7 @@ import {
   TemporalFailure,
   TimeoutFailure,
 } from "@temporalio/workflow";
+import type { Arrival } from "../runtime/jobs/transport.ts";
 import {
   type Activities,
   type HelpOrder,
@@ -29,10 +30,11 @@ const attemptsOfOneTask = 5;
 const openPages = 20;
 const idleMs = 10_000;
 
-const activities = ({ lostAfterMs }: Timing, maximumAttempts: number) =>
+const activities = ({ lostAfterMs }: Timing, maximumAttempts: number, scheduleToStartTimeout?: number) =>
   proxyActivities<Activities>({
     // A task keeps its own time limits.
     startToCloseTimeout: "30 days",
+    scheduleToStartTimeout,
     heartbeatTimeout: lostAfterMs,
     cancellationType: "WAIT_CANCELLATION_COMPLETED",
     retry: { maximumAttempts, maximumInterval: "10 seconds" },
@@ -84,13 +86,13 @@ export async function nucleusPage1(order: JobOrder, page: number): Promise<strin
 
 /** A mailbox between a search and one helper, whose Lean stays warm from move to move. */
 export async function nucleusHelper1(order: HelpOrder): Promise<void> {
-  let [isReady, isOver] = [false, false];
+  let [isReady, isOver, isLate] = [false, false, false];
   let message: string | undefined;
   let answer: string | undefined;
 
-  setHandler(defineUpdate<boolean>(updates.ready), async () => {
+  setHandler(defineUpdate<Arrival>(updates.ready), async () => {
     await condition(() => isReady || isOver);
-    return isReady;
+    return isReady ? "ready" : isLate ? "late" : "failed";
   });
   setHandler(defineUpdate<string | undefined, [string]>(updates.ask), async (given) => {
     [message, answer] = [given, undefined];
@@ -107,7 +109,12 @@ export async function nucleusHelper1(order: HelpOrder): Promise<void> {
   });
 
   try {
-    await activities(order, 1).helpTask(order);
+    // Those that a lost search had asked for would otherwise stand in the queue before its next attempt.
+    await activities(order, 1, order.lostAfterMs).helpTask(order);
+  } catch (error) {
+    const { cause } = Object(error);
+    isLate = cause instanceof TimeoutFailure && cause.timeoutType === "SCHEDULE_TO_START";
+    if (!isLate) throw error;
   } finally {
     isOver = true;
     await CancellationScope.nonCancellable(() => condition(allHandlersFinished));

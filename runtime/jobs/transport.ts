@@ -34,10 +34,12 @@ export interface Cluster {
   keyFiles: string[];
 }
 
+/** `late` means that no worker was free in time. */
+export type Arrival = "ready" | "late" | "failed";
+
 /** Another worker, which makes moves for a search. Messages are the digests of blobs. */
 export interface Helper {
-  /** False if it has ended first. */
-  ready: Promise<boolean>;
+  arrival: Promise<Arrival>;
   /** Gives nothing if it has left or was lost. */
   ask(message: string): Promise<string | undefined>;
   /** Settles when it has ended, and its records are back. */

@@ -65,9 +65,9 @@ export function spreadCrew(own: Crew, { folder, most, hire }: Hiring): Crew {
     for (let count = 0; count < wanted; count++) {
       const [helper, place] = [hire(), { moves: 0, isFree: false }];
       hired.set(helper, place);
-      void helper.ready.then((isReady) => {
-        place.isFree = isReady;
-        if (!isReady) failedHires++;
+      void helper.arrival.then((arrival) => {
+        place.isFree = arrival === "ready";
+        if (arrival === "failed") failedHires++;
         handOut();
       });
       void helper.ended.then(() => {
