@@ -33,10 +33,13 @@ export function activitiesOf(host: Host, { client, taskQueue, leaving, say }: Ar
   const worker = createWorker(host, say);
 
   /** A refusal is a result, since no retry would change it. Any other fault leaves the task to another attempt. */
-  async function attended(work: (calling: Calling) => unknown): Promise<string | undefined> {
+  async function attended(
+    work: (calling: Calling) => unknown,
+    beatMs = heartbeatMs,
+  ): Promise<string | undefined> {
     const context = Context.current();
     // They also bring the news of a cancellation.
-    using _ = setInterval(() => context.heartbeat(), heartbeatMs);
+    using _ = setInterval(() => context.heartbeat(), beatMs);
     const isCancelled = () => context.cancellationDetails?.cancelRequested === true;
     try {
       return void (await work({ signal: context.cancellationSignal, isCancelled }));
@@ -52,11 +55,13 @@ export function activitiesOf(host: Host, { client, taskQueue, leaving, say }: Ar
   }
 
   return {
-    runTask: (given) =>
-      attended((calling) => {
-        const order = orderSchema.parse(given);
-        return worker.run(order, calling, () => hireHelper(client, taskQueue, order, leaving));
-      }),
+    async runTask(given) {
+      const order = orderSchema.parse(given);
+      const hire = () => hireHelper(client, taskQueue, order, leaving);
+      // A page's tasks all write to one workflow, so they beat no faster than they must.
+      const beatMs = Math.max(heartbeatMs, order.lostAfterMs / 10);
+      return attended((calling) => worker.run(order, calling, hire), beatMs);
+    },
     helpTask: (given) =>
       attended((calling) => {
         const { workflowId = "" } = Context.current().info.workflowExecution ?? {};
