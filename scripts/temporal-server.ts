@@ -1,17 +1,9 @@
 /** Temporal's real development server on a free port of loopback. For tests and benchmarks. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
 import { createInterface } from "node:readline";
 import { hasTemporal, temporalProgram } from "../runtime/temporal.ts";
-
-export async function freePort(): Promise<number> {
-  const server = createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
+import { freePort } from "./free-port.ts";
 
 export async function startTemporal(port?: number) {
   if (!hasTemporal()) throw new Error("Temporal is not installed. Run: ./nucleus setup temporal");

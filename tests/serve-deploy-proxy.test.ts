@@ -1,11 +1,12 @@
 /** deploy/nginx.conf and deploy/server.json, with the real nginx on loopback. */
+
 import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { connect } from "node:http2";
-import { createServer } from "node:net";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
+import { freePort } from "../scripts/free-port.ts";
 import { prerequisite, replaced, shipped } from "./support/deploy.ts";
 import { authority } from "./support/net.ts";
 import { eventually, launch, temporaryFolder, writeFiles } from "./support/project.ts";
@@ -15,14 +16,6 @@ const name = "nucleus.example.org";
 const clientAddress = "127.0.0.2";
 const uploadBytes = 24 << 20;
 const digestOf = (bytes) => createHash("sha256").update(bytes).digest("hex");
-
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 /** Gives a browser's connection to it. Only the addresses and the certificate's files differ from the example. */
 async function proxyTo(url) {

@@ -12,14 +12,14 @@ export const outMarker = ".nucleus-batch";
 export async function copyFolder(
   from: string,
   to: string,
-  leftOut: ReadonlySet<string>,
-  signal: AbortSignal,
+  leftOut: ReadonlySet<string> = new Set(),
+  signal?: AbortSignal,
 ) {
   // Paths are bytes, as a name need not be UTF-8.
   const below = (folder: Buffer, name: Buffer) => Buffer.concat([folder, Buffer.from("/"), name]);
 
   async function copy(path: string, source: Buffer, target: Buffer): Promise<void> {
-    signal.throwIfAborted();
+    signal?.throwIfAborted();
     if (leftOut.has(path)) return;
     const stats = await lstat(source);
     if (stats.isSymbolicLink()) return symlink(await readlink(source, "buffer"), target);

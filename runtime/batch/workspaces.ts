@@ -33,17 +33,18 @@ function sharedFolders<Made>(scratch: string, uses: string[]) {
   };
 }
 
+export const sourceKey = ({ from, commit }: Source) => `${from}\0${commit}`;
+
 export type Workspaces = ReturnType<typeof createWorkspaces>;
 
 /** `uses` has an entry for each copy that will be asked for. */
 export function createWorkspaces(scratch: string, uses: Source[], hiddenIn: (source: Source) => string[]) {
-  const keyOf = ({ from, commit }: Source) => `${from}\0${commit}`;
   const repositories = uses.filter(({ commit }) => commit !== undefined);
   const clones = sharedFolders<void>(
     scratch,
     repositories.map(({ from }) => from),
   );
-  const checkouts = sharedFolders<string>(scratch, repositories.map(keyOf));
+  const checkouts = sharedFolders<string>(scratch, repositories.map(sourceKey));
 
   return {
     /** Gives the commit's hash, if the source names one. */
@@ -55,14 +56,14 @@ export function createWorkspaces(scratch: string, uses: Source[], hiddenIn: (sou
         return void (await copyFolder(from, to, leftOut, signal));
       }
       try {
-        const hash = await checkouts.get(keyOf(source), async (folder) => {
+        const hash = await checkouts.get(sourceKey(source), async (folder) => {
           await clones.get(from, (bare) => cloneBare(from, bare, signal));
           return checkOut(clones.folderOf(from), commit, folder, signal);
         });
-        await copyFolder(checkouts.folderOf(keyOf(source)), to, leftOut, signal);
+        await copyFolder(checkouts.folderOf(sourceKey(source)), to, leftOut, signal);
         return hash;
       } finally {
-        await checkouts.release(keyOf(source));
+        await checkouts.release(sourceKey(source));
         await clones.release(from);
       }
     },

@@ -89,7 +89,7 @@ export async function makeAttempt(
   const runs = sealsIn(join(own.state, "runs"));
   for (const run of Object.keys(runs)) {
     const to = join(folder.makeFolder(`${path}/runs`), run);
-    await copyFolder(join(own.state, "runs", run), to, new Set(), new AbortController().signal);
+    await copyFolder(join(own.state, "runs", run), to);
   }
   if (done.status === "rejected" || !isWanted) {
     const error = done.status === "rejected" ? done.reason : new Error(`the worker ${host.name} stopped`);

@@ -18,7 +18,7 @@ export interface Following<Output> {
   dispatcher: Dispatcher;
   concurrency?: number;
   outputs: z.ZodType<Output>;
-  /** Ends the job. Its reason is put on record. */
+  /** Ends the job. A reason that is text is put on record. */
   stop: AbortSignal;
   /** Ends only the following. */
   leave: AbortSignal;
@@ -94,7 +94,7 @@ export async function follow<Output>(job: Submitted, how: Following<Output>): Pr
     how.onPoll?.();
     if (wasLast && !leave.aborted) {
       const ended = await ending;
-      if (stop.aborted) return { stopped: String(stop.reason) };
+      if (stop.aborted) return { stopped: typeof stop.reason === "string" ? stop.reason : "it was stopped" };
       if (ended.stopped || done.size === job.total) return ended;
       const missing = counted(job.total - done.size, "task");
       return {

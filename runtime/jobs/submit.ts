@@ -54,7 +54,6 @@ export type Submitted = ReturnType<typeof submitted>;
 
 function submitted(desk: Desk, job: Job, shared: JobFolder) {
   const home = job.folder;
-  const never = new AbortController().signal;
   const attemptsIn = (folder: JobFolder, task: number) =>
     folder.list(places.attempts(task)).filter((name) => idSchema.safeParse(name).success);
 
@@ -72,7 +71,7 @@ function submitted(desk: Desk, job: Job, shared: JobFolder) {
       }
       const draft = join(home.makeFolder(places.attempts(task)), `.${attempt}`);
       await removeFolder(draft);
-      await copyFolder(shared.at(path), draft, new Set(["copy"]), never);
+      await copyFolder(shared.at(path), draft, new Set(["copy"]));
       // A closing that was cut short may have taken it for lost.
       await removeFolder(home.at(path));
       renameSync(draft, home.at(path));
@@ -159,7 +158,7 @@ export async function createJob(
     const pages = Array.from({ length: Math.ceil(entries.length / pageSize) }, (_, page) =>
       shared.put(entries.slice(page * pageSize, (page + 1) * pageSize)),
     );
-    await copyFolder(shared.at("blobs"), home.at("blobs"), new Set(), new AbortController().signal);
+    await copyFolder(shared.at("blobs"), home.at("blobs"));
     const manifest = { v: 1, type: "job", id, terms, total: entries.length, pages };
     for (const folder of [shared, home]) folder.write(places.manifest, `${JSON.stringify(manifest)}\n`);
     const job = readJob(home);

@@ -9,7 +9,7 @@ import { goalFor, grow } from "./growth.ts";
 import type { Policy } from "./policy.ts";
 import { lemmaName } from "./source.ts";
 import type { StoredTree } from "./store.ts";
-import { type Goal, isGeneral, isOpen, lemmasIn, oneLine } from "./tree.ts";
+import { countsOf, type Goal, isGeneral, isOpen, lemmasIn, oneLine } from "./tree.ts";
 import type { SearchEvent } from "./types.ts";
 import { type Confirmed, createVerifier } from "./verifier.ts";
 
@@ -124,8 +124,7 @@ export async function runSearch(search: Search): Promise<Confirmed | undefined> 
       const earlier = [...running.values()];
       await round();
       const busy = [...running.keys()].map(({ goal, move }) => ({ goal, move }));
-      const moves = tree.goals.reduce((sum, { tried }) => sum + tried.length, 0);
-      emit({ type: "round", goals: tree.goals.length, lemmas: lemmasIn(tree).length, moves, running: busy });
+      emit({ type: "round", ...countsOf(tree), running: busy });
       if (earlier.length + running.size === 0) break;
       await Promise.race([aborted, ...earlier, ...running.values()]);
     }

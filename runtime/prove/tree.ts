@@ -72,4 +72,10 @@ export const lemmasIn = ({ goals }: Tree): Goal[] =>
     .filter(({ id, proof }) => id > 0 && proof)
     .sort((a, b) => (a.proof?.order ?? 0) - (b.proof?.order ?? 0));
 
+export const countsOf = (tree: Tree) => ({
+  goals: tree.goals.length,
+  lemmas: lemmasIn(tree).length,
+  moves: tree.goals.reduce((sum, { tried }) => sum + tried.length, 0),
+});
+
 export const oneLine = (statement: string): string => statement.trim().replace(/\s+/g, " ");

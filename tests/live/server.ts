@@ -1,15 +1,16 @@
 /** Serves a real model on loopback while the live tests run. They get it with `inject("live")`. */
+
 import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { closeSync, existsSync, mkdirSync, openSync, readFileSync, renameSync, rmSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { basename, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { TestProject } from "vitest/node";
 import { z } from "zod";
 import { cacheFolder } from "../../runtime/places.ts";
 import { llamaServer, setUp, smallModel } from "../../runtime/setup.ts";
+import { freePort } from "../../scripts/free-port.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import { runPythonTool } from "./python.ts";
 
@@ -42,12 +43,6 @@ const say = (progress: string) => console.error(`live: ${progress}`);
 const beside = (name: string) => join(import.meta.dirname, name);
 const endOfLog = () => readFileSync(log, "utf8").trimEnd().split("\n").slice(-8).join("\n");
 const get = (url: string) => fetch(url, { signal: AbortSignal.timeout(10_000) });
-
-async function freePort(): Promise<number> {
-  await using probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  return (probe.address() as AddressInfo).port;
-}
 
 /** Undefined if the server ends before it is ready, as it does when it cannot fetch the model. */
 async function serve(model: string, source: string[]): Promise<Started | undefined> {

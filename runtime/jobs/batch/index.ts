@@ -8,9 +8,9 @@ import { conductBatch } from "../../batch/index.ts";
 import { type BatchPlan, planBatch } from "../../batch/plan.ts";
 import { keyOf } from "../../batch/results.ts";
 import { blankResult } from "../../batch/sample.ts";
-import type { Source, Task } from "../../batch/tasks.ts";
+import type { Task } from "../../batch/tasks.ts";
 import type { BatchOptions, SampleResult } from "../../batch/types.ts";
-import { createWorkspaces } from "../../batch/workspaces.ts";
+import { createWorkspaces, sourceKey } from "../../batch/workspaces.ts";
 import { bareSurroundings, mainRole, type Surroundings } from "../../chat/plan.ts";
 import { SetupError } from "../../errors.ts";
 import { digestOfFolder } from "../digest.ts";
@@ -28,7 +28,6 @@ const sayEveryMs = 5000;
 
 /** A task whose line has changed is another task. */
 const keyFor = (one: Pending) => `${one.task.digest} ${keyOf(one)}`;
-const sourceKey = ({ from, commit }: Source) => `${from}\0${commit}`;
 
 function termsFor(around: Surroundings, plan: BatchPlan, model: string | undefined): BatchTerms {
   const { agent, timeoutMs, setupTimeoutMs, checkTimeoutMs, keep } = plan;
@@ -137,9 +136,8 @@ export async function runBatchOn(cluster: Cluster, file: string, options: BatchO
 
   async function run(pending: Pending[], _: BatchPlan, { stopped, emit, onResult }: Caller) {
     const left = new Map(pending.map((one) => [keyFor(one), one]));
-    const stop = new AbortController();
-    stopped?.addEventListener("abort", () => stop.abort("it was stopped"));
-    if (stopped?.aborted) stop.abort("it was stopped");
+    const down = new AbortController();
+    const stop = AbortSignal.any([down.signal, stopped ?? down.signal]);
     const outageAfter = watchForOutage();
     const begun = new Set<Pending>();
 
@@ -171,7 +169,7 @@ export async function runBatchOn(cluster: Cluster, file: string, options: BatchO
         ...{
           dispatcher: cluster.dispatcher,
           concurrency: options.concurrency,
-          stop: stop.signal,
+          stop,
           leave,
           say,
         },
@@ -181,10 +179,10 @@ export async function runBatchOn(cluster: Cluster, file: string, options: BatchO
           const one = sampleOf(task);
           if (!one) return;
           const result = await resultFrom(returned, one, job, plan);
-          if (job === earlier && result.status === "interrupted" && !stop.signal.aborted) return;
+          if (job === earlier && result.status === "interrupted" && !stop.aborted) return;
           finish(one, result);
           const outage = isCaughtUp && outageAfter(result);
-          if (outage) stop.abort(outage);
+          if (outage) down.abort(outage);
         },
         onPoll() {
           isCaughtUp = true;
@@ -192,7 +190,7 @@ export async function runBatchOn(cluster: Cluster, file: string, options: BatchO
       });
       if (!ending) return leftRunning(job);
       await job.close(ending.stopped);
-      return job === earlier && !stop.signal.aborted ? undefined : ending.stopped;
+      return job === earlier && !stop.aborted ? undefined : ending.stopped;
     }
 
     if (earlier) {
@@ -201,7 +199,7 @@ export async function runBatchOn(cluster: Cluster, file: string, options: BatchO
       if (why) return why;
     }
     if (left.size === 0) return undefined;
-    const signal = AbortSignal.any([stop.signal, leave]);
+    const signal = AbortSignal.any([stop, leave]);
     const onFault = (one: Pending, error: string) =>
       finish(one, { ...blankResult(one.task, one.sample, plan.agent), error });
     const job = await createJob(desk, cluster.shared, terms, (shared) =>

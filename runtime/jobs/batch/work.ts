@@ -16,7 +16,7 @@ import { type SampleOutput, sampleInputSchema, sampleOutputSchema } from "./shap
 /** Whole or not at all. An agent can leave what cannot be copied, and that must not cost the sample its verdict. */
 export async function passCopyOn(from: string, to: string, warn: (text: string) => void): Promise<boolean> {
   try {
-    await copyFolder(from, to, new Set(), new AbortController().signal);
+    await copyFolder(from, to);
     return true;
   } catch (error) {
     warn(`a sample's copy cannot be kept: ${clipped(messageOf(error), 300)}`);

@@ -1,5 +1,4 @@
 /** `nucleus prove --temporal`: workers search, and this host's own Lean has the last word. */
-import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { bareSurroundings, type Surroundings } from "../../chat/plan.ts";
 import { Refused } from "../../errors.ts";
@@ -11,7 +10,7 @@ import { requireFewWorkers, requirePolicy } from "../../prove/plan.ts";
 import { builtinPolicies } from "../../prove/policy.ts";
 import { openProver, searchId } from "../../prove/prover.ts";
 import { openStore } from "../../prove/store.ts";
-import { lemmasIn } from "../../prove/tree.ts";
+import { countsOf } from "../../prove/tree.ts";
 import type { ProofResult, ProveOptions, SearchEvent } from "../../prove/types.ts";
 import { follow, leftRunning, type Returned } from "../follow.ts";
 import type { ProveTerms } from "../format.ts";
@@ -73,7 +72,7 @@ export async function proveOn(
   options: ProveOptions,
   caller: ProveCaller,
 ) {
-  const { theorem, leave } = caller;
+  const { theorem, stop, leave } = caller;
   const { onWarning: say = () => {} } = options;
   const around = bareSurroundings(options);
   const { stateFolder, settings } = around;
@@ -125,12 +124,9 @@ export async function proveOn(
   if (!job) throw new Error("there is no problem to prove");
 
   const counts = { running: 0, done: 0 };
-  const stop = new AbortController();
-  caller.stop.addEventListener("abort", () => stop.abort("it was stopped"));
-  if (caller.stop.aborted) stop.abort("it was stopped");
   let shownAt = 0;
   const ending = await follow(job, {
-    ...{ dispatcher: cluster.dispatcher, outputs: searchOutputSchema, stop: stop.signal, leave, say },
+    ...{ dispatcher: cluster.dispatcher, outputs: searchOutputSchema, stop, leave, say },
     onStarted: () => caller.onCounts({ ...counts, running: ++counts.running }),
     async onResult(task, returned) {
       const result = await judge(problems[task] as ProblemFile, returned);
@@ -142,20 +138,12 @@ export async function proveOn(
       if (job.total > 1 || counts.done > 0 || Date.now() - shownAt < 1000) return;
       shownAt = Date.now();
       const { tree } = savedSearch(job.shared, 0) ?? {};
-      if (!tree) return;
-      const moves = tree.goals.reduce((sum, { tried }) => sum + tried.length, 0);
-      caller.onEvent({
-        type: "round",
-        goals: tree.goals.length,
-        lemmas: lemmasIn(tree).length,
-        moves,
-        running: [],
-      });
+      if (tree) caller.onEvent({ type: "round", ...countsOf(tree), running: [] });
     },
   });
   await verifier[Symbol.asyncDispose]();
   if (!ending) return { out: job.folder.root, stopped: leftRunning(job) };
-  await job.close(ending.stopped, existsSync(verifier.out) ? verifier.out : undefined);
+  await job.close(ending.stopped, verifier.out);
   if (ending.refused && counts.done === 0) throw new Refused(ending.stopped);
   return { out: job.folder.root, stopped: ending.stopped };
 }
