@@ -17,6 +17,7 @@ import { temporalKeyVariable } from "../settings/models.ts";
 import type { Settings } from "../settings/schema.ts";
 import { jobFolder } from "./folder.ts";
 import { idSchema } from "./format.ts";
+import { absolute } from "./needs.ts";
 
 export interface HostOptions extends AgentOptions {
   shared: string;
@@ -91,8 +92,8 @@ export async function openHost({ shared, keyFiles, ...options }: HostOptions) {
   requireUnseen(scratch, settings, "Set TMPDIR to another folder.");
   const hidden = [shared, stateFolder, scratch, ...keyFiles];
   const { read = [], write = [] } = settings.grants ?? {};
-  const shows = [...read, ...write].find((path) =>
-    hidden.some((folder) => contains(folder, realPath(resolve(loaded.project, path)))),
+  const shows = absolute(loaded.project, [...read, ...write]).find((path) =>
+    hidden.some((folder) => contains(folder, realPath(path))),
   );
   if (shows) throw new SetupError(`the settings grant ${shows}, which holds other tasks or keys. Remove it.`);
 

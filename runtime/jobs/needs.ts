@@ -15,7 +15,7 @@ interface Own {
   leanProject?: string;
 }
 
-const absolute = (project: string, paths: string[] = []) =>
+export const absolute = (project: string, paths: string[] = []) =>
   paths.map((path) => resolve(project, fromHome(path)));
 const switched = ({ tools = {} }: Settings, to: boolean) =>
   Object.keys(tools).filter((name) => tools[name] === to);

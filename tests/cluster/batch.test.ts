@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, globSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { cacheFolder } from "../../runtime/places.ts";
 import { batchProject, obedient, promptIn, task } from "../support/batch.ts";
 import { commitAll } from "../support/chat.ts";
 import { clusterFor } from "../support/cluster.ts";
@@ -195,4 +196,14 @@ test("a job waits for a worker, a worker that is stopped hands its task on, and 
   writeFileSync(join(folder, "project/tasks.jsonl"), JSON.stringify(task("never")));
   expect((await run()).summary).toMatchObject({ ok: true, counts: { answered: 1 } });
   expect(existsSync(join(out, ".scratch"))).toBe(false);
+});
+
+test("a worker whose settings grant the shared folder does not start, even if they spell it with ~", async () => {
+  const { startWorker, folder, shared } = await project([]);
+  const settings = { grants: { read: [shared.replace(folder, "~")] } };
+  const env = { HOME: folder, XDG_CACHE_HOME: join(cacheFolder(), "..") };
+  const worker = startWorker("host", { settings, env });
+  await eventually(() => expect(worker.output.stderr).toMatch(/is ready|Remove it/));
+  expect(worker.output.stderr).toContain("holds other tasks or keys");
+  expect((await worker.ended).status).toBe(2);
 });
