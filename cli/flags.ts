@@ -20,3 +20,11 @@ export function seconds(text: string): number {
   if (Number(text) > 0 && Number(text) <= 300_000) return Number(text);
   throw new InvalidArgumentError("It must be a number of seconds, above 0 and at most 300000.");
 }
+
+export const between = (least: number, most: number) => (text: string) => {
+  if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+  const range = most === Number.MAX_SAFE_INTEGER ? `, ${least} or more` : ` from ${least} to ${most}`;
+  throw new InvalidArgumentError(`It must be a whole number${range}.`);
+};
+
+export const atLeast = (least: number) => between(least, Number.MAX_SAFE_INTEGER);

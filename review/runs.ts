@@ -1,15 +1,14 @@
 /** Finds runs, and the files of a run. No link inside a run is followed. */
 import { type Dirent, existsSync, lstatSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { sha256 } from "../kernel/audit/payload.ts";
 import { type Seal, sealName } from "../kernel/audit/seal.ts";
 import { SetupError } from "../runtime/errors.ts";
 import { shown } from "../runtime/places.ts";
+import { maxSealBytes } from "../runtime/seals.ts";
 import { Malformed, parseSeal } from "./formats.ts";
 import { Lines } from "./lines.ts";
 
 export const transcriptName = "transcript.jsonl";
-const maxSealBytes = 256 << 20;
 
 const entriesOf = (folder: string): Dirent[] =>
   readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
@@ -88,11 +87,4 @@ export function readSeal(folder: string): Seal {
   if (!stats.isFile()) throw new Malformed("is not a plain file");
   if (stats.size > maxSealBytes) throw new Malformed(`is larger than the limit of ${maxSealBytes} bytes`);
   return parseSeal(new TextDecoder().decode(readFileSync(file)));
-}
-
-/** As a server's ledger lists it. */
-export function hashOfSeal(folder: string): string | null {
-  const file = join(folder, sealName);
-  const stats = lstatSync(file, { throwIfNoEntry: false });
-  return stats?.isFile() && stats.size <= maxSealBytes ? sha256(readFileSync(file)) : null;
 }

@@ -1,15 +1,10 @@
 /** The definitions of the commands that use a model. */
-import { type Command, InvalidArgumentError } from "commander";
-import { exiting, json, stateDir } from "../flags.ts";
+import type { Command } from "commander";
+import { atLeast, exiting, json, stateDir } from "../flags.ts";
 
 const project = ["--project <dir>", "the project's folder (default: the working folder)"] as const;
 const baseUrl = ["--base-url <url>", "the model's server, such as http://127.0.0.1:8080/v1"] as const;
 const model = ["--model <id>", "the model"] as const;
-
-export const atLeast = (least: number) => (text: string) => {
-  if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
-  throw new InvalidArgumentError(`It must be a whole number, ${least} or more.`);
-};
 
 /** What every command that uses a model takes. */
 export const withServerFlags = (command: Command): Command =>

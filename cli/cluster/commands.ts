@@ -1,7 +1,6 @@
 /** The definitions of `nucleus worker`, and of the flags that send a command's work to workers. */
 import { type Command, InvalidArgumentError } from "commander";
-import { atLeast } from "../chat/commands.ts";
-import { exiting, stateDir } from "../flags.ts";
+import { atLeast, between, exiting, stateDir } from "../flags.ts";
 
 function address(text: string): string {
   const [, port = "7233"] = /^(?:[\w.-]+|\[[\da-f:.]+\])(?::(\d{1,5}))?$/i.exec(text) ?? [undefined, "0"];
@@ -13,11 +12,6 @@ function filled(text: string): string {
   if (text.trim()) return text;
   throw new InvalidArgumentError("It is empty.");
 }
-
-const between = (least: number, most: number) => (text: string) => {
-  if (atLeast(least)(text) <= most) return Number(text);
-  throw new InvalidArgumentError(`It must be at most ${most}.`);
-};
 
 const withClusterFlags = (command: Command): Command =>
   command

@@ -1,7 +1,6 @@
 /** The definitions of `nucleus memory`. */
 import type { Command } from "commander";
-import { atLeast } from "../chat/commands.ts";
-import { exiting, json, stateDir } from "../flags.ts";
+import { atLeast, exiting, json, stateDir } from "../flags.ts";
 
 export function addMemoryCommands(program: Command): void {
   const memory = program.command("memory").description("show, consolidate and forget a project's memory");

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
-import { atLeast } from "../chat/commands.ts";
 import { withSubmitFlags } from "../cluster/commands.ts";
-import { exiting, json, seconds, stateDir } from "../flags.ts";
+import { atLeast, exiting, json, seconds, stateDir } from "../flags.ts";
 
 export function addProveCommand(program: Command): void {
   withSubmitFlags(program.command("prove"))

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { presets, quorumDefaults } from "../../runtime/quorum/types.ts";
-import { atLeast, withModelFlags } from "../chat/commands.ts";
-import { collect, exiting, json } from "../flags.ts";
+import { withModelFlags } from "../chat/commands.ts";
+import { atLeast, collect, exiting, json } from "../flags.ts";
 
 export function addQuorumCommand(program: Command): void {
   const { preset, rounds, checkTimeout } = quorumDefaults;

@@ -3,7 +3,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { SetupError } from "../../runtime/errors.ts";
 import type { Role } from "../../runtime/hosting/shapes.ts";
 import { inPackage } from "../../runtime/places.ts";
-import { collect, exiting, json, stateDir } from "../flags.ts";
+import { atLeast, between, collect, exiting, json, stateDir } from "../flags.ts";
 import type * as bundle from "./main.ts";
 
 /** These commands have a bundle of their own, so that no other command reads the server's code. */
@@ -16,11 +16,6 @@ export const hosted = <Args extends unknown[]>(
       throw error instanceof commands.SetupError ? new SetupError(error.message) : error;
     });
   });
-
-const wholeNumber = (most: number, what: string) => (text: string) => {
-  if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
-  throw new InvalidArgumentError(`It must be ${what}.`);
-};
 
 /** Node would take an empty one for every address. */
 function address(text: string): string {
@@ -47,7 +42,7 @@ function addTokenCommands(token: Command): void {
     .option(
       "--budget <tokens>",
       "the most model tokens that its runs may ever spend (default: no limit)",
-      wholeNumber(Number.MAX_SAFE_INTEGER, "a whole number of tokens, such as 5000000"),
+      atLeast(0),
     )
     .option(...json)
     .option(...stateDir)
@@ -72,12 +67,7 @@ export function addServeCommands(program: Command): void {
     .command("serve")
     .description("host the API and the console")
     .option("--host <address>", "the address to listen on", address, "127.0.0.1")
-    .option(
-      "--port <number>",
-      "the port, or 0 for a free one",
-      wholeNumber(65535, "a whole number from 0 to 65535"),
-      3921,
-    )
+    .option("--port <number>", "the port, or 0 for a free one", between(0, 65535), 3921)
     .option(...stateDir)
     .option("--config <file>", "the server's configuration (default: server.json in the state folder)")
     .option("--settings <file>", "models and tools (default: the user's settings)")

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { atLeast, withModelFlags } from "../chat/commands.ts";
-import { exiting, json } from "../flags.ts";
+import { withModelFlags } from "../chat/commands.ts";
+import { atLeast, exiting, json } from "../flags.ts";
 
 export function addUltramathCommand(program: Command): void {
   withModelFlags(program.command("ultramath"))

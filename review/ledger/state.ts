@@ -5,9 +5,9 @@ import { hashOf, openLine, wholeServer } from "../../runtime/hosting/ledger/line
 import { readServerStore, recordsOnDisk } from "../../runtime/hosting/ledger/reading.ts";
 import type { LedgerCheck, LedgerFault } from "../../runtime/hosting/ledger/shapes.ts";
 import { recordsFolderOf } from "../../runtime/hosting/places.ts";
+import { hashOfSeal } from "../../runtime/seals.ts";
 import { errnoOf } from "../../sdk/errors.ts";
 import type { OnProgress } from "../merge.ts";
-import { hashOfSeal } from "../runs.ts";
 import { type ChainOptions, createChain, nameOfScope } from "./chain.ts";
 import { createListing, type ListedRun } from "./listing.ts";
 

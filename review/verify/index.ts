@@ -1,11 +1,12 @@
 /** Whether a run is genuine: its signature, its chains, a replay of its decisions, and its access logs, in one pass. */
 import { type Seal, sealName } from "../../kernel/audit/seal.ts";
 import { shown } from "../../runtime/places.ts";
+import { hashOfSeal } from "../../runtime/seals.ts";
 import { errnoOf, messageOf } from "../../sdk/errors.ts";
 import { ReviewError } from "../errors.ts";
 import { Malformed, NewerFormat } from "../formats.ts";
 import { createMerge, type Located, type OnProgress } from "../merge.ts";
-import { hashOfSeal, listFiles, type RunFiles, readSeal } from "../runs.ts";
+import { listFiles, type RunFiles, readSeal } from "../runs.ts";
 import { createAccessChecks } from "./access-log.ts";
 import { Chain } from "./chain.ts";
 import { Divergence } from "./events.ts";

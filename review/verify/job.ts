@@ -5,16 +5,11 @@ import * as z from "zod";
 import { sealName } from "../../kernel/audit/seal.ts";
 import { outMarker } from "../../runtime/batch/folders.ts";
 import { Damaged, type Job, jobFolder, places, readJob } from "../../runtime/jobs/folder.ts";
-import {
-  type Closing,
-  closingSchema,
-  idPattern,
-  keyThatSigned,
-  startedSchema,
-} from "../../runtime/jobs/format.ts";
+import { type Closing, closingSchema, idPattern, startedSchema } from "../../runtime/jobs/format.ts";
 import { realPath, shown } from "../../runtime/places.ts";
+import { hashOfSeal, keyThatSigned } from "../../runtime/seals.ts";
 import { messageOf } from "../../sdk/errors.ts";
-import { findRuns, hashOfSeal } from "../runs.ts";
+import { findRuns } from "../runs.ts";
 import { type Verification, type VerifyOptions, verifyRun } from "./index.ts";
 import { fingerprintOf } from "./keys.ts";
 

@@ -1,11 +1,11 @@
 /** Whose key signed a seal. */
-import { Buffer } from "node:buffer";
-import { createPublicKey, type KeyObject, verify } from "node:crypto";
+import { createPublicKey, type KeyObject } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import type { Seal } from "../../kernel/audit/seal.ts";
 import { SetupError } from "../../runtime/errors.ts";
 import { sealKeyFile } from "../../runtime/seal-key.ts";
+import { keyThatSigned } from "../../runtime/seals.ts";
 import { errnoOf } from "../../sdk/errors.ts";
 
 export const fingerprintOf = (key: KeyObject): string =>
@@ -57,8 +57,10 @@ export function ownFingerprint(stateFolder: string): string | undefined {
 }
 
 /** The fingerprint of the seal's key, if its signature holds. */
-export function signerOf({ signature, ...body }: Seal): string | undefined {
-  const key = publicKeyIn(body.publicKey);
-  const holds = key && verify(null, Buffer.from(JSON.stringify(body)), key, Buffer.from(signature, "base64"));
-  return holds ? fingerprintOf(key) : undefined;
+export function signerOf(seal: Seal): string | undefined {
+  try {
+    return publicKeyIn(seal.publicKey) && fingerprintOf(keyThatSigned(seal));
+  } catch {
+    return undefined;
+  }
 }

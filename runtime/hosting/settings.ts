@@ -6,7 +6,12 @@ import { SetupError } from "../errors.ts";
 import { cacheFolder, contains, inPackage, namesOf, realPath, shown } from "../places.ts";
 import { keysOf } from "../secrets/own-keys.ts";
 import { keyFilesOf, keyVariablesOf, readSettings, userSettingsFile } from "../settings/file.ts";
-import { chooseModels, keyVariable, type ModelChoice, withUsualKey } from "../settings/models.ts";
+import {
+  keyVariable,
+  type ModelChoice,
+  requireOneServerForUsualKey,
+  withChosenModel,
+} from "../settings/models.ts";
 import type { Settings } from "../settings/schema.ts";
 import { placesOf, projectsFolderOf } from "./places.ts";
 import { anyProject, faultOf, type Guarded, shownBy, writableOutside } from "./projects/paths.ts";
@@ -49,24 +54,6 @@ function requireSound(settings: Settings, guarded: Guarded, keyFiles: string[]):
   const passed = [keyVariable, ...keyVariablesOf(settings)].find((name) => settings.env?.includes(name));
   if (passed)
     throw new SetupError(`"env" in the settings lists ${passed}, a key, which no command may have.`);
-}
-
-/** A run sends that key to the server of its main model if that has none, and here a member chooses the model. */
-export function requireOneServerForUsualKey({ models = {} }: Settings): void {
-  const users = Object.entries(models).filter(
-    ([, endpoint]) => withUsualKey(endpoint).keyEnv === keyVariable,
-  );
-  const [unasked] = users.findLast(([, { keyEnv }]) => !keyEnv) ?? [];
-  if (unasked !== undefined && new Set(users.map(([, { baseUrl }]) => baseUrl)).size > 1)
-    throw new SetupError(
-      `${keyVariable} would go to several model servers, among them that of "${unasked}". Put the key in another variable, and name that in "keyEnv" of the models that need it.`,
-    );
-}
-
-export function withChosenModel(settings: Settings, flags: ModelChoice): Settings {
-  if ((flags.baseUrl ?? flags.model ?? flags.contextWindow) === undefined) return settings;
-  const { main, endpoints } = chooseModels(settings, flags, []);
-  return { ...settings, model: main, models: { ...settings.models, ...endpoints } };
 }
 
 /** Throws a `SetupError` if they, or the place of the state folder `root`, would let one project see another or a key. */

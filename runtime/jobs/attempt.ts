@@ -1,12 +1,11 @@
 /** One attempt at a task, on a worker. Temporal may ask for several, and the first to finish is the one that counts. */
-import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../kernel/audit/payload.ts";
-import { sealName } from "../../kernel/audit/seal.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import { copyFolder } from "../batch/folders.ts";
 import { SetupError } from "../errors.ts";
 import { newRunId } from "../run.ts";
+import { hashOfSeal } from "../seals.ts";
 import type { Settings } from "../settings/schema.ts";
 import { Damaged, describeFault, type Job, jobFolder, places, readJob } from "./folder.ts";
 import { type Receipt, receiptSchema, signed } from "./format.ts";
@@ -48,9 +47,10 @@ export function findJob({ shared }: Host, { job, digest }: TaskName): Job {
 
 export const sealsIn = (runs: string): Record<string, string> =>
   Object.fromEntries(
-    namesIn(runs)
-      .filter((run) => existsSync(join(runs, run, sealName)))
-      .map((run) => [run, sha256(readFileSync(join(runs, run, sealName)))]),
+    namesIn(runs).flatMap((run) => {
+      const hash = hashOfSeal(join(runs, run));
+      return hash ? [[run, hash]] : [];
+    }),
   );
 
 function begin({ name: worker, key }: Host, { folder, digest }: Job, task: number, role: Receipt["role"]) {

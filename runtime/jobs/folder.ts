@@ -18,15 +18,8 @@ import { dirname, join } from "node:path";
 import type * as z from "zod";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import { errnoOf, messageOf } from "../../sdk/errors.ts";
-import {
-  digestSchema,
-  type Entry,
-  keyThatSigned,
-  manifestSchema,
-  pageSchema,
-  pageSize,
-  receiptSchema,
-} from "./format.ts";
+import { keyThatSigned } from "../seals.ts";
+import { digestSchema, type Entry, manifestSchema, pageSchema, pageSize, receiptSchema } from "./format.ts";
 
 const mostBytes = 256 << 20;
 

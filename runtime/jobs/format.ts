@@ -1,5 +1,5 @@
 /** The files of a job, version 1. Another host wrote them, so each is parsed where it is read. */
-import { createPublicKey, type KeyObject, sign, verify } from "node:crypto";
+import { createPublicKey, type KeyObject, sign } from "node:crypto";
 import * as z from "zod";
 import { settingsSchema } from "../settings/schema.ts";
 
@@ -132,11 +132,4 @@ export function signed<Value extends Signed>(
   const { signature: _, ...body } = schema.parse({ ...fields, publicKey, signature: "" });
   const signature = sign(null, Buffer.from(JSON.stringify(body)), key).toString("base64");
   return `${JSON.stringify({ ...body, signature })}\n`;
-}
-
-/** Throws unless the signature holds. */
-export function keyThatSigned({ signature, ...body }: Signed): KeyObject {
-  const key = createPublicKey(body.publicKey);
-  if (verify(null, Buffer.from(JSON.stringify(body)), key, Buffer.from(signature, "base64"))) return key;
-  throw new Error("its signature does not hold: it was changed");
 }

@@ -1,8 +1,8 @@
 /** What a job asks for, and what a worker gives it. Pure, but for resolving paths. */
 import { resolve } from "node:path";
 import { SetupError } from "../errors.ts";
-import { termsOf, toolsOf, whatIsOver } from "../hosting/projects/terms.ts";
 import { contains, namesOf } from "../places.ts";
+import { termsWithin, toolsOf } from "../settings/ceiling.ts";
 import { fromHome } from "../settings/file.ts";
 import { usualModel } from "../settings/models.ts";
 import type { Settings } from "../settings/schema.ts";
@@ -87,19 +87,18 @@ export function settingsWithin(own: Own, needs: Needs): Settings {
   const offered = { ...own.settings, role: undefined, roles: needs.roles, prompt: needs.prompt };
   const ceiling = { grants: { ...most, read, write, except, plugins, writeGit }, tools: needs.tools };
   const wanted = { model, hosts, fetch, maxTokens: tokens, ask: needs.ask };
-  const unbounded = Number.MAX_SAFE_INTEGER;
 
-  const over = [
-    ...beyondHosts(own, needs),
-    ...whatIsOver(offered, ceiling, wanted, most.tokens ?? unbounded),
-  ];
+  const over = beyondHosts(own, needs);
   if (choosesModel && model === undefined) {
     const name = [needs.model, needs.baseUrl && `at ${needs.baseUrl}`].filter(Boolean).join(" ");
     over.push(`it needs the model ${name}, and the ceiling allows ${inFull(Object.keys(models))}`);
   }
-  if (over.length > 0) throw new SetupError(`the job is over its ceiling: ${over.join("; ")}.`);
+  function refuse(more: string[]): never {
+    throw new SetupError(`the job is over its ceiling: ${[...over, ...more].join("; ")}.`);
+  }
+  const { settings } = termsWithin(offered, ceiling, wanted, Number.MAX_SAFE_INTEGER, refuse);
+  if (over.length > 0) refuse([]);
 
-  const { settings } = termsOf(offered, ceiling, wanted, unbounded);
   const off = [...needs.without, ...(needs.tools.includes("math") ? [] : ["math"])];
   return {
     ...settings,

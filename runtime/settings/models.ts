@@ -75,3 +75,21 @@ export function chooseModels(settings: Settings, choice: ModelChoice, others: st
   });
   return { main, endpoints: Object.fromEntries(endpoints) };
 }
+
+/** A run sends that key to the server of its main model if that has none, and on a server or a worker someone else chooses the model. */
+export function requireOneServerForUsualKey({ models = {} }: Settings): void {
+  const users = Object.entries(models).filter(
+    ([, endpoint]) => withUsualKey(endpoint).keyEnv === keyVariable,
+  );
+  const [unasked] = users.findLast(([, { keyEnv }]) => !keyEnv) ?? [];
+  if (unasked !== undefined && new Set(users.map(([, { baseUrl }]) => baseUrl)).size > 1)
+    throw new SetupError(
+      `${keyVariable} would go to several model servers, among them that of "${unasked}". Put the key in another variable, and name that in "keyEnv" of the models that need it.`,
+    );
+}
+
+export function withChosenModel(settings: Settings, flags: ModelChoice): Settings {
+  if ((flags.baseUrl ?? flags.model ?? flags.contextWindow) === undefined) return settings;
+  const { main, endpoints } = chooseModels(settings, flags, []);
+  return { ...settings, model: main, models: { ...settings.models, ...endpoints } };
+}

@@ -1,11 +1,11 @@
 /** What a ceiling may say, given the operator's settings and the other projects. */
 import { basename } from "node:path";
 import { suggest } from "../../config/document.ts";
+import { toolsOf } from "../../settings/ceiling.ts";
 import type { Base } from "../base.ts";
 import { placesOf } from "../places.ts";
 import { faultOf, shownBy, writableOutside } from "./paths.ts";
 import type { Ceiling, Project } from "./shapes.ts";
-import { toolsOf } from "./terms.ts";
 
 type Ceiled = Pick<Project, "name" | "ceiling">;
 

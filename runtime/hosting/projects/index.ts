@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { SetupError } from "../../errors.ts";
+import type { Terms, Wanted } from "../../settings/ceiling.ts";
 import { reaches, reachesAll } from "../access.ts";
 import type { Base } from "../base.ts";
 import type { Ledger } from "../ledger/index.ts";
@@ -17,7 +18,7 @@ import { type Claim, openQuota } from "./quota.ts";
 import { openRows } from "./rows.ts";
 import type { Ceiling, NewProject, Policy, Project } from "./shapes.ts";
 import { checkedSource } from "./source.ts";
-import { choicesOf, type Terms, termsOf, type Wanted } from "./terms.ts";
+import { choicesOf, termsOf } from "./terms.ts";
 
 export type { Terms };
 

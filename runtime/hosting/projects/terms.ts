@@ -1,158 +1,16 @@
-/** From the operator's settings, a project's ceiling and a request to all that one run is allowed. Pure. */
-import { covers, everything, namesOneHost, normalisePattern } from "../../../sdk/targets/index.ts";
+/** A project's ceiling, as the API applies it. */
 import { presets } from "../../quorum/types.ts";
-import { usualModel } from "../../settings/models.ts";
-import { builtinRoles } from "../../settings/roles.ts";
+import { offeredBy, type Terms, termsWithin, type Wanted } from "../../settings/ceiling.ts";
 import type { Settings } from "../../settings/schema.ts";
-import { inert, inFull } from "../../text.ts";
 import { Refusal } from "../refusal.ts";
-import type { Ceiling, Choices, Narrowing } from "./shapes.ts";
+import type { Ceiling, Choices } from "./shapes.ts";
 
-/** All that a run is allowed. Its process reads no other settings. */
-export interface Terms {
-  settings: Settings;
-  readOnly: boolean;
-  /** The most that it may spend: the request's, or else the ceiling's. */
-  maxTokens: number;
-}
+export const choicesOf = (settings: Settings, ceiling: Ceiling): Choices => ({
+  ...offeredBy(settings, ceiling),
+  presets: [...presets],
+});
 
-export type Wanted = Narrowing & { role?: string };
-
-/** Its queries leave the machine, and are paid for with the operator's key. */
-const webSearch = "web_search";
-
-const only = <Value>(
-  all: Record<string, Value> | undefined,
-  keeps: (name: string, value: Value) => boolean,
-) => Object.fromEntries(Object.entries(all ?? {}).filter(([name, value]) => keeps(name, value)));
-const patterns = (entries: string[] = []) => entries.map((entry) => normalisePattern("url", entry));
-const isWithin = (outer: string[], entry: string) => outer.some((one) => covers("url", one, entry));
-const usualRole = ({ role = "coder" }: Settings) => role;
-
-/** What a ceiling's `tools` can name. */
-export const toolsOf = ({ tools, mcpServers = {}, web }: Settings): string[] => [
-  ...Object.keys(only(tools, (_, tool) => typeof tool === "object")),
-  ...Object.keys(mcpServers),
-  ...(web?.search ? [webSearch] : []),
-];
-
-/** The usual one first. */
-function modelsOf(settings: Settings, { models }: Ceiling): string[] {
-  const known = Object.keys(settings.models ?? {});
-  return [...new Set([usualModel(settings) ?? "", ...(models ?? known)])].filter(
-    (id) => known.includes(id) && (models?.includes(id) ?? true),
-  );
-}
-
-export function choicesOf(settings: Settings, ceiling: Ceiling): Choices {
-  const models = modelsOf(settings, ceiling);
-  const roles = only(
-    { ...builtinRoles, ...settings.roles },
-    (_, { model }) => !model || models.includes(model),
-  );
-  return { models, roles: [...new Set([usualRole(settings), ...Object.keys(roles)])], presets: [...presets] };
-}
-
-export function whatIsOver(settings: Settings, ceiling: Ceiling, wanted: Wanted, tokens: number): string[] {
-  const { models, roles } = choicesOf(settings, ceiling);
-  const { hosts = [], fetch = [] } = ceiling.grants ?? {};
-  const beyond = (key: "hosts" | "fetch", allowed: string[]) =>
-    patterns(wanted[key])
-      .filter((entry) => !isWithin(patterns(allowed), entry))
-      .map((entry) => `${key} has ${entry}, and the ceiling allows ${inFull(allowed)}`);
-  const notAmong = (what: string, name: string | undefined, allowed: string[]) =>
-    name === undefined || allowed.includes(name)
-      ? []
-      : [`the ${what} "${inert(name)}" is not among ${allowed.join(", ") || "any that it has"}`];
-  return [
-    ...beyond("hosts", hosts),
-    ...beyond("fetch", [...fetch, ...hosts]),
-    ...notAmong("model", wanted.model, models),
-    ...notAmong("role", wanted.role, roles),
-    ...((wanted.maxTokens ?? 0) > tokens
-      ? [`maxTokens is ${wanted.maxTokens}, and the most is ${tokens}`]
-      : []),
-    ...(ceiling.readOnly && wanted.readOnly === false
-      ? ["readOnly is false, and the project is read-only"]
-      : []),
-  ];
-}
-
-function webOf({ web = {} }: Settings, ceiling: Ceiling, asked: string[]): Settings["web"] {
-  const given = patterns([...(ceiling.grants?.hosts ?? []), ...(ceiling.grants?.fetch ?? [])]);
-  const named = given.filter((entry) => entry !== everything);
-  const isNamed = (entry: string) => isWithin(named, entry) || named.some((one) => isWithin([entry], one));
-  // A root grant that names a host reaches its private addresses, and only the operator's naming may do that.
-  const publicOnly = asked.filter((entry) => !isWithin(given.filter(namesOneHost), entry));
-  return {
-    ...web,
-    search: ceiling.tools?.includes(webSearch) ? web.search : undefined,
-    credentials: only(web.credentials, (host) => patterns([host]).every(isNamed)),
-    publicOnly: [...(web.publicOnly ?? []), ...publicOnly],
-  };
-}
-
-/** A role that names a model which the project lacks keeps its limits, and has its parent's model. */
-function rolesOf(
-  settings: Settings,
-  wanted: Wanted,
-  models: string[],
-  withheld: string[],
-): Settings["roles"] {
-  const isGiven = (tool: string) => !withheld.some((name) => tool === name || tool.startsWith(`${name}.`));
-  const overruled = wanted.model === undefined ? undefined : (wanted.role ?? usualRole(settings));
-  return Object.fromEntries(
-    Object.entries(settings.roles ?? {}).map(([name, role]) => {
-      const keepsModel = name !== overruled && models.includes(role.model ?? "");
-      return [
-        name,
-        { ...role, model: keepsModel ? role.model : undefined, tools: role.tools?.filter(isGiven) },
-      ];
-    }),
-  );
-}
-
-function askOf(...layers: Settings["ask"][]): Settings["ask"] {
-  const ask: Record<string, string[]> = {};
-  for (const [service, ops = []] of layers.flatMap((layer) => Object.entries(layer ?? {})))
-    ask[service] = [...new Set([...(ask[service] ?? []), ...ops])];
-  return ask;
-}
-
-/** Refuses, whole, a request for more than the ceiling. Of the operator's own `grants`, only `except` counts. */
-export function termsOf(settings: Settings, ceiling: Ceiling, wanted: Wanted, usualTokens: number): Terms {
-  const { grants = {}, tools: given = [] } = ceiling;
-  const most = grants.tokens ?? usualTokens;
-  const over = whatIsOver(settings, ceiling, wanted, most);
-  if (over.length > 0)
+export const termsOf = (settings: Settings, ceiling: Ceiling, wanted: Wanted, usualTokens: number): Terms =>
+  termsWithin(settings, ceiling, wanted, usualTokens, (over) => {
     throw new Refusal("forbidden", `this is over the project's ceiling: ${over.join("; ")}.`);
-
-  const models = modelsOf(settings, ceiling);
-  const withheld = toolsOf(settings).filter((name) => !given.includes(name));
-  const maxTokens = wanted.maxTokens ?? most;
-  const { memory = {} } = settings;
-  return {
-    maxTokens,
-    readOnly: Boolean(ceiling.readOnly || wanted.readOnly),
-    // Key by key, so that a setting which is added later gives a run nothing until it is listed here.
-    settings: {
-      model: wanted.model ?? models[0],
-      models: only(settings.models, (id) => models.includes(id)),
-      role: settings.role,
-      roles: rolesOf(settings, wanted, models, withheld),
-      grants: {
-        ...grants,
-        except: [...(settings.grants?.except ?? []), ...(grants.except ?? [])],
-        ...{ hosts: wanted.hosts ?? grants.hosts, fetch: wanted.fetch ?? grants.fetch, tokens: maxTokens },
-      },
-      ask: askOf(settings.ask, ceiling.ask, wanted.ask),
-      tools: only(settings.tools, (name, tool) => typeof tool === "boolean" || given.includes(name)),
-      mcpServers: only(settings.mcpServers, (name) => given.includes(name)),
-      web: webOf(settings, ceiling, patterns([...(wanted.hosts ?? []), ...(wanted.fetch ?? [])])),
-      memory: { ...memory, model: models.find((id) => id === memory.model) },
-      ...{ pdf: settings.pdf, lean: settings.lean, math: settings.math, prompt: settings.prompt },
-      ...{ skills: settings.skills, toolchains: settings.toolchains },
-      ...{ env: settings.env, commandLimits: settings.commandLimits },
-    },
-  };
-}
+  });
