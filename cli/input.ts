@@ -1,4 +1,5 @@
 import { SetupError } from "../runtime/errors.ts";
+import { decoded, notUtf8, plainLines } from "../sdk/saved.ts";
 import { say } from "./text.ts";
 
 /** All of standard input, as text. `what` is what a person at a terminal is asked to type. */
@@ -11,12 +12,7 @@ export async function readInput(what: string, mostBytes: number, advice: string)
     if (bytes > mostBytes) throw new SetupError(`standard input is over ${mostBytes} bytes. ${advice}`);
     pieces.push(piece);
   }
-  try {
-    return new TextDecoder("utf-8", { fatal: true })
-      .decode(Buffer.concat(pieces))
-      .replaceAll("\r\n", "\n")
-      .trim();
-  } catch {
-    throw new SetupError("standard input is not UTF-8 text (it may be UTF-16). Save it as UTF-8.");
-  }
+  const text = decoded(Buffer.concat(pieces));
+  if (text === undefined) throw new SetupError(`standard input is ${notUtf8}.`);
+  return plainLines(text).trim();
 }

@@ -7,6 +7,7 @@ import { dirname, join } from "node:path";
 import { type BuildFailure, build, type Message, type Plugin } from "esbuild";
 import { sha256 } from "../kernel/audit/payload.ts";
 import { messageOf } from "../sdk/errors.ts";
+import { decoded, notUtf8 } from "../sdk/saved.ts";
 import { bundleModule } from "./bundle.ts";
 import { ModuleError } from "./errors.ts";
 import { contains, inPackage, realPath, shown } from "./places.ts";
@@ -65,8 +66,9 @@ function confined(
     if (inside(fenced)) return "belongs to a service or to the records. Read it through a handle";
     const isCode = /\.([cm]?[jt]s|[jt]sx)$/.test(path) && attributes.type === undefined;
     const isPackageData = inPackages && path.endsWith(".json");
-    return isCode || isPackageData
-      ? undefined
+    if (isCode || isPackageData) return undefined;
+    return /\.([CM]?[JT]S|[JT]SX)$/.test(path)
+      ? "has its extension in capitals. Rename it"
       : 'is not code. Read it through a handle, or put it in "settings"';
   }
 
@@ -79,6 +81,9 @@ function confined(
         if ([...ours].some((folder) => contains(folder, path))) return undefined;
         // Read here, so that the digest is of the very bytes that are bundled.
         const contents = readFileSync(path);
+        // esbuild would replace each stray byte in silence. A package is not its user's to save again.
+        if (!path.includes("/node_modules/") && decoded(contents) === undefined)
+          return { errors: [{ text: `${shown(path)} is ${notUtf8}` }] };
         read.set(path, sha256(contents));
         return { contents, loader: "default" };
       });
@@ -86,12 +91,12 @@ function confined(
   };
 }
 
-function describe({ text, location }: Message, folder: string): string {
+function describe({ text, location }: Message, module: string): string {
   if (/No matching export .* "default"/.test(text) && location?.file === "<stdin>") {
-    return "the module has no default export. Add: export default async ({ handles }) => { ... }";
+    return `${shown(module)} has no default export. Add: export default async ({ handles }) => { ... }`;
   }
   if (!location || location.file === "<stdin>") return text;
-  return `${shown(join(folder, location.file))}:${location.line}:${location.column + 1}: ${text}`;
+  return `${shown(join(dirname(module), location.file))}:${location.line}:${location.column + 1}: ${text}`;
 }
 
 /** The file that `import name` would load in `folder`. Throws a `ModuleError`. */
@@ -128,9 +133,8 @@ export async function bundleUserModule(
 ): Promise<{ code: string; inputs: string[]; digest: string }> {
   const read = new Map<string, string>();
   const ours = new Set([realPath(inPackage("dist/sdk.js"))]);
-  const folder = dirname(module);
   try {
-    const code = await bundleModule(module, folder, [
+    const code = await bundleModule(module, dirname(module), [
       provided(ours),
       confined(module, configFolder, offLimits, ours, read),
     ]);
@@ -143,7 +147,7 @@ export async function bundleUserModule(
   } catch (error) {
     const messages = (error as Partial<BuildFailure>).errors
       ?.slice(0, 5)
-      .map((message) => describe(message, folder));
+      .map((message) => describe(message, module));
     throw new ModuleError(messages?.join("\n  ") ?? messageOf(error));
   }
 }

@@ -60,7 +60,7 @@ test.each(
     ['"version": 1,', '"version": 1, "out": ".",', "out: this contains config.json"],
     ['"version": 1,', '"version": 1, "out": "data",', "services.fs.root: this overlaps data"],
     ['"version": 1,', `"version": 1, "x": ${"[".repeat(100_000)}`, "nests more than"],
-    [valid, "\n", "the file is empty"],
+    [valid, "\n", "it is empty. Write"],
   ].map(([from, to, message]) => [message, from, to]),
 )("a fault is shown in place: %s", async (message, from, to) => {
   const { status, stderr, folder } = await command({ "config.json": valid.replace(from, to) }, [

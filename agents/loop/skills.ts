@@ -2,9 +2,11 @@
 import { parse } from "yaml";
 import * as z from "zod";
 import { failureOf, messageOf } from "../../sdk/errors.ts";
+import { nearNames } from "../../sdk/saved.ts";
 import type { Access } from "./access.ts";
 import type { Listing } from "./tools/files.ts";
 import { type Tool, tool } from "./tools/tool.ts";
+import { readWritten } from "./written.ts";
 
 export interface Skill {
   name: string;
@@ -13,36 +15,61 @@ export interface Skill {
 }
 
 const maxSkills = 200;
-const frontMatter = /^\ufeff?\s*---[ \t]*\r?\n(.*?)\r?\n---[ \t]*(?:\r?\n|$)/s;
+const frontMatter = /^\s*---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)/s;
 const header = z.object({
   name: z.string().trim().min(1).max(64).optional(),
   description: z.string("it needs a description").trim().min(1).max(2048),
 });
 
-const readText = async (access: Access, file: string, signal?: AbortSignal) =>
-  (await access.file<{ text: string }>("read", file, {}, signal)).text;
-
-/** Many skills have an unquoted colon in their description, which YAML refuses and other agents take. */
-function parseHeader(yaml: string): unknown {
-  const options = { logLevel: "error", schema: "failsafe", prettyErrors: false } as const;
+function parsed(yaml: string): unknown {
   try {
-    return parse(yaml, options);
+    return parse(yaml, { logLevel: "error", schema: "failsafe", prettyErrors: false });
   } catch {
-    const quote = (_: string, text: string) => `description: ${JSON.stringify(text)}`;
-    return parse(yaml.replace(/^description: +([^\s"'|>[{].*)$/m, quote), options);
+    return undefined;
   }
+}
+
+/** Many a header is no YAML, for a colon in its description or `[a] [b]` under another key, and other agents take it. */
+function looseFields(yaml: string): Record<string, unknown> {
+  const fields: Record<string, unknown> = {};
+  for (const entry of yaml.split(/\n(?=\S)/)) {
+    const [, key, value = ""] = /^(name|description) *:\s*(.*)$/s.exec(entry) ?? [];
+    if (!key) continue;
+    if (key in fields) throw new Error(`${key}: this key is repeated. Keep one`);
+    const quoted = /^["'|>]/.test(value) ? parsed(`- ${value.replace(/^\t/gm, "  ")}`) : undefined;
+    fields[key] = Array.isArray(quoted) ? quoted[0] : value.replace(/\s#\s.*/g, "");
+  }
+  return fields;
+}
+
+function headerIn(yaml: string) {
+  // To YAML, all that follows "bug" in "bug #12" is a comment.
+  const strict = header.safeParse(/\S[ \t]+#\S/.test(yaml) ? undefined : parsed(yaml));
+  const { data, error } = strict.success ? strict : header.safeParse(looseFields(yaml));
+  if (error) throw new Error(error.issues.map(({ path, message }) => [...path, message].join(": ")).join());
+  return data;
+}
+
+/** A folder with no SKILL.md is no skill, unless something in it was meant to be one. */
+async function explainAbsence(access: Access, folder: string, error: unknown): Promise<never> {
+  if (failureOf(error).code !== "not_found") throw error;
+  const { entries } = await access.file<Listing>("list", folder);
+  const names = entries.map(({ name }) => name);
+  if (names.includes("SKILL.md")) throw new Error("it is a link that leads nowhere. Mend it, or remove it");
+  const near = nearNames("SKILL.md").find((name) => names.includes(name));
+  throw near ? new Error(`${near} is not read under that name. Rename it to SKILL.md`) : error;
 }
 
 const asOneLine = (text: string) => text.replace(/\s+/g, " ").toWellFormed();
 
 async function skillIn(access: Access, folder: string): Promise<Skill> {
-  const [, yaml] = frontMatter.exec(await readText(access, `${folder}/SKILL.md`)) ?? [];
+  const { text } = await readWritten(access, `${folder}/SKILL.md`).catch((error) =>
+    explainAbsence(access, folder, error),
+  );
+  const [, yaml] = frontMatter.exec(text) ?? [];
   if (yaml === undefined)
     throw new Error("it must begin with a name and a description, between lines of ---");
-  const parsed = header.safeParse(parseHeader(yaml));
-  if (!parsed.success)
-    throw new Error(parsed.error.issues.map(({ path, message }) => [...path, message].join(": ")).join());
-  const { name = folder.slice(folder.lastIndexOf("/") + 1), description } = parsed.data;
+  const { name = folder.slice(folder.lastIndexOf("/") + 1), description } = headerIn(yaml);
   return { name: asOneLine(name), description: asOneLine(description), folder };
 }
 
@@ -80,8 +107,8 @@ export function skillTool(access: Access, skills: Skill[]): Tool {
     readOnly: true,
     async run({ name, file }, { signal }) {
       const folder = skills.find((skill) => skill.name === name)?.folder;
-      if (file) return readText(access, `${folder}/${file}`, signal);
-      const text = await readText(access, `${folder}/SKILL.md`, signal);
+      if (file) return (await readWritten(access, `${folder}/${file}`, {}, signal)).text;
+      const { text } = await readWritten(access, `${folder}/SKILL.md`, {}, signal);
       return `The skill's references and scripts are in ${folder}.\n\n${text.replace(frontMatter, "").trim()}`;
     },
     render: (text) => text,

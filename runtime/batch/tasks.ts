@@ -6,7 +6,7 @@ import * as z from "zod";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import { requirePrompt } from "../chat/conversation.ts";
-import { type Document, openDocument, readText } from "../config/document.ts";
+import { type Document, openDocument, readText, saysNothing } from "../config/document.ts";
 import { SetupError } from "../errors.ts";
 import { realPath, shown } from "../places.ts";
 import { fromHome } from "../settings/file.ts";
@@ -95,13 +95,12 @@ function taskIn({ value, check, fault }: Document, base: string): Task | undefin
 }
 
 function* linesOf(file: string): Iterable<string> {
-  const refuse = (why: string) => new SetupError(`${shown(file)}: ${why}.`);
   const whole = readText(file, "Name a file with one JSON object on each line", limits.fileBytes);
-  if (/^\s*(\[|\{[ \t]*[\r\n])/.test(whole))
-    throw refuse(
-      "this is JSON, not JSON Lines. Put each task whole on a line of its own, with no [ ] around",
+  // An array, or an object whose line ends in the middle of it.
+  if (/^\s*(\[|\{([^\r\n]*[^}\s][ \t]*,)?[ \t]*[\r\n])/.test(whole.slice(0, 10_000)))
+    throw new SetupError(
+      `${shown(file)}: this is JSON, not JSON Lines. Put each task whole on a line of its own, with no [ ] around.`,
     );
-  if (whole.includes("\0")) throw refuse("the file holds NUL bytes (it may be UTF-16). Save it as UTF-8");
   for (const [, line = ""] of whole.matchAll(/([^\r\n]*)(?:\r\n?|\n|$)/g)) yield line;
 }
 
@@ -131,7 +130,7 @@ export function readTasks(given: string | readonly BatchTask[]): Task[] {
 
   for (const line of isFile ? linesOf(file) : Array.from(given, (task) => JSON.stringify(task ?? null))) {
     number++;
-    if (!line.trim()) continue;
+    if (saysNothing(line.trim())) continue;
     if (tasks.length >= limits.tasks)
       throw new SetupError(`${name} has over ${limits.tasks} tasks. Split it.`);
     try {
@@ -147,6 +146,6 @@ export function readTasks(given: string | readonly BatchTask[]): Task[] {
     }
   }
   if (faults.length > 0) throw new SetupError(faults.join("\n"));
-  if (tasks.length === 0) throw new SetupError(`${name} holds no tasks.`);
+  if (tasks.length === 0) throw new SetupError(`${name} holds no tasks. Write one JSON object on each line.`);
   return tasks;
 }

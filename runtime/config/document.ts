@@ -2,6 +2,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { closest } from "fastest-levenshtein";
 import {
+  createScanner,
   findNodeAtLocation,
   getNodeValue,
   type Node,
@@ -11,8 +12,10 @@ import {
 } from "jsonc-parser";
 import * as z from "zod";
 import { errnoOf } from "../../sdk/errors.ts";
+import { decoded, notUtf8, unseenAdvice } from "../../sdk/saved.ts";
 import { SetupError } from "../errors.ts";
 import { shown } from "../places.ts";
+import { whyAbsent } from "./misnamed.ts";
 
 export type KeyPath = readonly (string | number)[];
 
@@ -34,6 +37,13 @@ const syntaxAdvice: Record<string, string> = {
   InvalidEscapeCharacter: "write a backslash as \\\\",
   InvalidCharacter: "write a tab or line break inside text as \\t or \\n",
 };
+
+/** For the habits of other formats. */
+const strayAdvice: [RegExp, string][] = [
+  [/^#/, "a comment begins with //, and not with #"],
+  [/^```/, "remove the lines of ``` around the JSON"],
+  [/^(true|false|null|none)$/i, "write true, false or null, in small letters"],
+];
 
 /** Advice for a name that is not among the valid ones. */
 export function suggest(wrong: string, valid: Iterable<string>): string {
@@ -57,20 +67,46 @@ const pathText = (path: KeyPath) =>
   path.map((key, index) => (typeof key === "number" ? `[${key}]` : index > 0 ? `.${key}` : key)).join("");
 
 /** Throws a `SetupError` that names the cause. */
-export function readText(file: string, advice = "Name a JSON file", mostBytes = maxBytes): string {
+function readBytes(file: string, advice: string, mostBytes: number): Buffer {
   const refuse = (why: string) => new SetupError(`${shown(file)}: ${why}`);
   try {
     const stats = statSync(file);
     if (!stats.isFile()) throw refuse(`this is not a file. ${advice}`);
     if (stats.size > mostBytes) throw refuse(`the file is larger than the limit of ${mostBytes} bytes`);
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
+    return readFileSync(file);
   } catch (error) {
-    if (error instanceof TypeError)
-      throw refuse("the file is not UTF-8 (it may be UTF-16). Save it as UTF-8");
     const errno = errnoOf(error);
     if (!errno) throw error;
-    throw refuse(errno === "ENOENT" ? "there is no such file" : `the file cannot be read (${errno})`);
+    if (errno !== "ENOENT") throw refuse(`the file cannot be read (${errno})`);
+    const why = whyAbsent(file);
+    throw why ? new SetupError(why) : refuse("there is no such file");
   }
+}
+
+/** With its line ends as they are. Throws a `SetupError` that names the cause. */
+export function readText(file: string, advice = "Name a JSON file", mostBytes = maxBytes): string {
+  const text = decoded(readBytes(file, advice, mostBytes));
+  if (text === undefined) throw new SetupError(`${shown(file)}: the file is ${notUtf8}`);
+  return text;
+}
+
+/** True of a text that has only blanks and comments. */
+export const saysNothing = (text: string): boolean => {
+  const scanner = createScanner(text, true);
+  scanner.scan();
+  return scanner.getTokenOffset() >= text.length && !scanner.getTokenError();
+};
+
+function syntaxFault(text: string, { error, offset, length }: ParseError): [offset: number, message: string] {
+  if (saysNothing(text)) return [0, "it is empty. Write a JSON object, between { and }"];
+  const kind = printParseErrorCode(error);
+  const token = kind === "InvalidSymbol" ? text.slice(offset, offset + length) : "";
+  for (const { 0: character, index } of token.matchAll(/./gsu)) {
+    const advice = unseenAdvice(character);
+    if (advice) return [offset + index, advice];
+  }
+  const advice = strayAdvice.find(([pattern]) => pattern.test(token))?.[1] ?? syntaxAdvice[kind];
+  return [offset, advice ?? `this is not JSON (${kind})`];
 }
 
 export type Document = ReturnType<typeof openDocument>;
@@ -116,13 +152,8 @@ export function openDocument(file: string, text = readText(file)) {
   } catch {
     faultAt(0, `this nests more than ${maxNesting} levels deep`);
   }
-  if (syntax[0]) {
-    const kind = printParseErrorCode(syntax[0].error);
-    faultAt(
-      syntax[0].offset,
-      text.trim() ? (syntaxAdvice[kind] ?? `this is not JSON (${kind})`) : "the file is empty",
-    );
-  } else if (root) checkKeys(root, []);
+  if (syntax[0]) faultAt(...syntaxFault(text, syntax[0]));
+  else if (root) checkKeys(root, []);
   throwFaults();
 
   const nodeAt = (path: KeyPath) => root && findNodeAtLocation(root, [...path]);

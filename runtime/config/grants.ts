@@ -3,6 +3,10 @@ import { messageOf } from "../../sdk/errors.ts";
 import type { ServiceInterface } from "../../sdk/protocol.ts";
 import { normalisePattern } from "../../sdk/targets/index.ts";
 import { type Document, type KeyPath, suggest } from "./document.ts";
+import { lookalikeAdvice } from "./misnamed.ts";
+
+/** `root` is the host's folder that its targets are in. */
+export type Granted = ServiceInterface & { root?: string };
 
 const advice = {
   path: "Write it relative to the service's root",
@@ -10,7 +14,7 @@ const advice = {
   name: "Write the exact name",
 };
 
-function checkGrant(document: Document, at: KeyPath, grant: RootGrant, service: ServiceInterface): void {
+function checkGrant(document: Document, at: KeyPath, grant: RootGrant, service: Granted): void {
   const ops = Object.keys(service.ops);
   const isOpen = Object.values(service.ops).some(({ wildcard }) => wildcard);
   for (const list of isOpen ? [] : (["ops", "ask"] as const)) {
@@ -28,6 +32,11 @@ function checkGrant(document: Document, at: KeyPath, grant: RootGrant, service: 
       }
     }
   }
+  for (const [index, entry] of (grant.except ?? []).entries()) {
+    // It would hide nothing, and nobody would be told.
+    const mistake = service.root && lookalikeAdvice(service.root, entry);
+    if (mistake) document.fault([...at, "except", index], mistake);
+  }
   if ([grant.scope, grant.except, grant.ask].flat().join("").length > fixedLimits.grantText) {
     document.fault(at, `a grant's lists hold at most ${fixedLimits.grantText} characters. Split it`);
   }
@@ -38,7 +47,7 @@ export function checkGrants(
   document: Document,
   at: KeyPath,
   grants: Record<string, RootGrant>,
-  services: ReadonlyMap<string, ServiceInterface>,
+  services: ReadonlyMap<string, Granted>,
   maxHandles: number,
 ): void {
   if (Object.keys(grants).length > maxHandles)

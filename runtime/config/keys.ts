@@ -13,6 +13,9 @@ export interface Keys {
   variables: string[];
 }
 
+/** As it is written in a shell or a `.env`. */
+const dressed = /^(["']).*\1$|^[A-Z\d_]*(KEY|TOKEN)=[^=]/;
+
 export function readKeys(document: Document, base: string, service: KeyPath, sources: KeySource[]): Keys {
   const keys: Keys = { values: Object.create(null), files: [], variables: [] };
   for (const { name, at: inner, keyEnv, keyFile, anyText } of sources) {
@@ -32,9 +35,12 @@ export function readKeys(document: Document, base: string, service: KeyPath, sou
     if (text === undefined) continue;
     keys.values[name] = anyText && keyEnv ? text : text.trim();
     // A header with anything else in it fails with an error that quotes it.
-    if (!anyText && !/^[!-~]+$/.test(text.trim())) {
+    if (!anyText && (!/^[!-~]+$/.test(text.trim()) || dressed.test(text.trim()))) {
       const source = keyFile ? shown(resolve(base, keyFile)) : keyEnv;
-      document.fault(at, `${source} must hold the key alone, as one word of ASCII`);
+      document.fault(
+        at,
+        `${source} must hold the key alone, as one word of ASCII, with no quotes or NAME= around it`,
+      );
     }
   }
   return keys;

@@ -12,7 +12,7 @@ import { type Launchable, launcherFor } from "../host.ts";
 import { contains, defaultStateFolder, historyOf, inPackage, realPath, shown } from "../places.ts";
 import { readCommands } from "./commands.ts";
 import { type Document, openDocument, suggest } from "./document.ts";
-import { checkGrants } from "./grants.ts";
+import { checkGrants, type Granted } from "./grants.ts";
 import { keepFromCommands } from "./keys.ts";
 import { readProgram, readScript } from "./programs.ts";
 import { checkMemory, type Declared } from "./reading.ts";
@@ -205,7 +205,7 @@ export async function loadComposition(file: string, options: LoadOptions = {}): 
   const policy: Policy = { services: {}, programs, start, limits, commands: commandPolicy };
   const source = { folder: base, written: Object(document.value) };
   const composition = { out, stateFolder, accessLogs, source, policy, guests, hidden, commands };
-  const interfaces = new Map<string, ServiceInterface>([["kernel", kernelInterface]]);
+  const interfaces = new Map<string, Granted>([["kernel", kernelInterface]]);
   for (const [name, service] of guests.service) {
     const { builtin, isolation, grants, timeoutMs, root } = service;
     const known =
@@ -215,7 +215,7 @@ export async function loadComposition(file: string, options: LoadOptions = {}): 
       : await blaming(document, service, () =>
           describeService(service, (only) => launcherFor({ ...composition, guests: only }, "")),
         );
-    interfaces.set(name, shape);
+    interfaces.set(name, { ...shape, root });
     const mountable = builtin?.mount?.(Object(service.settings));
     const mount = mountable && root ? { root, ...mountable } : undefined;
     policy.services[name] = {

@@ -6,6 +6,7 @@ import type { GuestSpec } from "../../kernel/sandbox/launcher.ts";
 import { errnoOf } from "../../sdk/errors.ts";
 import { realPath, shown } from "../places.ts";
 import { type Document, type KeyPath, suggest } from "./document.ts";
+import { lookalikeAdvice, whyAbsent } from "./misnamed.ts";
 
 /** A program or service, before its code is loaded. */
 export interface Declared extends Omit<GuestSpec, "code"> {
@@ -36,7 +37,8 @@ export function existing(
       errno === "ENOENT"
         ? `there is no ${kind} ${shown(path)}`
         : `${shown(path)} cannot be reached (${errno})`;
-    document.fault(at, `${why}. Paths are relative to this file`);
+    const mistake = whyAbsent(resolve(base, written)) ?? lookalikeAdvice(base, written);
+    document.fault(at, mistake ?? `${why}. Paths are relative to this file`);
   }
   return path;
 }

@@ -52,6 +52,7 @@ const proveTermsSchema = z.strictObject({
     timeout: time.optional(),
     tacticTimeout: time.optional(),
     attempts: z.int().min(1).optional(),
+    maxGoals: z.int().min(1).optional(),
   }),
   workers: z.int().min(1).max(32),
   policy: z.union([z.string(), z.strictObject({ code: z.string() })]).optional(),

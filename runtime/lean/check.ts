@@ -1,8 +1,9 @@
 /** The composition behind `nucleus lean check`. */
-import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import { errnoOf, failureOf, messageOf } from "../../sdk/errors.ts";
+import { decoded, notUtf8 } from "../../sdk/saved.ts";
 import { longestSource, type Problem, type Verdict } from "../../services/lean/interface.ts";
+import { whyAbsent } from "../config/misnamed.ts";
 import { Refused, SetupError } from "../errors.ts";
 import { stateFolderOf } from "../places.ts";
 import { loadSettings, projectFolder } from "../settings/load.ts";
@@ -25,11 +26,11 @@ function readSource(file: string, Unusable: new (message: string) => Error): str
     if (statSync(file).size <= longestSource) bytes = readFileSync(file);
   } catch (error) {
     if (!errnoOf(error)) throw error;
-    throw new SetupError(`cannot read "${file}": ${messageOf(error)}. Name a Lean file.`);
+    throw new SetupError(whyAbsent(file) ?? `cannot read "${file}": ${messageOf(error)}. Name a Lean file.`);
   }
   if (!bytes || bytes.length > longestSource)
     throw new Unusable(`"${file}" is over 1 MiB. Move part of it to a Lake project.`);
-  if (!isUtf8(bytes)) throw new Unusable(`"${file}" is not UTF-8. Save it in that encoding.`);
+  if (decoded(bytes) === undefined) throw new Unusable(`"${file}" is ${notUtf8}.`);
   return bytes.toString();
 }
 

@@ -12,7 +12,7 @@ const manifestSchema = z.object({
 });
 
 const textOf = (file: string) =>
-  existsSync(file) && statSync(file).isFile() ? readFileSync(file, "utf8") : undefined;
+  existsSync(file) && statSync(file).isFile() ? readFileSync(file, "utf8").replace(/^\ufeff/, "") : undefined;
 
 function dependenciesOf(project: string): string[] {
   const file = join(project, "lake-manifest.json");

@@ -1,19 +1,11 @@
 /** An agent can make a link wherever it may write, and so choose what a path there names in a later run. */
-import { readlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { linkTarget } from "../config/misnamed.ts";
 import { SetupError } from "../errors.ts";
 import { contains, realPath, shown } from "../places.ts";
 
 /** Linux follows no more. */
 const mostLinks = 40;
-
-function targetOf(path: string): string | undefined {
-  try {
-    return readlinkSync(path);
-  } catch {
-    return undefined;
-  }
-}
 
 /** Where each link lies that is followed on the way to `path`. */
 export function linksOnTheWay(path: string): string[] {
@@ -22,7 +14,7 @@ export function linksOnTheWay(path: string): string[] {
   let reached = "/";
   for (let name = names.shift(); name !== undefined && links.length <= mostLinks; name = names.shift()) {
     reached = join(reached, name);
-    const target = targetOf(reached);
+    const target = linkTarget(reached);
     if (target === undefined) continue;
     links.push(reached);
     reached = target.startsWith("/") ? "/" : dirname(reached);

@@ -3,9 +3,10 @@ import { existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { toolNames } from "../../agents/loop/interface.ts";
 import { suggest } from "../config/document.ts";
+import { isWritten, lookalikeAdvice } from "../config/misnamed.ts";
 import { SetupError } from "../errors.ts";
-import { realPath } from "../places.ts";
-import { keyFilesOf, projectSettingsFile, readSettings, userSettingsFile } from "./file.ts";
+import { realPath, shown } from "../places.ts";
+import { fromHome, keyFilesOf, projectSettingsFile, readSettings, userSettingsFile } from "./file.ts";
 import { withSoundPaths } from "./paths.ts";
 import type { Settings } from "./schema.ts";
 import { trustedSettings } from "./trust.ts";
@@ -60,13 +61,20 @@ export function loadSettings(
   const user = userSettingsFile();
   const named = typeof given === "string" ? [resolve(given)] : [];
   const layers = [
-    existsSync(user) ? readSettings(user, dirname(user)) : {},
+    isWritten(user) ? readSettings(user, dirname(user)) : {},
     trustedSettings(stateFolder, project, warn),
     ...named.map((file) => readSettings(file, dirname(file))),
     typeof given === "object" ? readSettings("settings", process.cwd(), JSON.stringify(given, null, 2)) : {},
   ];
   requireKnownSwitches(layers);
   const files = [user, projectSettingsFile(project), ...named];
+  for (const [index, { grants }] of layers.entries()) {
+    // It would hide nothing, and nobody would be told.
+    const [mistake] = (grants?.except ?? []).flatMap(
+      (path) => lookalikeAdvice(project, fromHome(path)) ?? [],
+    );
+    if (mistake) throw new SetupError(`${shown(files[index] ?? "settings")}: grants.except: ${mistake}`);
+  }
   const keyFiles = layers.flatMap((layer, index) => keyFilesOf(layer, files[index]));
   const settings = withSoundPaths(
     layers.reduce((earlier, later) => merged(earlier, later)),

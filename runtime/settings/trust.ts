@@ -5,6 +5,7 @@ import * as z from "zod";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import { openDocument, readText } from "../config/document.ts";
+import { whyAbsent } from "../config/misnamed.ts";
 import { SetupError } from "../errors.ts";
 import { shown } from "../places.ts";
 import { keyFilesOf, projectSettingsFile, readSettings } from "./file.ts";
@@ -57,6 +58,8 @@ export function trustedSettings(
   const trust = readTrust(stateFolder, project);
   if (!trust) {
     if (existsSync(file)) warn(`${shown(file)} is ignored until you have read it and run: nucleus trust`);
+    const mistake = whyAbsent(file);
+    if (mistake) warn(mistake);
     return {};
   }
   if (existsSync(file)) {

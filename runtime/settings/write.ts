@@ -1,11 +1,12 @@
 /** Adds a model to a settings file, and keeps all else in it, comments too. */
-import { existsSync, mkdirSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
 import { applyEdits, type JSONPath, modify } from "jsonc-parser";
 import { messageOf } from "../../sdk/errors.ts";
 import type { Endpoint } from "../../services/model/interface.ts";
 import { readText } from "../config/document.ts";
+import { isWritten } from "../config/misnamed.ts";
 import { SetupError } from "../errors.ts";
 import { contains, inPackage, realPath, shown } from "../places.ts";
 import { projectSettingsFile, readSettings, userSettingsFile } from "./file.ts";
@@ -20,7 +21,7 @@ export function openSettings(stateFolder: string, project?: string) {
   const real = realPath(file);
   if (project && !contains(project, real))
     throw new SetupError(`${shown(file)} leads out of the project through a link. Remove the link.`);
-  const before = existsSync(file) ? readText(file) : undefined;
+  const before = isWritten(file) ? readText(file) : undefined;
   const settings = before === undefined ? {} : readSettings(file, project ?? dirname(file), before);
   // Adding a model is no reason to trust the rest of a repository's file.
   const trusted = !project || before === undefined || isTrusted(stateFolder, project, before);

@@ -1,5 +1,6 @@
 /** The problem's text. A file is read through a handle, and a PDF by the confined parser. */
 import { failureOf } from "../../sdk/errors.ts";
+import { plainLines } from "../../sdk/saved.ts";
 import type { Handle } from "../../sdk/types.ts";
 import { pdfTextSchema } from "../../services/pdf/interface.ts";
 import { SetupError } from "../errors.ts";
@@ -48,7 +49,7 @@ export async function readProblem(
             /not UTF-8/.test(message) ? `${name} ${notText}` : `${name} cannot be the problem: ${message}`,
           );
         });
-  const text = raw.replace(/\r\n?/g, "\n").trim().toWellFormed();
+  const text = plainLines(raw).trim().toWellFormed();
   if (!text) throw new SetupError(`${name} is empty.`);
   if (text.includes("\0")) throw new SetupError(`${name} ${notText}`);
   if (text.length > longestProblem) throw new SetupError(`${name} ${tooLong}.`);

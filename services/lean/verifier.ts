@@ -2,6 +2,7 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import { NucleusError } from "../../sdk/errors.ts";
+import { unseenAdvice } from "../../sdk/saved.ts";
 import { acceptedSchema, problemSchema, reportSchema } from "./answers.ts";
 import { kernelWarning, type Problem, type Verdict } from "./interface.ts";
 import { requireLegible } from "./plain.ts";
@@ -51,6 +52,14 @@ function reasonOf(error: unknown, { checkTimeMs }: Lean): string {
     : error.message;
 }
 
+/** Lean says only "expected token" of a character that nobody can see, and takes a file of lone CRs for one line. */
+function withCause(reason: string, text: string, line = 0, column = 0): string {
+  if (text.includes("\r") && !text.includes("\n"))
+    return `${reason}. Its lines end in a carriage return alone, which Lean does not take. Save it with LF`;
+  const advice = unseenAdvice([...(text.split("\n")[line - 1] ?? "")][column - 1] ?? "");
+  return advice ? `${reason}: ${advice}` : reason;
+}
+
 export async function pose(
   lean: Lean,
   { text: written, theorem, plain: isPlain }: Posing,
@@ -73,7 +82,12 @@ export async function pose(
     } catch (error) {
       // Earlier problems may have used up its memory.
       if (error instanceof Fault && error.kind === "ended" && wasWarm && tries === 1) continue;
-      throw new NucleusError("invalid", `the problem cannot be used: ${reasonOf(error, lean)}`);
+      const reason = reasonOf(error, lean);
+      const [, line, column] = (/^line (\d+), column (\d+)/.exec(reason) ?? []).map(Number);
+      throw new NucleusError(
+        "invalid",
+        `the problem cannot be used: ${withCause(reason, text, line, column)}`,
+      );
     }
   }
 }
@@ -147,12 +161,12 @@ export async function verify(lean: Lean, posed: Posed, submission: Submission): 
     const { errors, goals, rows } = await elaborate(lean, posed, submission);
     Object.assign(verdict, { errors, goals });
     const [first] = errors;
-    if (first)
-      return {
-        ...verdict,
-        reason: `Lean reports an error at line ${first.line}: ${first.text.split("\n")[0]}`,
-      };
-    if (!rows) return { ...verdict, reason: `it declares no theorem ${lemma ?? problem.theorem}` };
+    if (first || !rows) {
+      const reason = first
+        ? `Lean reports an error at line ${first.line}: ${first.text.split("\n")[0]}`
+        : `it declares no theorem ${lemma ?? problem.theorem}`;
+      return { ...verdict, reason: withCause(reason, plain(candidate), first?.line, first?.column) };
+    }
 
     using judge = await judgeOf(lean, posed, submission);
     const request = { op: "judge", key: posed.request.key, rows, lemma };
