@@ -41,12 +41,13 @@ export function activitiesOf(host: Host, { client, taskQueue, leaving, say }: Ar
     // They also bring the news of a cancellation.
     using _ = setInterval(() => context.heartbeat(), beatMs);
     const isCancelled = () => context.cancellationDetails?.cancelRequested === true;
+    const signal = AbortSignal.any([context.cancellationSignal, leaving]);
     try {
-      return void (await work({ signal: context.cancellationSignal, isCancelled }));
+      return void (await work({ signal, isCancelled }));
     } catch (error) {
       const why = clipped(messageOf(error), 2000);
       if (!(error instanceof SetupError || ofUnfitDisk.has(errnoOf(error)))) {
-        if (!context.cancellationSignal.aborted) host.warn(`an attempt failed: ${why}`);
+        if (!signal.aborted) host.warn(`an attempt failed: ${why}`);
         throw new Error(why);
       }
       host.warn(`refused a job: ${why}`);

@@ -94,7 +94,7 @@ function dispatcherOn(client: Client, { namespace, taskQueue }: Reach, lostAfter
     async obstacle() {
       try {
         if (!(await hasWorkers()))
-          return `the job waits, as no worker polls the task queue "${queue}". Start one with nucleus worker${queue === taskQueue ? "" : ", or stop the job with Ctrl-C and submit it again"}`;
+          return `the job waits, as no worker polls the task queue "${queue}" yet. If none is starting, start one with nucleus worker${queue === taskQueue ? "" : ", or stop the job with Ctrl-C and submit it again"}`;
         return fault && `Temporal does not take the job, and is asked again: ${fault}`;
       } catch {
         return "Temporal cannot be reached. The job goes on when it is back";

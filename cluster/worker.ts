@@ -15,6 +15,8 @@ export interface WorkerOptions extends ClusterOptions, AgentOptions {
 
 export interface WorkerCaller {
   signal: AbortSignal;
+  /** Cuts the drain short. */
+  hurry: AbortSignal;
   onReady(about: { host: Host; namespace: string; taskQueue: string; concurrency: number }): void;
   say(progress: string): void;
 }
@@ -32,7 +34,7 @@ function quietenSdk(warn: (message: string) => void): void {
 /** Throws a `SetupError` if it cannot begin. */
 export async function runWorker(
   options: WorkerOptions,
-  { signal, onReady, say }: WorkerCaller,
+  { signal, hurry, onReady, say }: WorkerCaller,
 ): Promise<void> {
   const [{ NativeConnection, Worker }, { Client }] = [sdk("worker"), sdk("client")];
   const { concurrency = availableParallelism(), drain = 0 } = options;
@@ -52,7 +54,12 @@ export async function runWorker(
   const client = new Client({ connection, namespace, identity: host.name });
   const worker = await Worker.create({
     ...{ connection, namespace, taskQueue, identity: host.name },
-    activities: activitiesOf(host, { client, taskQueue, leaving: leaving.signal, say }),
+    activities: activitiesOf(host, {
+      client,
+      taskQueue,
+      leaving: AbortSignal.any([leaving.signal, hurry]),
+      say,
+    }),
     workflowBundle: await workflowBundle(),
     maxConcurrentActivityTaskExecutions: concurrency,
     // A lost host's polls stay open for a minute, and each may take one of a task's five attempts with it.

@@ -17,8 +17,14 @@ const ancestorsOf = (folder: string): string[] => [
   ...(folder === "/" ? [] : ancestorsOf(dirname(folder))),
 ];
 
+const packageFoldersOf = (module: string): string[] =>
+  ancestorsOf(dirname(module)).map((folder) => realPath(join(folder, "node_modules")));
+
+const noDefaultExport = (module: string) =>
+  `${shown(module)} has no default export. Add: export default async ({ handles }) => { ... }, or for a service or a tool, export default defineService({ ... })`;
+
 /** The SDK is always this runtime's own. So is zod, for a project that has not installed it. */
-function provided(ours: Set<string>): Plugin {
+function provided(ours: Set<string>, module: string): Plugin {
   const nested = Symbol("nested");
   return {
     name: "provided",
@@ -27,15 +33,18 @@ function provided(ours: Set<string>): Plugin {
         path: realPath(inPackage("dist/sdk.js")),
         sideEffects: false,
       }));
-      onResolve({ filter: /^zod(\/|$)/ }, async ({ path, kind, resolveDir, pluginData }) => {
+      onResolve({ filter: /^zod(\/|$)/ }, async ({ path, kind, resolveDir, importer, pluginData }) => {
         if (pluginData === nested) return undefined;
         const own = await resolve(path, { kind, resolveDir, pluginData: nested });
         const found = own.path
           ? own
           : await resolve(path, { kind, resolveDir: inPackage(""), pluginData: nested });
         const folder = /^.*\/node_modules\/zod(?=\/)/.exec(found.path)?.[0];
+        // npm may put ours beside the package, where only the SDK finds it.
+        const isHoisted =
+          folder && ours.has(importer) && !packageFoldersOf(module).some((one) => contains(one, folder));
         // A zod of the project's own is code of the project's like any other.
-        if (folder && (!own.path || contains(realPath(inPackage("")), folder))) ours.add(folder);
+        if (folder && (!own.path || isHoisted || contains(realPath(inPackage("")), folder))) ours.add(folder);
         return found;
       });
     },
@@ -54,7 +63,7 @@ function confined(
     configFolder,
     around.find((folder) => existsSync(join(folder, "package.json"))) ?? dirname(module),
   ];
-  const packages = around.map((folder) => realPath(join(folder, "node_modules")));
+  const packages = packageFoldersOf(module);
   // A module that itself lies in a service's folder may import the code beside it.
   const fenced = offLimits.filter((folder) => !contains(folder, module));
 
@@ -81,9 +90,11 @@ function confined(
         if ([...ours].some((folder) => contains(folder, path))) return undefined;
         // Read here, so that the digest is of the very bytes that are bundled.
         const contents = readFileSync(path);
+        const text = decoded(contents);
         // esbuild would replace each stray byte in silence. A package is not its user's to save again.
-        if (!path.includes("/node_modules/") && decoded(contents) === undefined)
+        if (text === undefined && !path.includes("/node_modules/"))
           return { errors: [{ text: `${shown(path)} is ${notUtf8}` }] };
+        if (path === module && text?.trim() === "") return { errors: [{ text: noDefaultExport(module) }] };
         read.set(path, sha256(contents));
         return { contents, loader: "default" };
       });
@@ -93,7 +104,7 @@ function confined(
 
 function describe({ text, location }: Message, module: string): string {
   if (/No matching export .* "default"/.test(text) && location?.file === "<stdin>") {
-    return `${shown(module)} has no default export. Add: export default async ({ handles }) => { ... }`;
+    return noDefaultExport(module);
   }
   if (!location || location.file === "<stdin>") return text;
   return `${shown(join(dirname(module), location.file))}:${location.line}:${location.column + 1}: ${text}`;
@@ -135,7 +146,7 @@ export async function bundleUserModule(
   const ours = new Set([realPath(inPackage("dist/sdk.js"))]);
   try {
     const code = await bundleModule(module, dirname(module), [
-      provided(ours),
+      provided(ours, module),
       confined(module, configFolder, offLimits, ours, read),
     ]);
     const inputs = [...read.keys()].sort();

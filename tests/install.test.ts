@@ -153,6 +153,9 @@ async function expectToolGuideWorks(folder) {
   expect((await sh(folder, script, env)).stdout).toContain('{"title":"The first issue"}');
   expect(seen).toEqual(Array(2).fill(["/repos/nodejs/node/issues/1", `Bearer ${token}`]));
   await sh(folder, '! grep -r "$GITHUB_TOKEN" state || exit 1; npx nucleus mcp </dev/null', env);
+  // From another folder, where the zod that npm put beside the package is out of the tool's reach.
+  const installed = { N: join(folder, "node_modules/.bin/nucleus") };
+  await sh(temporaryFolder(), '"$N" new tool x; "$N" run x.test.json', installed);
 }
 
 test("a fresh clone runs the slice, is prepared again only when it is stale, and packs", slow, async () => {

@@ -222,6 +222,7 @@ describe("a submitter", () => {
     const [shared, out] = [sharedFolderOf(join(root, "shared")), join(root, "project/tasks.out")];
     function submit(work, options) {
       const leave = new AbortController();
+      const cancelled = Promise.withResolvers();
       async function run({ job, digest }) {
         const folder = jobFolder(join(shared, job));
         function finish(task, fields) {
@@ -251,10 +252,10 @@ describe("a submitter", () => {
           );
           folder.write(places.result(task), JSON.stringify(attempt), true);
         }
-        await work({ folder, finish, leave: () => leave.abort() });
+        await work({ folder, finish, cancelled: cancelled.promise, leave: () => leave.abort() });
         return {};
       }
-      const dispatcher = { run, async cancel() {}, obstacle: async () => undefined };
+      const dispatcher = { run, cancel: async () => cancelled.resolve(), obstacle: async () => undefined };
       const all = { project: join(root, "project"), stateDir: join(root, "state"), ...options };
       return runBatchOn(
         { dispatcher, shared, keyFiles: [] },
@@ -263,7 +264,7 @@ describe("a submitter", () => {
         leave.signal,
       );
     }
-    return { submit, verified: () => findJobs(out).map((job) => verifyJob(job, {}).job) };
+    return { root, submit, verified: () => findJobs(out).map((job) => verifyJob(job, {}).job) };
   }
 
   test("links an open job from its results, and takes no old errors for an outage when it collects that", async () => {
@@ -276,6 +277,22 @@ describe("a submitter", () => {
     const { error, counts } = await submit(({ finish }) => finish(3, { status: "passed" }));
     expect([error, counts.error, counts.passed]).toEqual([undefined, 3, 1]);
     expect(verified()).toMatchObject([{ status: "intact", results: 4, stopped: undefined }]);
+  });
+
+  test("stops an open job that has a task which was since removed, and submits only what is left", async () => {
+    const { root, submit, verified } = submitter(["done", "removed", "left"]);
+    await submit(({ finish, leave }) => {
+      finish(0, { status: "passed" });
+      leave();
+    });
+    writeFiles(root, { "project/tasks.jsonl": jsonl([task("done"), task("left")]) });
+    const jobs = [({ cancelled }) => cancelled, ({ finish }) => finish(0, { status: "passed" })];
+    expect(await submit((job) => jobs.shift()(job))).toMatchObject({ ok: true, counts: { passed: 2 } });
+    expect(
+      verified()
+        .map(({ status, results, stopped }) => `${status} ${results} ${stopped}`)
+        .sort(),
+    ).toEqual(["intact 1 its tasks changed", "intact 1 undefined"]);
   });
 
   test("says so if a job ends without a result, and brings nothing unsigned home from a lost attempt", async () => {

@@ -14,15 +14,18 @@ export async function workerCommand({
     if (status === "failed") throw new SetupError(`${check}: ${detail}`);
     if (check === "sandbox") break;
   }
-  const stop = new AbortController();
-  onEndingSignals(() => {
-    say("stopping: a task that does not end in time is sealed, and goes to another worker");
+  const [stop, hurry] = [new AbortController(), new AbortController()];
+  onEndingSignals((signal) => {
+    if (stop.signal.aborted) return signal === "SIGINT" ? hurry.abort() : undefined;
+    const sooner = options.drain ? ". Ctrl-C ends the wait" : "";
+    say(`stopping: a task that does not end in time is sealed, and goes to another worker${sooner}`);
     stop.abort();
   });
   await runWorker(
     { ...options, onWarning: say },
     {
       signal: stop.signal,
+      hurry: hurry.signal,
       say: (progress) => quiet || say(inert(progress)),
       onReady({ host, namespace, taskQueue, concurrency }) {
         const models = Object.keys(host.settings.models ?? {}).join(", ") || "none";

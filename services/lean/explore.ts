@@ -43,7 +43,9 @@ export async function explore(
   }: z.infer<typeof service.ops.explore.input>,
   signal: AbortSignal,
 ): Promise<Attempt[]> {
-  const head = statement === problem.statement ? problem.head : "theorem nucleus_goal";
+  // A theorem of a `mutual` block is tried by itself, since the block's end lies after the proof.
+  const standsAlone = statement === problem.statement && !/^mutual\s/.test(problem.head);
+  const head = standsAlone ? problem.head : "theorem nucleus_goal";
   const before = `${head}${plain(statement)} := `;
   const moved = relativeTo(before);
   const limit = Math.min(timeMs, lean.checkTimeMs);

@@ -173,9 +173,11 @@ test("a job waits for a worker, a worker that is stopped hands its task on, and 
   rmSync(workspace, { recursive: true });
   symlinkSync(join(folder, "private"), workspace);
 
-  const first = await worker("one");
+  const first = await worker("one", {}, { args: ["--drain", "3600"] });
   await eventually(() => expect(prompts()).toEqual(["hang"]));
   first.child.kill("SIGTERM");
+  await first.shows("Ctrl-C ends the wait");
+  first.child.kill("SIGINT");
   expect((await first.ended).status).toBe(0);
   expect(readdirSync(join(first.home, "tmp"))).toEqual([]);
   const again = submit();

@@ -114,3 +114,20 @@ test("a helper makes moves with Lean alone, a folder's problems each get a resul
   const helped = recordsOf(runs.filter(({ signer }) => signer.fingerprint === helping));
   expect(leanOps(helped)).toEqual(new Set(["pose", "explore"]));
 });
+
+test("a job that was left open is stopped once its problem has been edited", async () => {
+  const chat = await proveProject({ "a.lean": "theorem a : 1 = 2 := sorry\n" });
+  const { flags, inShared } = clusterFor(chat);
+  const submit = () => chat.startProve("a.lean", "--no-model", ...flags);
+  async function leftOpen() {
+    const started = submit();
+    await started.shows("no worker polls");
+    started.child.kill("SIGTERM");
+    await started.ended;
+    return inShared("job.json");
+  }
+  const before = await leftOpen();
+  writeFileSync(join(chat.project, "a.lean"), "theorem a : 1 = 1 := sorry\n");
+  const after = await leftOpen();
+  expect([before.length, after.length, before[0] === after[0]]).toEqual([1, 1, false]);
+});

@@ -131,7 +131,7 @@ export const kinds = {
       await eventually(() => {
         if (server.child.exitCode === null && !server.output.stdout.includes("\n")) throw new Error("not up");
       });
-      if (server.child.exitCode !== null) return server.ended;
+      if (!server.output.stdout.includes('"token"')) return server.ended;
       const { url, token } = JSON.parse(server.output.stdout);
       const { ceiling } = await clientOf(() => url, token).post("/projects", { name: "one" });
       server.child.kill("SIGTERM");

@@ -165,11 +165,15 @@ export async function runBatchOn(cluster: Cluster, file: string, options: BatchO
       let isCaughtUp = job !== earlier;
       // A sample that has a verdict is not among these, however often its job is collected.
       const sampleOf = (task: number) => left.get(job.entry(task).key);
+      const isStale = Array.from({ length: job.total }).some(
+        (_, task) => !sampleOf(task) && !job.resultOf(task),
+      );
+      if (isStale) say(`stopping the job ${job.id}, which has tasks that were since changed or removed`);
       const ending = await follow(job, {
         ...{
           dispatcher: cluster.dispatcher,
           concurrency: options.concurrency,
-          stop,
+          stop: isStale ? AbortSignal.abort("its tasks changed") : stop,
           leave,
           say,
         },

@@ -18,6 +18,7 @@ import { requireUnseen } from "../host.ts";
 import { modelNameOf } from "../needs.ts";
 import { createJob, findOpenJob, requireFewTasks } from "../submit.ts";
 import type { Cluster } from "../transport.ts";
+import { deskFor, isOfThese } from "./earlier.ts";
 import { type SearchInput, type SearchOutput, searchOutputSchema } from "./shapes.ts";
 import { savedSearch } from "./work.ts";
 
@@ -80,13 +81,13 @@ export async function proveOn(
   requireFewTasks(problems.length, "problem");
   const terms = await termsFor(around, options, problems.length);
   const ids = problems.map(({ text }) => searchId({ text, theorem }));
-  const desk = { stateFolder, about: JSON.stringify(ids) };
+  const desk = deskFor(stateFolder, problems, ids, theorem);
 
   await using held = new AsyncDisposableStack();
   held.defer(
     await lock(stateFolder + desk.about, "another run is searching for these proofs. End that one first."),
   );
-  const earlier = await findOpenJob(desk, terms);
+  let earlier = await findOpenJob(desk, terms);
   const store = held.use(openStore(stateFolder));
   const timeout = Math.max(options.timeout ?? 0, leastSecondsToVerify);
   const { stateDir, leanProject, onWarning } = options;
@@ -110,13 +111,33 @@ export async function proveOn(
     return { ...found, ...cost, stop: "failed", reason };
   }
 
+  const carriedOver = new Set<string>();
+  if (earlier && !isOfThese(earlier, ids)) {
+    say(`stopping the job ${earlier.id}, as the problems have changed since an earlier command submitted it`);
+    const [stale, texts] = [earlier, new Map(problems.map(({ text }, place) => [ids[place], text]))];
+    const ending = await follow(stale, {
+      ...{ dispatcher: cluster.dispatcher, outputs: searchOutputSchema, leave, say },
+      stop: AbortSignal.abort("its problems changed"),
+      onStarted() {},
+      async onResult(task, returned) {
+        const { key } = stale.entry(task);
+        const text = texts.get(key);
+        if (text === undefined || !("output" in returned)) return;
+        store.adopt(key, text, returned.output.snapshot);
+        carriedOver.add(key);
+      },
+    });
+    if (!ending) return { out: stale.folder.root, stopped: leftRunning(stale) };
+    await stale.close(ending.stopped);
+    earlier = undefined;
+  }
   if (earlier) say(`collecting the job ${earlier.id}, which an earlier command submitted`);
   const job =
     earlier ??
     (await createJob(desk, cluster.shared, terms, async (shared) =>
       problems.map(({ file, text }) => {
         const key = searchId({ text, theorem });
-        const stored = options.resume ? store.snapshot(key) : undefined;
+        const stored = options.resume || carriedOver.has(key) ? store.snapshot(key) : undefined;
         const input: SearchInput = { text, theorem, earlier: stored?.tree.goals.length ? stored : undefined };
         return { name: file, key, input: shared.put(input) };
       }),
