@@ -40,7 +40,7 @@ test.each([
   await expect(load(make(past))).rejects.toThrow(refusal);
 });
 
-/** Each gives a function that takes one more. `held` is what the root counts for itself. */
+/** Each gives a function that takes one more. */
 const takers = {
   processes:
     ({ root, spawn }) =>
@@ -50,10 +50,6 @@ const takers = {
     ({ root, spawn }) =>
     () =>
       spawn(root, {}),
-  callsInFlight:
-    ({ root, call }) =>
-    () =>
-      call(root, 1, "read", "a"),
   depth({ root, spawn }) {
     let last = root;
     return () => {
@@ -67,16 +63,13 @@ const takers = {
 };
 
 test.each([
-  ["processes", 2048, 1],
-  ["sandboxes", 128, 1],
-  ["callsInFlight", 256, 0],
-  ["depth", 16, 1],
-])("the default of limits.%s is %i", (name, most, held) => {
+  ["processes", 2048],
+  ["sandboxes", 128],
+  ["depth", 16],
+])("the default of limits.%s is %i", (name, most) => {
+  // The root is one of them.
   const take = takers[name](boot());
-  expect(names(most - held + 1).map(() => take().code)).toEqual([
-    ...Array(most - held).fill("allow"),
-    "limit",
-  ]);
+  expect(names(most).map(() => take().code)).toEqual([...Array(most - 1).fill("allow"), "limit"]);
 });
 
 test("a target has at most 4,096 characters, and 64 handles are passed on at once", () => {

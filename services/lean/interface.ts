@@ -162,7 +162,7 @@ export type LeanSettings = z.infer<z.ZodObject<typeof options>> & typeof leanDef
 export function kernelWarning(version: string): string | undefined {
   const [major = 0, minor = 0, patch = 0] = version.split(/\D+/).map(Number);
   if ((major - 4 || minor - 33 || patch - 1) >= 0) return undefined;
-  return `Lean ${version} has soundness bugs in its kernel that 4.33.1 mends. For a proof from someone you distrust, use --lean-project with 4.33.1 or later.`;
+  return `Lean ${version} has soundness bugs in its kernel that 4.33.1 mends. For a proof from someone you distrust, check it in a Lake project that has 4.33.1 or later.`;
 }
 
 export const lean = {

@@ -79,6 +79,8 @@ describe("nucleus lean check", () => {
 test("doctor warns of a kernel older than 4.33.1, and of no later one", async () => {
   const { checks } = JSON.parse((await nucleus(temporaryFolder(), ["doctor", "--json"]).ended).stdout);
   expect(checks).toContainEqual({ check: "lean", status: "warning", detail: kernelWarning("4.33.0") });
+  // It also reaches a server's members and the model, who have no flags.
+  expect(kernelWarning("4.33.0")).not.toContain("--");
   expect(
     ["4.9.2", "4.33.0-rc1", "4.33.1", "4.34.0", "5.0.0"].map((it) => Boolean(kernelWarning(it))),
   ).toEqual([true, true, false, false, false]);
