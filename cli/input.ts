@@ -14,5 +14,6 @@ export async function readInput(what: string, mostBytes: number, advice: string)
   }
   const text = decoded(Buffer.concat(pieces));
   if (text === undefined) throw new SetupError(`standard input is ${notUtf8}.`);
+  if (!text.trim()) throw new SetupError(`standard input is empty. Write the ${what} to it.`);
   return plainLines(text).trim();
 }

@@ -22,7 +22,8 @@ export interface SubmitOptions extends ClusterOptions {
 
 function dispatcherOn(client: Client, { namespace, taskQueue }: Reach, lostAfterMs: number): Dispatcher {
   const { CancelledFailure, WorkflowExecutionAlreadyStartedError, WorkflowFailedError } = sdk("client");
-  const abandoned = new AbortController();
+  /** Of the job that is being followed. One command may follow another job after it. */
+  let abandoned = new AbortController();
   let fault: string | undefined;
   /** A job stays in the queue that it was first submitted to. */
   let queue = taskQueue;
@@ -64,6 +65,7 @@ function dispatcherOn(client: Client, { namespace, taskQueue }: Reach, lostAfter
 
   return {
     async run(name, total, concurrency, signal) {
+      abandoned = new AbortController();
       const over = AbortSignal.any([signal, abandoned.signal]);
       queue = taskQueue;
       const order = { ...name, total, concurrency, pageSize, lostAfterMs };
@@ -89,7 +91,7 @@ function dispatcherOn(client: Client, { namespace, taskQueue }: Reach, lostAfter
         if (ended.aborted) return;
       } while (Date.now() < deadline && (await hasWorkers().catch(() => false)));
       await tried(() => handle.terminate("no worker was there to stop it"));
-      abandoned.abort();
+      if (!ended.aborted) abandoned.abort();
     },
     async obstacle() {
       try {

@@ -53,11 +53,15 @@ function reasonOf(error: unknown, { checkTimeMs }: Lean): string {
 }
 
 /** Lean says only "expected token" of a character that nobody can see, and takes a file of lone CRs for one line. */
-function withCause(reason: string, text: string, line = 0, column = 0): string {
+function withCause(reason: string, text: string, places: { line: number; column: number }[]): string {
   if (text.includes("\r") && !text.includes("\n"))
     return `${reason}. Its lines end in a carriage return alone, which Lean does not take. Save it with LF`;
-  const advice = unseenAdvice([...(text.split("\n")[line - 1] ?? "")][column - 1] ?? "");
-  return advice ? `${reason}: ${advice}` : reason;
+  const lines = text.split("\n");
+  for (const { line, column } of places) {
+    const advice = unseenAdvice([...(lines[line - 1] ?? "")][column - 1] ?? "");
+    if (advice) return `${reason}. At line ${line}, column ${column}, ${advice}`;
+  }
+  return reason;
 }
 
 export async function pose(
@@ -83,10 +87,10 @@ export async function pose(
       // Earlier problems may have used up its memory.
       if (error instanceof Fault && error.kind === "ended" && wasWarm && tries === 1) continue;
       const reason = reasonOf(error, lean);
-      const [, line, column] = (/^line (\d+), column (\d+)/.exec(reason) ?? []).map(Number);
+      const [, line = 0, column = 0] = (/^line (\d+), column (\d+)/.exec(reason) ?? []).map(Number);
       throw new NucleusError(
         "invalid",
-        `the problem cannot be used: ${withCause(reason, text, line, column)}`,
+        `the problem cannot be used: ${withCause(reason, text, [{ line, column }])}`,
       );
     }
   }
@@ -165,7 +169,7 @@ export async function verify(lean: Lean, posed: Posed, submission: Submission): 
       const reason = first
         ? `Lean reports an error at line ${first.line}: ${first.text.split("\n")[0]}`
         : `it declares no theorem ${lemma ?? problem.theorem}`;
-      return { ...verdict, reason: withCause(reason, plain(candidate), first?.line, first?.column) };
+      return { ...verdict, reason: withCause(reason, plain(candidate), errors) };
     }
 
     using judge = await judgeOf(lean, posed, submission);

@@ -235,7 +235,7 @@ export const kinds = {
   "task on standard input": {
     format: "prose",
     text: `${said}.\nRun make.\n`,
-    empty: /empty/,
+    empty: /is empty. Write/,
     use: (chat, _, bytes) => chats(chat, [], bytes),
   },
   "math on standard input": {

@@ -39,7 +39,7 @@ export const ways = [
   shape(
     "a repeated key",
     ["json", "jsonl"],
-    (text) => text.replace(/"\w+": ?[^{[,\s][^,\n]*,/, "$&$&"),
+    (text) => text.replace(/"\w+": ?("[^"]*"|\d+),/, "$&$&"),
     /repeated. Keep one/,
   ),
   shape("smart quotes", ["json", "jsonl"], (text) => text.replace(/"(\w+)"/, "“$1”"), quotes),
