@@ -10,6 +10,7 @@ import practice from "./prompts/practice.md";
 import skillList from "./prompts/skills.md";
 import workspace from "./prompts/workspace.md";
 import type { Skill } from "./skills.ts";
+import { readWritten } from "./written.ts";
 
 const mostInstructionBytes = 32 << 10;
 
@@ -40,13 +41,9 @@ export async function readInstructions(
   if (!access.locate("AGENTS.md", "read").allowed) return "";
   try {
     const range = { offset: 0, length: instructionBytes };
-    const { text, next } = await access.file<{ text: string; next: number | null }>(
-      "read",
-      "AGENTS.md",
-      range,
-    );
+    const { text, next } = await readWritten(access, "AGENTS.md", range);
     if (next !== null) warn(`only the first ${instructionBytes} bytes of AGENTS.md are in the prompt`);
-    return text.replaceAll("\r\n", "\n").trim() + (next === null ? "" : "\n[Read the file for the rest.]");
+    return text.trim() + (next === null ? "" : "\n[Read the file for the rest.]");
   } catch (error) {
     const { code, message } = failureOf(error);
     if (code !== "not_found") warn(`AGENTS.md is left out: ${message}`);

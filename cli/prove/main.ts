@@ -53,7 +53,9 @@ export async function proveCommand(path: string, flags: ProveFlags): Promise<num
     noModel: model === false,
     onWarning: say,
   };
-  const { isFolder, problems } = findProblems(path, out, theorem);
+  const { isFolder, problems, unread } = findProblems(path, out, theorem);
+  for (const fault of unread) say(fault);
+  const total = problems.length + unread.length;
   if (printConfig) {
     printJson((await planProve(options)).config);
     return 0;
@@ -89,10 +91,15 @@ export async function proveCommand(path: string, flags: ProveFlags): Promise<num
   const reports = byPlace.filter(Boolean);
   for (const warning of new Set(reports.flatMap(({ warning }) => warning ?? []))) say(warning);
   const count = reports.filter(({ solved }) => solved).length;
-  const solved = count === problems.length;
+  const solved = count === total;
   if (json)
-    printJson({ solved, proof: null, ...(isFolder ? { problems: reports } : reports[0]), out: records });
-  else if (isFolder) print("", `${count} of ${counted(problems.length, "problem")} proved`);
+    printJson({
+      solved,
+      proof: null,
+      ...(isFolder ? { problems: reports, unread } : reports[0]),
+      out: records,
+    });
+  else if (isFolder) print("", `${count} of ${counted(total, "problem")} proved`);
   if (submitting && !json) print(`records: ${inert(shown(records))}`);
   return solved && reports.every(({ file }) => file) ? 0 : 1;
 }

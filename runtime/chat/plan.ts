@@ -13,6 +13,7 @@ import type { RootGrant } from "../../kernel/core/policy.ts";
 import { model, modelDefaults } from "../../services/model/interface.ts";
 import { isFetched } from "../conda.ts";
 import { suggest } from "../config/document.ts";
+import { whyAbsent } from "../config/misnamed.ts";
 import { SetupError } from "../errors.ts";
 import { contains, shown, stateFolderOf } from "../places.ts";
 import { newRunId } from "../run.ts";
@@ -60,6 +61,8 @@ export function bareSurroundings(options: AgentOptions): Surroundings {
 
 export async function surroundingsOf(options: AgentOptions): Promise<Surroundings> {
   const around = bareSurroundings(options);
+  const mistake = whyAbsent(join(around.project, "AGENTS.md"));
+  if (mistake) options.onWarning?.(mistake);
   return { ...around, tools: await loadTools(around, options.onWarning) };
 }
 
