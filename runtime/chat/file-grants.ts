@@ -16,8 +16,9 @@ const maxFoldersSearched = 5000;
 /** A command's handles name at most 256 paths in all. */
 const maxHidden = 120;
 
+/** With the copies that editors leave: `.env~` and `#.env#`. */
 const isEnvFile = (name: string) =>
-  /^\.env(\..+)?$/.test(name) && !/\.(example|sample|template|dist)$/.test(name);
+  /^#?\.env(\..+|[~#])?$/.test(name) && !/\.(example|sample|template|dist)[~#]?$/.test(name);
 
 function entriesOf(folder: string): Dirent[] {
   try {

@@ -38,6 +38,11 @@ export const forAgent = ({ handles }: ProgramContext): Handle[] =>
 
 /** Under `nucleus run` nobody is there to converse, so it runs one task and keeps no history. */
 export async function unattended(context: ProgramContext): Promise<unknown> {
+  if (!Object(context.args).brief)
+    throw new NucleusError(
+      "invalid",
+      "this composition is for reading. Only the command that printed it can run it",
+    );
   const { brief, prompt } = frontArgs.parse(context.args);
   if (prompt === undefined) throw new NucleusError("invalid", 'it needs a "prompt" in its args');
   const grants = grantsFor(brief, forAgent(context), context.settings as Places);
