@@ -1,10 +1,11 @@
 /** `nucleus math`. */
-import { suggest } from "../../runtime/config/document.ts";
+import { openDocument, suggest } from "../../runtime/config/document.ts";
 import { SetupError } from "../../runtime/errors.ts";
 import { callMath, type MathOptions, mathComposition } from "../../runtime/math/call.ts";
 import { shown } from "../../runtime/places.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import { mathTools } from "../../services/math/interface.ts";
+import { readInput } from "../input.ts";
 import { onEndingSignals } from "../signals.ts";
 import { inert, paint, print, printJson, say } from "../text.ts";
 import { describeTool, listTools } from "./help.ts";
@@ -12,13 +13,10 @@ import { describeTool, listTools } from "./help.ts";
 const longestInput = 1 << 20;
 const colours = { holds: "green", fails: "red", unknown: "yellow" } as const;
 
+/** It comes from a file, so it may be saved as any other JSON of the user's is. */
 async function standardInput(): Promise<string> {
-  let text = "";
-  for await (const piece of process.stdin.setEncoding("utf8")) {
-    text += piece;
-    if (text.length > longestInput) throw new SetupError("the arguments are over 1 MiB. Split the call.");
-  }
-  return text;
+  const text = await readInput("arguments", longestInput, "Split the call.");
+  return JSON.stringify(openDocument("standard input", text).value);
 }
 
 function argumentsIn(text: string, tool: string): object {
