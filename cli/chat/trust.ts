@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { confirm } from "@clack/prompts";
 import { readText } from "../../runtime/config/document.ts";
+import { isWritten } from "../../runtime/config/misnamed.ts";
 import { SetupError } from "../../runtime/errors.ts";
 import { shown, stateFolderOf } from "../../runtime/places.ts";
 import { projectSettingsFile } from "../../runtime/settings/file.ts";
@@ -68,7 +69,7 @@ export async function trustCommand(flags: Flags) {
     print(`${inert(shown(file))} is not trusted, nor is any tool's code in the project.`);
     return 0;
   }
-  if (existsSync(file) && !(await trustSettings(place))) return 1;
+  if (isWritten(file) && !(await trustSettings(place))) return 1;
 
   const { settings } = loadSettings(project, stateFolder, flags.settings, () => {});
   const tools = (await bundleTools({ ...place, settings })).filter(({ exposed }) => exposed.length > 0);

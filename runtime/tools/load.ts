@@ -6,6 +6,7 @@ import { messageOf } from "../../sdk/errors.ts";
 import { normalisePattern } from "../../sdk/targets/index.ts";
 import { suggest } from "../config/document.ts";
 import { type LoadedModule, loadComposition } from "../config/load.ts";
+import { whyAbsent } from "../config/misnamed.ts";
 import { isModulePath } from "../config/schema.ts";
 import { ModuleError, SetupError } from "../errors.ts";
 import { contains, realPath, shown } from "../places.ts";
@@ -67,7 +68,8 @@ async function bundle(
   const written = isModulePath(use)
     ? join(use.startsWith("/") ? "/" : from, use)
     : await findPackage(use, from);
-  if (!existsSync(written)) throw new ModuleError(`there is no file ${shown(written)}.`);
+  if (!existsSync(written))
+    throw new ModuleError(whyAbsent(written) ?? `there is no file ${shown(written)}.`);
   const module = realPath(written);
   const { code, inputs, digest } = await bundleUserModule(module, dirname(module), [stateFolder]);
   const writable = writableBy(project, settings);
