@@ -1,6 +1,7 @@
 /** `MEMORY.md` as lines. Those that are not changed are written back byte for byte. */
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { readText } from "../config/document.ts";
+import { isWritten } from "../config/misnamed.ts";
 import { SetupError } from "../errors.ts";
 import { realPath, shown } from "../places.ts";
 
@@ -38,7 +39,7 @@ export const bytesOf = (lines: readonly Line[]): number =>
 /** Throws a `SetupError` for a file that cannot be understood, which is then never overwritten. */
 export function openFile(file: string) {
   const contents = () => (existsSync(file) ? readFileSync(file, "utf8") : undefined);
-  const text = existsSync(file) ? readText(file, "Move it away", mostFileBytes) : undefined;
+  const text = isWritten(file) ? readText(file, "Move it away", mostFileBytes) : undefined;
   const mark = contents()?.startsWith(byteOrderMark) ? byteOrderMark : "";
   const newline = /\r\n?|\n/.exec(text ?? "")?.[0] ?? "\n";
   const start = text?.trim() ? text : [heading, "", notice, "", ""].join(newline);
