@@ -1,6 +1,7 @@
 /** An entry's values as the composition writes them: a secret by the name of a variable, so that no seal holds it. */
 import { parseEnv } from "node:util";
 import { variableSchema } from "../../sdk/command.ts";
+import { plainLines } from "../../sdk/saved.ts";
 import type { McpSettings, McpValue } from "../../services/mcp/interface.ts";
 import { readText } from "../config/document.ts";
 import type { McpServer } from "../settings/mcp.ts";
@@ -42,7 +43,7 @@ export function valuesOf(service: string, server: McpServer, project: string) {
 
   function env(): Record<string, McpValue> {
     const text = server.envFile ? readText(server.envFile, 'Correct its "envFile"') : "";
-    const ofFile = Object.entries(parseEnv(text))
+    const ofFile = Object.entries(parseEnv(plainLines(text)))
       .filter(([name]) => variableSchema.safeParse(name).success)
       .map(([name, value = ""]) => [name, named(name, value)]);
     return Object.fromEntries([...ofFile, ...table(server.env)]);
