@@ -3,10 +3,12 @@ import { createPublicKey, type KeyObject } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import type { Seal } from "../../kernel/audit/seal.ts";
+import { readText } from "../../runtime/config/document.ts";
+import { isWritten } from "../../runtime/config/misnamed.ts";
 import { SetupError } from "../../runtime/errors.ts";
 import { sealKeyFile } from "../../runtime/seal-key.ts";
 import { keyThatSigned } from "../../runtime/seals.ts";
-import { errnoOf } from "../../sdk/errors.ts";
+import { plainLines } from "../../sdk/saved.ts";
 
 export const fingerprintOf = (key: KeyObject): string =>
   `SHA256:${sha256(key.export({ type: "spki", format: "der" }))}`;
@@ -20,6 +22,10 @@ function publicKeyIn(pem: string): KeyObject | undefined {
   }
 }
 
+/** Gives nothing if there is no such file. Throws a `SetupError` for one that cannot be read. */
+const textOf = (file: string) =>
+  isWritten(file) ? plainLines(readText(file, "Name a file that holds the key")).trim() : undefined;
+
 /** From a fingerprint, PEM text, or a file that holds either. */
 export function readPin(written: string): string {
   function pinIn(text: string): string | undefined {
@@ -28,19 +34,17 @@ export function readPin(written: string): string {
   }
   const advice =
     "Give what `nucleus audit key` printed for the signer: the PEM, or its fingerprint, or a UTF-8 file of it.";
-  try {
-    const pin = pinIn(written) ?? pinIn(readFileSync(written, "utf8"));
-    if (pin) return pin;
-  } catch (error) {
-    throw new SetupError(`--key is no key, and no file that can be read (${errnoOf(error)}). ${advice}`);
-  }
-  throw new SetupError(`${written} holds no Ed25519 public key. ${advice}`);
+  const pin = pinIn(written) ?? pinIn(textOf(written) ?? "");
+  if (pin) return pin;
+  const why = existsSync(written)
+    ? `${written} holds no Ed25519 public key`
+    : "--key is no key, and no file that can be read";
+  throw new SetupError(`${why}. ${advice}`);
 }
 
 /** From PEM text, or a file of it. */
 export function readPublicKey(written: string): KeyObject {
-  const key =
-    publicKeyIn(written.trim()) ?? (existsSync(written) && publicKeyIn(readFileSync(written, "utf8").trim()));
+  const key = publicKeyIn(written.trim()) ?? publicKeyIn(textOf(written) ?? "");
   if (key) return key;
   throw new SetupError(
     "--key is no Ed25519 public key in PEM, and no UTF-8 file of one. A ledger names no key, so a fingerprint is not enough.",

@@ -1,7 +1,7 @@
 /** `server.json`: what the operator decides for the whole server. */
-import { existsSync } from "node:fs";
 import * as z from "zod";
 import { openDocument } from "../config/document.ts";
+import { isWritten } from "../config/misnamed.ts";
 import { hostsSchema } from "../settings/reach.ts";
 import { policySchema } from "./projects/shapes.ts";
 
@@ -82,7 +82,7 @@ export type ServerConfig = z.infer<typeof serverConfigSchema>;
 
 /** Throws a `SetupError` that gives the line and key of each fault. Only a file that was `named` must exist. */
 export function readServerConfig(file: string, named: boolean): ServerConfig {
-  const document = openDocument(file, named || existsSync(file) ? undefined : "{}");
+  const document = openDocument(file, named || isWritten(file) ? undefined : "{}");
   const config = document.check(serverConfigSchema, document.value, []);
   document.throwFaults();
   return config ?? serverConfigSchema.parse({});

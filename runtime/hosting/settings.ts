@@ -1,7 +1,7 @@
 /** The operator's settings, which every project's runs start from. */
-import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { createView, examineSystem } from "../../kernel/sandbox/view.ts";
+import { isWritten } from "../config/misnamed.ts";
 import { SetupError } from "../errors.ts";
 import { cacheFolder, contains, inPackage, namesOf, realPath, shown } from "../places.ts";
 import { keysOf } from "../secrets/own-keys.ts";
@@ -59,7 +59,7 @@ function requireSound(settings: Settings, guarded: Guarded, keyFiles: string[]):
 /** Throws a `SetupError` if they, or the place of the state folder `root`, would let one project see another or a key. */
 export function operatorSettings(flags: SettingsFlags, root: string) {
   const file = resolve(flags.settings ?? userSettingsFile());
-  const read = flags.settings !== undefined || existsSync(file) ? readSettings(file, dirname(file)) : {};
+  const read = flags.settings !== undefined || isWritten(file) ? readSettings(file, dirname(file)) : {};
   const settings = withChosenModel(read, flags);
   // Of the file, since a model that the flags replace still has its key on the disk.
   const keyFiles = keyFilesOf(read, file);
