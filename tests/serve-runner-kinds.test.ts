@@ -65,15 +65,17 @@ test("an exploration shows its board, goes on by its id, and its coordinator hea
     teamScript({
       coordinator: onceTold("Accept it now", accept(1)),
       "member-1": [register("Induction"), post("lemma", "The base case holds."), submit("It is true.", [1])],
+      // With nobody at work, a coordinator that puts off its decision ends the run.
+      "member-2": [hang],
     }),
   );
   // A problem's text is never taken for a path.
   writeFiles(project.folder, { "outside.md": "hidden words" });
-  const request = { kind: "ultramath", problem: "../../../../outside.md", members: 1 };
+  const request = { kind: "ultramath", problem: "../../../../outside.md", members: 2 };
   const first = project.attempt(request);
   expect((await first.next("ready")).title).toBe(request.problem);
   const { view } = await first.next("view", (one) => one.view.reports.length > 0);
-  expect(view).toMatchObject({ entries: [{ text: "The base case holds." }], team: { seats: [{}, {}] } });
+  expect(view).toMatchObject({ entries: [{ text: "The base case holds." }], team: { seats: [{}, {}, {}] } });
   expect((await first.call("confirm", { entry: 1, by: "member one" })).refusal).toEqual({
     code: "invalid",
     message: "entry 1 has no Lean statement",

@@ -110,10 +110,12 @@ test("at a terminal the table shows who does what and the budget, and an approva
   const chat = await atTerminal(
     teamScript({
       "member-1": [register("trial \x1b[2Jdivision"), exec("sleep 2; factor 91"), submit("7 times 13.")],
+      // With nobody at work, a coordinator that puts off its decision ends the run.
+      "member-2": [hang],
       coordinator: onceTold("That will do", accept(1)),
     }),
     { settings: { ask: { shell: ["changes"] } } },
-    ["Is 91 prime?", "--members", "1"],
+    ["Is 91 prime?", "--members", "2"],
     "ultramath",
   );
   expect(await chat.until("[y/N]")).toContain("sleep 2; factor 91");
