@@ -120,7 +120,7 @@ test("at a terminal the table shows who does what and the budget, and an approva
   );
   expect(await chat.until("[y/N]")).toContain("sleep 2; factor 91");
   expect(await chat.enter("y", "exec sleep 2; factor")).toMatch(
-    /0:\d\d {2}ultramath \w+: 0 on the board, 0 reports +\d+K tokens left/,
+    /0:\d\d {2}ultramath \w+: 0 on the board, 0 reports +[\d.]+M tokens left/,
   );
   await chat.until("member-1 (result): Report 1");
   await chat.enter("That will do.", "Read the report before you decide");
