@@ -1,6 +1,7 @@
 import { Command, CommanderError } from "commander";
 import manifest from "../package.json" with { type: "json" };
 import { ReviewError } from "../review/errors.ts";
+import { explained } from "../runtime/disk.ts";
 import { Refused, SetupError } from "../runtime/errors.ts";
 import { addAskCommand } from "./ask/commands.ts";
 import { addAuditCommands } from "./audit/commands.ts";
@@ -11,6 +12,7 @@ import { collect, exiting, json, stateDir } from "./flags.ts";
 import { addLeanCommands } from "./lean/commands.ts";
 import { addMathCommand } from "./math/commands.ts";
 import { addMemoryCommands } from "./memory/commands.ts";
+import { guardOutput } from "./output.ts";
 import { addProveCommand } from "./prove/commands.ts";
 import { addQuorumCommand } from "./quorum/commands.ts";
 import { addServeCommands } from "./serve/commands.ts";
@@ -24,14 +26,21 @@ const program = new Command("nucleus")
   .enablePositionalOptions()
   .exitOverride();
 
-program
-  .command("run")
-  .description("run a composition, and record every call")
-  .argument("<config>", "the composition's JSON file")
-  .option(...json)
-  .option("-q, --quiet", "do not show each decision")
-  .option(...stateDir)
-  .action(exiting(async (file, flags) => (await import("./run.ts")).runCommand(file, flags)));
+program.commandsGroup("Agents:");
+addAgentCommands(program);
+addQuorumCommand(program);
+addBatchCommand(program);
+addMemoryCommands(program);
+
+program.commandsGroup("Mathematics:");
+addAskCommand(program);
+addMathCommand(program);
+addProveCommand(program);
+addLeanCommands(program);
+addUltramathCommand(program);
+
+program.commandsGroup("Tools and programs:");
+addToolCommands(program);
 
 program
   .command("exec")
@@ -60,6 +69,15 @@ program
   .action(exiting(async (argv, flags) => (await import("./exec.ts")).execCommand(argv, flags)));
 
 program
+  .command("run")
+  .description("run a composition, and record every call")
+  .argument("<config>", "the composition's JSON file")
+  .option(...json)
+  .option("-q, --quiet", "do not show each decision")
+  .option(...stateDir)
+  .action(exiting(async (file, flags) => (await import("./run.ts")).runCommand(file, flags)));
+
+program
   .command("check")
   .description("validate a composition without running it, and show who may reach what")
   .argument("<config>", "the composition's JSON file")
@@ -67,19 +85,13 @@ program
   .option(...stateDir)
   .action(exiting(async (file, flags) => (await import("./check.ts")).checkCommand(file, flags)));
 
-addAgentCommands(program);
-addAskCommand(program);
-addBatchCommand(program);
-addMemoryCommands(program);
-addProveCommand(program);
-addUltramathCommand(program);
-addQuorumCommand(program);
-addToolCommands(program);
+addAuditCommands(program.command("audit").description("verify, query and explain the records of a run"));
+
+program.commandsGroup("Servers:");
 addServeCommands(program);
 addWorkerCommand(program);
-addLeanCommands(program);
-addMathCommand(program);
-addAuditCommands(program.command("audit").description("verify, query and explain the records of a run"));
+
+program.commandsGroup("Set-up:");
 
 program
   .command("doctor")
@@ -95,16 +107,18 @@ program
   .option(...json)
   .action(exiting(async (name, flags) => (await import("./host.ts")).setupCommand(name, flags)));
 
-// A reader that has gone, as with `| head`, must not stop a run before it is sealed.
-for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+program.helpCommand(true);
+
+guardOutput();
 
 const wantsJson = (command: Command): boolean => command.opts().json || command.commands.some(wantsJson);
 
-program.parseAsync().catch((error) => {
+program.parseAsync().catch((thrown) => {
+  const error = explained(thrown);
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else if (error instanceof SetupError || error instanceof ReviewError || error instanceof Refused) {
     say(error.message);
     if (wantsJson(program)) printJson({ ok: false, error: error.message });
     process.exitCode = error instanceof SetupError ? 2 : 1;
-  } else throw error;
+  } else throw thrown;
 });

@@ -1,19 +1,79 @@
 /** Opens one of Nucleus's SQLite files, and brings it to the current format. */
-import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
+import { accessSync, closeSync, constants, existsSync, mkdirSync, openSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { messageOf } from "../sdk/errors.ts";
+import { cureFor, noSpaceIn, whyNotWritable } from "./disk.ts";
 import { SetupError } from "./errors.ts";
-import { shown } from "./places.ts";
+import { isAbsent, shown } from "./places.ts";
+
+const waitMs = 30_000;
+
+const codeOf = (error: unknown) => (error instanceof Database.SqliteError ? error.code : "");
+
+/** SQLite names no file, and calls a full or closed disk an "I/O error". */
+function causeOf(error: unknown, file: string): unknown {
+  const code = codeOf(error);
+  if (code === "SQLITE_FULL") return noSpaceIn(file);
+  return (/^SQLITE_(IOERR|CANTOPEN|READONLY)/.test(code) && whyNotWritable(file)) || error;
+}
+
+/** From here on, a write that the disk refuses throws what `node:fs` would. */
+function explainWrites(database: Database.Database): void {
+  const explaining =
+    <Args extends unknown[], Result>(work: (...args: Args) => Result) =>
+    (...args: Args): Result => {
+      try {
+        return work(...args);
+      } catch (error) {
+        throw causeOf(error, database.name);
+      }
+    };
+  const [prepare, transaction] = [database.prepare.bind(database), database.transaction.bind(database)];
+  Object.assign(database, {
+    prepare(sql: string) {
+      const statement = prepare(sql);
+      if (statement.readonly) return statement;
+      const methods = (["run", "get", "all"] as const).map((name) => [
+        name,
+        explaining(statement[name].bind(statement)),
+      ]);
+      return Object.assign(statement, Object.fromEntries(methods));
+    },
+    transaction(work: () => unknown) {
+      const made = transaction(work);
+      const kinds = (["default", "deferred", "immediate", "exclusive"] as const).map((name) => [
+        name,
+        explaining(made[name]),
+      ]);
+      return Object.assign(explaining(made), Object.fromEntries(kinds));
+    },
+  });
+}
+
+/** Of several that make a new file's log at once, SQLite refuses some with no wait, lest they deadlock. */
+function useLog(database: Database.Database): void {
+  const until = Date.now() + waitMs;
+  for (;;) {
+    try {
+      return void database.pragma("journal_mode = WAL");
+    } catch (error) {
+      if (!codeOf(error).startsWith("SQLITE_BUSY") || Date.now() > until) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+    }
+  }
+}
 
 /** `user_version` is the number of `migrations` that the file has had. Throws for a later format. */
 export function connect(file: string, migrations: readonly string[]): Database.Database {
   // SQLite gives its side files the mode of this one.
   if (file !== ":memory:" && !existsSync(file)) closeSync(openSync(file, "a", 0o600));
-  const database = new Database(file, { timeout: 30_000 });
+  // SQLite would open it to read, and leave side files that are read-only even after the person has mended it.
+  if (file !== ":memory:") accessSync(file, constants.R_OK | constants.W_OK);
+  const database = new Database(file, { timeout: waitMs });
   try {
     // A commit then survives a kill with no wait for the disk. A power cut can lose the last few.
-    database.pragma("journal_mode = WAL");
+    useLog(database);
     database.pragma("synchronous = NORMAL");
     database.pragma("foreign_keys = ON");
     // On every connection, since an update too leaves the old row in free space, where it would outlast a deletion.
@@ -25,27 +85,34 @@ export function connect(file: string, migrations: readonly string[]): Database.D
       if (version < migrations.length) database.pragma(`user_version = ${migrations.length}`);
     });
     migrate.immediate();
+    explainWrites(database);
     return database;
   } catch (error) {
+    const cause = causeOf(error, file);
     database.close();
-    throw error;
+    throw cause;
   }
 }
 
-/** Throws a `SetupError`. Without `create`, a state folder that has no such file reads as empty, and is left so. */
+/** Throws a `SetupError`. Without `create`, a folder that has no such file reads as empty, and is left so. */
 export function openInState(
-  stateFolder: string,
+  folder: string,
   name: string,
   migrations: readonly string[],
   create = true,
 ): Database.Database {
-  const file = join(stateFolder, name);
+  const file = join(folder, name);
   try {
-    if (create) mkdirSync(stateFolder, { recursive: true, mode: 0o700 });
-    return connect(create || existsSync(file) ? file : ":memory:", migrations);
+    if (create) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    return connect(create || !isAbsent(file) ? file : ":memory:", migrations);
   } catch (error) {
+    const isBusy = codeOf(error).startsWith("SQLITE_BUSY");
+    // Only a file that is itself at fault may be moved aside, as all that it holds goes with it.
+    const cure = isBusy
+      ? "Another program has it open for writing. End that, and try again."
+      : (cureFor(error) ?? "Move it aside, or use --state-dir.");
     throw new SetupError(
-      `${shown(file)} cannot be opened: ${messageOf(error)}. Move it aside, or use --state-dir.`,
+      `${shown(file)} cannot be opened: ${messageOf(error).replace(` '${file}'`, "")}. ${cure}`,
     );
   }
 }

@@ -1,5 +1,5 @@
 /** Where things are: in the package, and in the user's own folders. */
-import { realpathSync } from "node:fs";
+import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -32,15 +32,18 @@ export function realPath(path: string): string {
   }
 }
 
+/** Throws for one in a folder that may not be entered, which `existsSync` would call absent. */
+export const isAbsent = (path: string): boolean => !statSync(path, { throwIfNoEntry: false });
+
 /** Where a path leads, and the link itself if it is one. */
 export function namesOf(written: string): [real: string, link: string] {
   const path = resolve(written);
   return [realPath(path), join(realPath(dirname(path)), basename(path))];
 }
 
-/** For a message: relative if it is below the working folder. */
+/** For a message: relative if it is below the working folder, unless that is the root, as a service's is. */
 export const shown = (path: string): string =>
-  contains(process.cwd(), path) ? relative(process.cwd(), path) || "." : path;
+  process.cwd() !== "/" && contains(process.cwd(), path) ? relative(process.cwd(), path) || "." : path;
 
 export const stateFolderOf = ({ stateDir }: { stateDir?: string }): string =>
   realPath(resolve(stateDir ?? defaultStateFolder()));

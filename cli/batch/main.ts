@@ -65,6 +65,8 @@ export async function batchCommand(file: string, flags: BatchFlags): Promise<num
   function onEvent(event: BatchEvent): void {
     if (event.type === "finished" && !json)
       progress.above(() => print(lineOf(event.result, (flags.samples ?? 1) > 1)));
+    if (event.type === "agent" && event.event.type === "retry" && !quiet)
+      onWarning(`${inert(event.id)}: ${inert(event.event.reason)}. Trying again`);
     progress.onEvent(event);
   }
   const { stop, leave } = endingSignals(submitting, () =>

@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { Brief, Report } from "../../agents/loop/interface.ts";
 import { failureOf } from "../../sdk/errors.ts";
 import { outcomeOf } from "../../sdk/outcome.ts";
+import { isModelsOwn } from "../chat/blame.ts";
 import { supervise } from "../chat/supervisor.ts";
 import type { Switchboard } from "../chat/switchboard.ts";
 import { SetupError } from "../errors.ts";
@@ -131,14 +132,10 @@ export function createCrew(
       emit({ type: "agent_ended", agent });
       const reply = ((stop === "answered" || stop === "length") && answer.trim()) || undefined;
       if (stop === "answered") return { reply };
-      const isModelsOwn =
-        stop === "length" ||
-        stop === "turn_limit" ||
-        /^the model (refused|gave no answer)$/.test(error ?? "");
       return {
         reply,
         shortfall: {
-          kind: isModelsOwn ? "protocol" : "infrastructure",
+          kind: isModelsOwn({ stop, error }) ? "protocol" : "infrastructure",
           text: `the ${agent} did not finish: ${error}`,
         },
       };

@@ -1,5 +1,16 @@
 /** A batch's folder, and `results.jsonl` in it, which has at most one line for each sample. */
-import { appendFileSync, createReadStream, mkdirSync, readdirSync, renameSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  createReadStream,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { errnoOf, messageOf } from "../../sdk/errors.ts";
@@ -66,15 +77,30 @@ function requireSameAgent(stored: Stored, { agent }: BatchPlan, file: string): v
   if (other) throw new SetupError(`${shown(file)} has results of ${other}. Name another folder with --out.`);
 }
 
+/** Half a line would take the next one with it, so what the disk took of one is given back. */
+function appendLine(file: string, line: string, flush = false): void {
+  const size = statSync(file, { throwIfNoEntry: false })?.size ?? 0;
+  try {
+    appendFileSync(file, `${line}\n`, { flush });
+  } catch (error) {
+    if (existsSync(file)) truncateSync(file, size);
+    throw error;
+  }
+}
+
 /** A kill at any point leaves `file` whole. */
 async function keepOnly(kept: ReadonlySet<number>, file: string, rest: string): Promise<void> {
   const draft = `${file}.new`;
-  writeFileSync(draft, "");
-  for await (const [number, line] of linesOf(file))
-    if (kept.has(number)) appendFileSync(draft, `${line}\n`);
-    else if (storedIn(line, file)) appendFileSync(rest, `${line}\n`);
-  appendFileSync(draft, "", { flush: true });
-  renameSync(draft, file);
+  try {
+    writeFileSync(draft, "");
+    for await (const [number, line] of linesOf(file))
+      if (kept.has(number)) appendFileSync(draft, `${line}\n`);
+      else if (storedIn(line, file)) appendLine(rest, line);
+    appendFileSync(draft, "", { flush: true });
+    renameSync(draft, file);
+  } finally {
+    rmSync(draft, { force: true });
+  }
 }
 
 async function resume(file: string, plan: BatchPlan) {
@@ -107,7 +133,7 @@ export async function openResults(plan: BatchPlan) {
       : error;
   function add(result: SampleResult): void {
     try {
-      appendFileSync(file, `${JSON.stringify(result)}\n`, { flush: true });
+      appendLine(file, JSON.stringify(result), true);
     } catch (error) {
       throw explained(error);
     }

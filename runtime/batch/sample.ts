@@ -4,10 +4,12 @@ import { dirname } from "node:path";
 import type { CommandResult } from "../../sdk/command.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import { trackChanges } from "../changes/index.ts";
+import { isModelsOwn } from "../chat/blame.ts";
 import { startConversation } from "../chat/conversation.ts";
 import { noUsage } from "../chat/meter.ts";
 import type { Surroundings } from "../chat/plan.ts";
 import type { ChatEvent, TurnResult } from "../chat/types.ts";
+import { explained, isNearlyFull } from "../disk.ts";
 import { shown } from "../places.ts";
 import { type Commands, openCommands } from "./commands.ts";
 import { removeFolder } from "./folders.ts";
@@ -24,9 +26,6 @@ export interface SampleContext {
   onEvent(event: ChatEvent): void;
 }
 
-/** These failures are the model's own doing, and would come again. Any other is taken for the server's or the host's. */
-const isModelsOwn = (error = "") =>
-  /^the model (refused|gave no answer)$|compaction cannot make enough room/.test(error);
 const succeeded = ({ status, stopped }: CommandOutcome) => status === 0 && !stopped;
 
 const merged = (command: string) => `exec 2>&1; ${command}`;
@@ -102,7 +101,7 @@ async function work(task: Task, copy: string, result: SampleResult, context: Sam
   Object.assign(result, await changes.around(() => converse(task.prompt, around, context), signal));
   Object.assign(result, await patchOf(changes, copy, commands));
   signal.throwIfAborted();
-  if (result.stop === "failed" && !isModelsOwn(result.error)) return "error";
+  if (result.stop === "failed" && !isModelsOwn(result)) return "error";
 
   if (task.check === undefined) return result.stop === "answered" ? "answered" : "unfinished";
   result.check = outcomeOf(await commands.run("check", merged(task.check), plan.checkTimeoutMs));
@@ -132,9 +131,12 @@ export async function runSample(task: Task, sample: number, context: SampleConte
     result.commit = await workspaces.copy(task.source, copy, signal);
     if (plan.keep) result.copy = copy;
     status = await work(task, copy, result, context);
+    // A verdict is kept for good, and a write that the disk refused says nothing of the agent.
+    if ((status === "failed" || status === "unfinished") && isNearlyFull(copy))
+      throw new Error(`the disk is full at ${shown(dirname(copy))}, which may be why the sample failed`);
   } catch (error) {
     status = signal.aborted ? "interrupted" : "error";
-    result.error = signal.aborted ? "the batch was stopped" : messageOf(error);
+    result.error = signal.aborted ? "the batch was stopped" : messageOf(explained(error));
   }
   if (!result.copy)
     await removeFolder(copy).catch((error) => onWarning?.(`${shown(copy)} remains: ${messageOf(error)}`));

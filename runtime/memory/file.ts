@@ -1,5 +1,6 @@
 /** `MEMORY.md` as lines. Those that are not changed are written back byte for byte. */
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { replaceFile } from "../../sdk/disk.ts";
 import { readText } from "../config/document.ts";
 import { isWritten } from "../config/misnamed.ts";
 import { SetupError } from "../errors.ts";
@@ -53,11 +54,12 @@ export function openFile(file: string) {
     /** False, with nothing written, if the person has saved the file since it was opened. */
     save(next: readonly Line[]): boolean {
       const ended = next.map(({ raw }) => (/[\r\n]$/.test(raw) ? raw : raw + newline));
-      const real = realPath(file);
-      writeFileSync(`${real}.new`, mark + ended.join(""), { mode: 0o600, flush: true });
-      if (contents() !== (text === undefined ? undefined : mark + text)) return false;
-      renameSync(`${real}.new`, real);
-      return true;
+      const isStillWanted = () => contents() === (text === undefined ? undefined : mark + text);
+      return replaceFile(realPath(file), mark + ended.join(""), {
+        mode: 0o600,
+        isAlone: true,
+        isStillWanted,
+      });
     },
     /** What `save` adds to the lines' own bytes, at most. */
     overhead: Buffer.byteLength(mark) + (/[\r\n]$/.test(start) ? 0 : newline.length),

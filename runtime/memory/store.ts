@@ -1,10 +1,8 @@
 /** What `MEMORY.md` does not show, in SQLite: sources, citations, pending work and private memories. */
-import { existsSync, mkdirSync } from "node:fs";
+import { basename } from "node:path";
 import type Database from "better-sqlite3";
-import { messageOf } from "../../sdk/errors.ts";
-import { connect } from "../database.ts";
-import { SetupError } from "../errors.ts";
-import { shown } from "../places.ts";
+import { openInState } from "../database.ts";
+import { isAbsent } from "../places.ts";
 import type { Place } from "./place.ts";
 
 /** Never change one that has been released. Times are in milliseconds, and `seq` is of an entry in `history.db`. */
@@ -39,13 +37,8 @@ export function openStore(place: Place) {
   const statements = new Map<string, Database.Statement>();
 
   function opened(): Database.Database {
-    try {
-      if (!database) mkdirSync(place.folder, { recursive: true, mode: 0o700 });
-      database ??= connect(place.database, migrations);
-      return database;
-    } catch (error) {
-      throw new SetupError(`${shown(place.database)} cannot be opened: ${messageOf(error)}`);
-    }
+    database ??= openInState(place.folder, basename(place.database), migrations);
+    return database;
   }
 
   function prepared(sql: string): Database.Statement {
@@ -54,7 +47,7 @@ export function openStore(place: Place) {
     return statement;
   }
 
-  const exists = () => database !== undefined || existsSync(place.database);
+  const exists = () => database !== undefined || !isAbsent(place.database);
   return {
     place,
     exists,

@@ -46,7 +46,3 @@ export const credentials = ({ key }: Target) =>
   key ? { apiKey: key } : { apiKey: "none", defaultHeaders: { authorization: null } };
 
 export const jsonHeaders = { "content-type": "application/json" };
-
-/** An SDK is evaluated when it is first needed. */
-export const loadApi = async ({ api }: Target): Promise<Api> =>
-  api === "openai" ? (await import("./openai.ts")).openai : (await import("./anthropic.ts")).anthropic;

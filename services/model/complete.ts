@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { NucleusError } from "../../sdk/errors.ts";
 import type { CallContext } from "../../sdk/index.ts";
-import { type Asking, loadApi } from "./api.ts";
+import type { Asking } from "./api.ts";
 import { createPurse, noUsage, usageOf } from "./budget.ts";
 import { concede, concessionFor, holdsForServer, thinkingAfter } from "./concessions.ts";
 import { type Conversation, callIdsIn, countedAs, extend, jsonBytes } from "./conversation.ts";
@@ -12,6 +12,7 @@ import { faultOf, readReply } from "./exchange.ts";
 import { describeFault, errorFor, Fault } from "./faults.ts";
 import { type Completion, contextIsFull, type ModelChunk, type ModelRequest } from "./interface.ts";
 import { Line } from "./line.ts";
+import { loadApi } from "./load.ts";
 import { takesSchemas } from "./openai-request.ts";
 import { overflowIn } from "./overflow.ts";
 import { bodyOf } from "./request.ts";

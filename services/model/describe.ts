@@ -1,11 +1,11 @@
 /** Asks a server which models it has. */
 import * as z from "zod";
-import { loadApi } from "./api.ts";
 import { withDeadline } from "./deadline.ts";
 import { faultOf } from "./exchange.ts";
 import { errorFor, Fault } from "./faults.ts";
 import type { ServerModels } from "./interface.ts";
 import { Line } from "./line.ts";
+import { loadApi } from "./load.ts";
 import { count } from "./shapes.ts";
 import type { Target } from "./target.ts";
 import { cleaned, secretOf } from "./text.ts";

@@ -1,12 +1,12 @@
 /** The model service. It alone holds the keys, and it dials only the addresses that the composition names. */
 import { NucleusError } from "../../sdk/errors.ts";
 import { type CallContext, defineService } from "../../sdk/index.ts";
-import { loadApi } from "./api.ts";
 import { complete } from "./complete.ts";
 import { createContexts } from "./contexts.ts";
 import { extend } from "./conversation.ts";
 import { describe } from "./describe.ts";
 import { type ModelSettings, model } from "./interface.ts";
+import { loadApi } from "./load.ts";
 import { createTarget, type Target } from "./target.ts";
 
 const keys = new Map<string, string>(Object.entries(JSON.parse(process.env.KEYS ?? "{}")));

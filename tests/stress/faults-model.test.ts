@@ -87,14 +87,14 @@ function faultsInRecords(set) {
   });
 }
 
-/** Each step was done once, and each reply is in the history once. */
+/** Each step was done once, and each reply is in the history once, but for a start that is marked as cut off. */
 function faultsInChat(set) {
   using history = openHistory(join(set.at.state, "nucleus"), false);
   const said = history
     .list()
     .map(({ id }) => history.transcript(id).filter(({ role }) => role === "assistant"))
     .find((replies) => replies.at(-1)?.text === answer);
-  const texts = JSON.stringify(said?.map(({ text }) => text));
+  const texts = JSON.stringify(said?.map(({ text }) => text).filter((text) => !text.endsWith("[Cut off.]")));
   const effects = [1, 2].map((n) => join(set.at.project, `effect-${n}`));
   return [
     texts !== JSON.stringify(["First a command.", "", "", answer]) && `the history has ${texts}`,
@@ -138,7 +138,9 @@ test.each(cases)(
       set.setEndpoint({ api, readTimeoutMs: 700, retries: 8 });
       const ended = await set.play(scenes[name]);
       const faults = await judged(set, name, ended, true);
-      if (!/broke off its reply|sent nothing for/.test(ended.stderr)) faults.push("it does not show a retry");
+      // These two show no retry of a request whose reply they do not stream.
+      if (!["prove", "ask"].includes(name) && !/broke off its reply|sent nothing for/.test(ended.stderr))
+        faults.push("it does not show a retry");
       wrong.push(...results.note(`${name}, ${api}, each request once`, "went on", faults, ended));
     }
     expect(wrong).toEqual([]);
