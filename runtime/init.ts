@@ -1,5 +1,5 @@
 /** Copies an example into a folder of the user's. */
-import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import manifest from "../package.json" with { type: "json" };
 import { errnoOf, messageOf } from "../sdk/errors.ts";
@@ -22,18 +22,21 @@ export function copyExample(name: string, destination: string): string {
   const taken = parts.find((part) => existsSync(join(folder, part)));
   if (taken) throw new SetupError(`${shown(join(folder, taken))} already exists. Choose another folder.`);
 
+  const config = join(folder, "config.json");
+  const schema = JSON.stringify(relative(folder, inPackage("schema/config.schema.json")));
   try {
     for (const part of parts) cpSync(inPackage(source + part), join(folder, part), { recursive: true });
+    writeFileSync(
+      config,
+      readFileSync(config, "utf8").replace('"../../schema/config.schema.json"', () => schema),
+    );
   } catch (error) {
+    // None was there before, and half a copy would be in the way of the next try.
+    for (const path of parts.map((part) => join(folder, part)).filter(existsSync))
+      rmSync(path, { recursive: true });
     throw errnoOf(error)
       ? new SetupError(`${shown(folder)} cannot take the example: ${messageOf(error)}`)
       : error;
   }
-  const config = join(folder, "config.json");
-  const schema = JSON.stringify(relative(folder, inPackage("schema/config.schema.json")));
-  writeFileSync(
-    config,
-    readFileSync(config, "utf8").replace('"../../schema/config.schema.json"', () => schema),
-  );
   return config;
 }

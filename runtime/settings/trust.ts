@@ -1,8 +1,9 @@
 /** A project's settings are repository text. They count only while their digest is one that the person has trusted. */
-import { existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import { sha256 } from "../../kernel/audit/payload.ts";
+import { replaceFile } from "../../sdk/disk.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import { openDocument, readText } from "../config/document.ts";
 import { whyAbsent } from "../config/misnamed.ts";
@@ -33,8 +34,7 @@ export function readRecord<Shape>(file: string, schema: z.ZodType<Shape>): Shape
 export function writeRecord(file: string, record: object): void {
   try {
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    writeFileSync(`${file}.${process.pid}`, `${JSON.stringify(record)}\n`, { mode: 0o600 });
-    renameSync(`${file}.${process.pid}`, file);
+    replaceFile(file, `${JSON.stringify(record)}\n`, { mode: 0o600 });
   } catch (error) {
     throw new SetupError(`the state folder cannot be written: ${messageOf(error)}`);
   }

@@ -1,13 +1,14 @@
 /** Adds a model to a settings file, and keeps all else in it, comments too. */
-import { mkdirSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
 import { applyEdits, type JSONPath, modify } from "jsonc-parser";
+import { replaceFile } from "../../sdk/disk.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import type { Endpoint } from "../../services/model/interface.ts";
 import { readText } from "../config/document.ts";
 import { isWritten } from "../config/misnamed.ts";
-import { SetupError } from "../errors.ts";
+import { Refused, SetupError } from "../errors.ts";
 import { contains, inPackage, realPath, shown } from "../places.ts";
 import { projectSettingsFile, readSettings, userSettingsFile } from "./file.ts";
 import { isTrusted, offerTrust } from "./trust.ts";
@@ -21,7 +22,8 @@ export function openSettings(stateFolder: string, project?: string) {
   const real = realPath(file);
   if (project && !contains(project, real))
     throw new SetupError(`${shown(file)} leads out of the project through a link. Remove the link.`);
-  const before = isWritten(file) ? readText(file) : undefined;
+  const current = () => (isWritten(file) ? readText(file) : undefined);
+  const before = current();
   const settings = before === undefined ? {} : readSettings(file, project ?? dirname(file), before);
   // Adding a model is no reason to trust the rest of a repository's file.
   const trusted = !project || before === undefined || isTrusted(stateFolder, project, before);
@@ -37,14 +39,18 @@ export function openSettings(stateFolder: string, project?: string) {
       (soFar, [path, value]) => applyEdits(soFar, modify(soFar, path, value, { formattingOptions })),
       before ?? `${JSON.stringify(fresh, null, 2)}\n`,
     );
+    let isSaved: boolean;
     try {
       mkdirSync(dirname(real), { recursive: true });
       const mode = statSync(real, { throwIfNoEntry: false })?.mode;
-      writeFileSync(`${real}.${process.pid}`, text, { mode, flag: "wx" });
-      renameSync(`${real}.${process.pid}`, real);
+      isSaved = replaceFile(real, text, { mode, isStillWanted: () => current() === before });
     } catch (error) {
       throw new SetupError(`${shown(file)} cannot be written: ${messageOf(error)}`);
     }
+    if (!isSaved)
+      throw new Refused(
+        `${shown(file)} has changed since it was read, so nothing was written. Run it again.`,
+      );
     if (project && trusted) offerTrust(stateFolder, project, text).accept();
   }
   return {
