@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { withServerFlags } from "../chat/commands.ts";
 import { collect, exiting, json, seconds } from "../flags.ts";
+import { withServerFlags } from "../model-flags.ts";
 
 export function addAskCommand(program: Command): void {
   withServerFlags(program.command("ask"))

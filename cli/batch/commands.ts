@@ -1,8 +1,8 @@
 /** The definition of `nucleus batch`. */
 import type { Command } from "commander";
-import { withAgentFlags } from "../chat/commands.ts";
 import { withSubmitFlags } from "../cluster/commands.ts";
 import { atLeast, exiting, json } from "../flags.ts";
+import { withAgentFlags } from "../model-flags.ts";
 
 export function addBatchCommand(program: Command): void {
   withSubmitFlags(withAgentFlags(program.command("batch")))

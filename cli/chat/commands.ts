@@ -1,36 +1,8 @@
-/** The definitions of the commands that use a model. */
+/** The definitions of `nucleus chat`, and of the commands around it. */
 import type { Command } from "commander";
 import { atLeast, exiting, json, stateDir } from "../flags.ts";
-
-const project = ["--project <dir>", "the project's folder (default: the working folder)"] as const;
-const baseUrl = ["--base-url <url>", "the model's server, such as http://127.0.0.1:8080/v1"] as const;
-const model = ["--model <id>", "the model"] as const;
-
-/** What every command that uses a model takes. */
-export const withServerFlags = (command: Command): Command =>
-  command
-    .option(...project)
-    .option(...baseUrl)
-    .option(...model)
-    .option(...stateDir)
-    .option("--settings <file>", "settings that come after the user's and the project's")
-    .option("--context-window <tokens>", "the model's window (default: 128000)", atLeast(1024))
-    .option("--max-tokens <count>", "the budget of the agents together", atLeast(0))
-    .option("--print-config", "print the composition, and run nothing");
-
-/** For a command whose agents work until they are done. */
-export const withModelFlags = (command: Command): Command =>
-  withServerFlags(command)
-    .option("--thinking", "ask the model to reason first")
-    .option("--no-thinking", "ask it not to")
-    .option("--max-turns <count>", "the most model replies for one prompt (default: 500)", atLeast(1));
-
-/** For a command with one main agent. `agentOptions` reads them. */
-export const withAgentFlags = (command: Command): Command =>
-  withModelFlags(command)
-    .option("--role <name>", "the main agent's role (default: coder)")
-    .option("--system-prompt <file>", "replace the prompt's identity and practice sections")
-    .option("--read-only", "let the agent change no file, by tool or by command");
+import { baseUrl, model, project, withAgentFlags } from "../model-flags.ts";
+import { refusingUnknown } from "../subcommands.ts";
 
 export function addAgentCommands(program: Command): void {
   withAgentFlags(program.command("chat"))
@@ -44,9 +16,9 @@ export function addAgentCommands(program: Command): void {
     .showHelpAfterError("A task goes after -p, in quotes. nucleus chat --help lists the flags.")
     .action(exiting(async (flags) => (await import("./main.ts")).chatCommand(flags)));
 
-  const sessions = program
-    .command("sessions")
-    .description("list and show conversations, with secrets masked");
+  const sessions = refusingUnknown(program.command("sessions")).description(
+    "list and show conversations, with secrets masked",
+  );
   sessions
     .command("list", { isDefault: true })
     .description("list them, the latest first")

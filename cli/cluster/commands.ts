@@ -1,6 +1,7 @@
 /** The definitions of `nucleus worker`, and of the flags that send a command's work to workers. */
 import { type Command, InvalidArgumentError } from "commander";
-import { atLeast, between, exiting, stateDir } from "../flags.ts";
+import { between, exiting, stateDir } from "../flags.ts";
+import { baseUrl, contextWindow, model, settings, settingsFolder } from "../model-flags.ts";
 
 function address(text: string): string {
   const [, port = "7233"] = /^(?:[\w.-]+|\[[\da-f:.]+\])(?::(\d{1,5}))?$/i.exec(text) ?? [undefined, "0"];
@@ -43,11 +44,11 @@ export function addWorkerCommand(program: Command): void {
   withClusterFlags(worker)
     .option("--concurrency <count>", "tasks at once (default: the cores)", between(1, 128))
     .option("--drain <seconds>", "how long tasks may go on after SIGTERM (default: 0)", between(0, 604_800))
-    .option("--settings <file>", "settings that come after the user's and the project's")
-    .option("--project <dir>", "the folder whose settings count (default: the working folder)")
-    .option("--base-url <url>", "the model's server, such as http://127.0.0.1:8080/v1")
-    .option("--model <id>", "the model")
-    .option("--context-window <tokens>", "the model's window (default: 128000)", atLeast(1024))
+    .option(...settings)
+    .option(...settingsFolder)
+    .option(...baseUrl)
+    .option(...model)
+    .option(...contextWindow)
     .option("--lean-project <dir>", "the Lake project that searches may name")
     .option(...stateDir)
     .option("-q, --quiet", "do not show each task")

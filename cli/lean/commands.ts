@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { exiting, json, stateDir } from "../flags.ts";
+import { settings, settingsFolder } from "../model-flags.ts";
 
 export function addLeanCommands(program: Command): void {
   program
@@ -11,8 +12,8 @@ export function addLeanCommands(program: Command): void {
     .argument("<candidate>", "the file that claims to prove it")
     .option("--theorem <name>", "the theorem to prove (default: the last whose proof is sorry)")
     .option("--lean-project <dir>", "a built Lake project, whose toolchain and libraries are used")
-    .option("--project <dir>", "the folder whose settings apply (default: the working folder)")
-    .option("--settings <file>", "one more settings file")
+    .option(...settingsFolder)
+    .option(...settings)
     .option("--print-config", "print the composition, and check nothing")
     .option(...json)
     .option(...stateDir)

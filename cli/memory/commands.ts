@@ -1,14 +1,15 @@
 /** The definitions of `nucleus memory`. */
 import type { Command } from "commander";
 import { atLeast, exiting, json, stateDir } from "../flags.ts";
+import { baseUrl, contextWindow, model, printConfig, project, settings } from "../model-flags.ts";
 
 export function addMemoryCommands(program: Command): void {
   const memory = program.command("memory").description("show, consolidate and forget a project's memory");
   const command = (name: string, isDefault = false) =>
     memory
       .command(name, { isDefault })
-      .option("--project <dir>", "the project's folder (default: the working folder)")
-      .option("--settings <file>", "settings that come after the user's and the project's")
+      .option(...project)
+      .option(...settings)
       .option(...stateDir)
       .option(...json);
 
@@ -19,11 +20,11 @@ export function addMemoryCommands(program: Command): void {
     .action(exiting(async (id, flags) => (await import("./show.ts")).showCommand(id, flags)));
   command("consolidate")
     .description("read every pending conversation into the memory now, quiet or not")
-    .option("--base-url <url>", "the model's server, such as http://127.0.0.1:8080/v1")
-    .option("--model <id>", "the model")
-    .option("--context-window <tokens>", "the model's window (default: 128000)", atLeast(1024))
+    .option(...baseUrl)
+    .option(...model)
+    .option(...contextWindow)
     .option("--max-tokens <count>", "the budget (default: 500000)", atLeast(0))
-    .option("--print-config", "print the composition, and run nothing")
+    .option(...printConfig)
     .option("-q, --quiet", "show no progress")
     .addHelpText("after", "\nThe server's key goes in NUCLEUS_API_KEY.")
     .action(exiting(async (flags) => (await import("./consolidate.ts")).consolidateCommand(flags)));

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { withSubmitFlags } from "../cluster/commands.ts";
 import { atLeast, exiting, json, seconds, stateDir } from "../flags.ts";
+import { baseUrl, model, printConfig, settings, settingsFolder } from "../model-flags.ts";
 
 export function addProveCommand(program: Command): void {
   withSubmitFlags(program.command("prove"))
@@ -17,16 +18,16 @@ export function addProveCommand(program: Command): void {
       "best-first (the default), breadth-first, model-first, or your own module",
     )
     .option("--lean-project <dir>", "a Lake project, whose toolchain and libraries are used")
-    .option("--model <id>", "the model")
+    .option(...model)
     .option("--no-model", "use Lean's tactics alone")
-    .option("--base-url <url>", "the model's server, such as http://127.0.0.1:8080/v1")
+    .option(...baseUrl)
     .option("--attempts <count>", "whole proofs to ask the model for (default: 4)", atLeast(1))
     .option("--max-tokens <count>", "the model's budget, for all the problems", atLeast(0))
-    .option("--project <dir>", "the folder whose settings count (default: the working folder)")
-    .option("--settings <file>", "settings that come after the user's and the project's")
+    .option(...settingsFolder)
+    .option(...settings)
     .option(...stateDir)
     .option(...json)
     .option("-q, --quiet", "show no progress")
-    .option("--print-config", "print the composition, and run nothing")
+    .option(...printConfig)
     .action(exiting(async (path, flags) => (await import("./main.ts")).proveCommand(path, flags)));
 }

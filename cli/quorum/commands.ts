@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { presets, quorumDefaults } from "../../runtime/quorum/types.ts";
-import { withModelFlags } from "../chat/commands.ts";
 import { atLeast, collect, exiting, json } from "../flags.ts";
+import { withModelFlags } from "../model-flags.ts";
 
 export function addQuorumCommand(program: Command): void {
   const { preset, rounds, checkTimeout } = quorumDefaults;
@@ -19,5 +19,6 @@ export function addQuorumCommand(program: Command): void {
   )
     .option(...json)
     .option("-q, --quiet", "show no progress")
+    .showHelpAfterError("The task goes in quotes. nucleus quorum --help lists the flags.")
     .action(exiting(async (task, flags) => (await import("./main.ts")).quorumCommand(task, flags)));
 }

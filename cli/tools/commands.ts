@@ -1,12 +1,14 @@
 /** The definitions of the commands that make, try and offer tools. */
 import type { Command } from "commander";
 import { exiting, json, stateDir } from "../flags.ts";
+import { printConfig, project, settings } from "../model-flags.ts";
+import { refusingUnknown } from "../subcommands.ts";
 
 const withGrantFlags = (command: Command): Command =>
   command
-    .option("--project <dir>", "the project's folder (default: the working folder)")
+    .option(...project)
     .option("--read-only", "withhold every op that is not read-only")
-    .option("--settings <file>", "settings that come after the user's and the project's")
+    .option(...settings)
     .option(...stateDir);
 
 const role = ["--role <name>", "offer only this role's tools"] as const;
@@ -21,9 +23,9 @@ export function addToolCommands(program: Command): void {
     .option("--dir <dir>", "where to put them", ".")
     .action(exiting(async (name, flags) => (await import("./main.ts")).newToolCommand(name, flags)));
 
-  const tools = program
-    .command("tools")
-    .description("list and try the tools that the settings give an agent");
+  const tools = refusingUnknown(program.command("tools")).description(
+    "list and try the tools that the settings give an agent",
+  );
   withGrantFlags(tools.command("list", { isDefault: true }))
     .description("list them")
     .option(...role)
@@ -49,6 +51,6 @@ export function addToolCommands(program: Command): void {
       "a composition, whose start entry's grants are offered (default: those of nucleus chat)",
     )
     .option(...role)
-    .option("--print-config", "print the composition, and run nothing")
+    .option(...printConfig)
     .action(exiting(async (file, flags) => (await import("./mcp.ts")).mcpCommand(file, flags)));
 }

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { withModelFlags } from "../chat/commands.ts";
 import { atLeast, exiting, json } from "../flags.ts";
+import { withModelFlags } from "../model-flags.ts";
 
 export function addUltramathCommand(program: Command): void {
   withModelFlags(program.command("ultramath"))
@@ -19,5 +19,6 @@ export function addUltramathCommand(program: Command): void {
     .option(...json)
     .option("-q, --quiet", "show no progress")
     .addHelpText("after", "\nA line that you type during the run goes to the coordinator.")
+    .showHelpAfterError("A problem's text goes in quotes. nucleus ultramath --help lists the flags.")
     .action(exiting(async (problem, flags) => (await import("./main.ts")).ultramathCommand(problem, flags)));
 }
