@@ -351,3 +351,33 @@ test("a check that fails only the first time shows no change, one check cannot p
     expect.stringContaining("tests/.git is new"),
   ]);
 });
+
+test("the lead can try checks before it freezes them, and a draft that passed does not void the mended one", async () => {
+  const commands = ["sh .nucleus-checks/year.sh"];
+  const checks = (tool, text) => call(tool, { commands, files: [{ name: "year.sh", text }] });
+  const quorum = await quorumProject({
+    lead: [
+      together(
+        checks("try_checks", "touch built && echo a slip && false"),
+        checks("set_checks", "sh leap.sh 1900"),
+        checks("set_checks", is(1900, "common")),
+      ),
+      together(checks("try_checks", "true"), delegate(implementer("leap.sh"))),
+      until('"from":"implementer-1"'),
+      call("verify"),
+      until('"from":"nucleus"'),
+      deliver,
+    ],
+    "implementer-1": [write("leap.sh", right), "Done."],
+    "verifier-1": approving,
+  });
+  const { result, records } = await quorum.run();
+  const [tried, refused, frozen] = quorum.results("lead");
+  expect(tried).toBe(`$ ${commands}\na slip\n[It failed with status 1.]`);
+  expect([refused, frozen]).toEqual([
+    expect.stringContaining("nothing is frozen"),
+    expect.stringContaining("are frozen"),
+  ]);
+  expect(denials(records, "lead-2")).toEqual(["try_checks"]);
+  expect([result.faults, result.verified]).toEqual([[], true]);
+});

@@ -37,12 +37,15 @@ const input = z.strictObject({
     .describe(`Scripts or data for the commands, which find each at ${checksFolder}/NAME.`),
 });
 
+type Draft = z.infer<typeof input>;
 export type Acceptance = ReturnType<typeof createAcceptance>;
 
 export function createAcceptance({ plan, original, emit }: Site, bench: Bench) {
   let checks: Check[] = [];
   let files: Record<string, string> = {};
   let state: "open" | "trying" | "frozen" = "open";
+  /** The files that each run of the lead's had, by its call. */
+  const drafts = new Map<string, string>();
 
   async function tried(earlier: Check[], source: Check["source"], commands: string[], given = {}) {
     const all = [...earlier];
@@ -56,9 +59,16 @@ export function createAcceptance({ plan, original, emit }: Site, bench: Bench) {
   const onOriginal = (some: Check[]) =>
     some.map((check) => describeRun(check.command, check.original)).join("\n");
 
-  async function freeze({ commands, files: list = [] }: z.infer<typeof input>): Promise<string> {
+  async function draft({ commands, files: list = [] }: Draft) {
     const given = Object.fromEntries(list.map(({ name, text }) => [name, text]));
     const all = await tried(checks, "lead", commands, given);
+    for (const { original } of all.slice(checks.length)) drafts.set(original.call, JSON.stringify(given));
+    // The lead has been shown the others.
+    return { given, all, shown: onOriginal(all.filter(({ command }) => commands.includes(command))) };
+  }
+
+  async function freeze(wanted: Draft): Promise<string> {
+    const { given, all, shown } = await draft(wanted);
     const unfit = plan.refactor
       ? all.some((one) => one.source === "lead" && !one.original.passed)
       : !all.some(showsChange);
@@ -66,11 +76,25 @@ export function createAcceptance({ plan, original, emit }: Site, bench: Bench) {
       const rule = plan.refactor
         ? "no behaviour is to change, so your checks must pass on the original tree"
         : "at least one check must fail on the original tree, and a missing command or script does not count";
-      throw new NucleusError("invalid", `nothing is frozen: ${rule}.\n${onOriginal(all)}`);
+      throw new NucleusError("invalid", `nothing is frozen: ${rule}.\n${shown}`);
     }
     [checks, files, state] = [all, given, "frozen"];
     emit({ agent: "lead", type: "frozen", checks });
-    return `The checks are frozen. On the original tree:\n${onOriginal(all)}`;
+    return `The checks are frozen. On the original tree:\n${shown}`;
+  }
+
+  async function whileOpen(work: () => Promise<string>): Promise<string> {
+    if (state !== "open")
+      throw new NucleusError(
+        "denied",
+        `the checks are ${state === "frozen" ? state : "being tried"} already`,
+      );
+    state = "trying";
+    try {
+      return await work();
+    } finally {
+      if (state === "trying") state = "open";
+    }
   }
 
   return {
@@ -80,6 +104,8 @@ export function createAcceptance({ plan, original, emit }: Site, bench: Bench) {
     /** The lead's files could change what the project's and the person's commands do, so those run without. */
     filesFor: (command: string) =>
       checks.some((check) => check.command === command && check.source !== "lead") ? {} : files,
+    /** A run with files that were not frozen says nothing of the check that was. */
+    isDiscarded: (call: string) => drafts.has(call) && drafts.get(call) !== JSON.stringify(files),
     onOriginal: () => onOriginal(checks) || "(There are none.)",
     /** For a worker. */
     describe: () =>
@@ -99,22 +125,15 @@ export function createAcceptance({ plan, original, emit }: Site, bench: Bench) {
       checks = await tried(checks, "person", plan.checks);
     },
     tools: {
+      try_checks: teamTool({
+        description: "Runs checks as set_checks does, in a copy where they can build, and freezes nothing.",
+        input,
+        run: (wanted) => whileOpen(async () => (await draft(wanted)).shown),
+      }),
       set_checks: teamTool({
         description: "Runs your acceptance checks on the original project, and freezes them for good.",
         input,
-        async run(given) {
-          if (state !== "open")
-            throw new NucleusError(
-              "denied",
-              `the checks are ${state === "frozen" ? state : "being tried"} already`,
-            );
-          state = "trying";
-          try {
-            return { text: await freeze(given), ends: true };
-          } finally {
-            if (state === "trying") state = "open";
-          }
-        },
+        run: async (wanted) => ({ text: await whileOpen(() => freeze(wanted)), ends: true }),
       }),
     },
   };

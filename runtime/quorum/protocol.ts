@@ -77,7 +77,7 @@ export function createProtocol(site: Site) {
 
   /** The kernel lets the lead call only these, so it cannot delegate first or change the checks later. */
   function served(): string[] {
-    if (!acceptance.isFrozen()) return ["set_checks", "give_up"];
+    if (!acceptance.isFrozen()) return [...Object.keys(acceptance.tools), "give_up"];
     const tools = Object.keys(leading).filter((name) => name !== "workflow" || plan.preset === "standard");
     return [...tools, "give_up", "channel_read", "channel_send"];
   }

@@ -37,7 +37,8 @@ export function createVerification(
     const commandsOf = (some: { command: string }[]) => some.map(({ command }) => command);
     return [
       ...faultsOf({
-        ...{ tree: tree.digest, original: original.digest, runs: ledger.runs, verdicts },
+        ...{ tree: tree.digest, original: original.digest, verdicts },
+        runs: ledger.runs.filter(({ call }) => !acceptance.isDiscarded(call)),
         checks: acceptance.isFrozen() ? commandsOf(acceptance.checks()) : [],
         counterexamples: commandsOf(counterexamples),
         witnesses: plan.refactor ? undefined : inspection.witnesses(),

@@ -168,7 +168,8 @@ export function createSeat({ host, desks, onStart, emit }: Seating, hiring: Hiri
         state,
         purpose: this.purpose,
         call: call && { name: call.name, args: call.args },
-        spent: totals.spent,
+        // What a request has reserved matters only against a budget.
+        spent: tokensLeft() === undefined ? totals.usage.totalTokens : totals.spent,
         tokensLeft: tokensLeft(),
       };
     },
