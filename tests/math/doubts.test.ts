@@ -21,6 +21,14 @@ answers("or as positive", "simplify", { expression: "sqrt(m^2*c^4)", claim: "m*c
 answers("a complex name is no phase", "simplify", { ...phase, assume: { t: "complex" } }, "fails");
 
 refuses("a commutator of any names", "simplify", { expression: "H*x - x*H", claim: "0" }, /like operators/);
+refuses("or one across the claim", "simplify", { expression: "H*x + 1", claim: "1 + x*H" }, /like operators/);
+answers(
+  "but not of numbers",
+  "simplify",
+  { expression: "H*x", claim: "x*H", assume: { H: "real", x: "real" } },
+  "holds",
+);
+answers("or of small letters", "simplify", { expression: "m*c^2", claim: "c^2*m" }, "holds");
 
 const sum = { expression: expression.parse("1 + 1"), claim: expression.parse("2") };
 

@@ -52,6 +52,13 @@ def reordered(tree: Tree) -> set[str]:
     }
 
 
+def reordered_in_claim(given: Input) -> set[str]:
+    """The same across the two sides, as H*x against x*H."""
+    sides = [given.optional("expression"), given.optional("claim")]
+    sums = [side.args if isinstance(side, Call) and side.head == "add" else (side,) for side in sides if side]
+    return reordered(Call("add", tuple(term for terms in sums for term in terms[:25])))
+
+
 def refuse_operators(given: Input, scope: Scope, known: frozenset[str]) -> None:
     def is_number(name: str) -> bool:
         return scope.declares(name) or Name(name) in [given.optional("variable"), *given.trees("unknowns")]
@@ -68,9 +75,12 @@ def refuse_operators(given: Input, scope: Scope, known: frozenset[str]) -> None:
             )
     orders = {pair for node in nodes for pair in combinations(factors(node)[:50], 2)}
     turned = {name for node in nodes for name in reordered(node)} - {"i", "pi", "hbar"}
+    across = reordered_in_claim(given) - {"i", "pi", "hbar"}
     for a, b in combinations(names, 2):
         # Whoever writes both A*B and B*A takes them to differ.
-        swapped = (a[0].isupper() and b[0].isupper() or {a, b} <= turned) and {(a, b), (b, a)} <= orders
+        capitals = a[0].isupper() + b[0].isupper()
+        suspect = capitals == 2 or {a, b} <= turned or (capitals == 1 and {a, b} <= across)
+        swapped = suspect and {(a, b), (b, a)} <= orders
         if (swapped or conjugates(a, b) or conjugates(b, a)) and not (is_number(a) and is_number(b)):
             raise Invalid(
                 f"{a} and {b} look like operators, and names here commute. {ADVICE} "
