@@ -68,7 +68,7 @@ export function createCrew(
       const result: Result<Reply> = {};
       let faults: string[] | undefined;
       for (let attempt = 0; attempt < 2; attempt++) {
-        const text = JSON.stringify({ ...data, faultsOfYourLastReply: faults }, null, 1);
+        const text = JSON.stringify({ ...data, faultsOfYourLastReply: faults });
         let kind: Shortfall["kind"] = "protocol";
         try {
           result.reply = schema.parse(
@@ -124,7 +124,7 @@ export function createCrew(
       });
       emit({ type: "agent", agent });
       const { stop, answer, error } = await supervisor.order(
-        { type: "prompt", text: JSON.stringify(data, null, 1) },
+        { type: "prompt", text: JSON.stringify(data) },
         signal,
       );
       await supervisor.dismiss();

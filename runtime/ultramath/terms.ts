@@ -37,6 +37,16 @@ function problemFiles({ state: { setup }, reach }: Context): Grants {
   };
 }
 
+/** A model would otherwise write for Mathlib, and look for the statement in the project. */
+function leanSection({ lean, state: { setup } }: Context): string {
+  if (!lean) return "";
+  const libraries = setup.leanProject
+    ? "A file may import the libraries of the person's Lake project."
+    : "It has its core library and Std, and no Mathlib: use omega, simp, decide and grind, and not ring or linarith.";
+  const copy = setup.target ? " Your folder has the problem's statement, as problem.lean." : "";
+  return `\n\nLean is not in your shell: board_lean checks a proof. ${libraries}${copy}`;
+}
+
 export function memberTerms(context: Context, { name, direction }: Member): Terms {
   const { state, reach } = context;
   const common = { role: "member", tokens: shareOf(context) };
@@ -66,7 +76,8 @@ export function memberTerms(context: Context, { name, direction }: Member): Term
     },
     sections: {
       ...sections,
-      practice: prompt("practice", { direction, folder, project: state.setup.project }),
+      practice:
+        prompt("practice", { direction, folder, project: state.setup.project }) + leanSection(context),
       workspace: "",
     },
   };
