@@ -1,28 +1,17 @@
 /** `--run-dir`. It is made beside its place and then moved, so it is there whole or not at all. */
-import {
-  cpSync,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { cpSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { messageOf } from "../../sdk/errors.ts";
 import { SetupError } from "../errors.ts";
-import { realPath, shown } from "../places.ts";
+import { requireNewFolder } from "../new-folder.ts";
+import { shown } from "../places.ts";
 import type { Answer, AnswerEvent } from "./types.ts";
 
 const draftBeside = (folder: string) => mkdtempSync(join(dirname(folder), ".nucleus-ask-"));
 
 /** Before any token is spent. */
 export function requireRunDir(given: string): string {
-  const folder = realPath(resolve(given));
-  if (existsSync(folder) && (!statSync(folder).isDirectory() || readdirSync(folder).length > 0))
-    throw new SetupError(`${shown(folder)} is in use. Name a new or empty folder.`);
+  const folder = requireNewFolder(given);
   try {
     mkdirSync(dirname(folder), { recursive: true });
     rmSync(draftBeside(folder), { recursive: true });

@@ -1,5 +1,5 @@
 /** `nucleus ultramath`: an exploration in a run of its own. */
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { failureOf, NucleusError } from "../../sdk/errors.ts";
 import { files } from "../../services/files/interface.ts";
@@ -10,6 +10,7 @@ import { surroundingsOf } from "../chat/plan.ts";
 import { readText } from "../config/document.ts";
 import { SetupError } from "../errors.ts";
 import { readLakeProject } from "../lean/lake.ts";
+import { requireNewFolder } from "../new-folder.ts";
 import { contains, realPath, shown, stateFolderOf } from "../places.ts";
 import { asked } from "../settings/ask.ts";
 import { projectFolder } from "../settings/load.ts";
@@ -41,12 +42,9 @@ function problemIn(given: UltramathOptions["problem"] = ""): { text?: string; fi
 }
 
 function newFolder(out: string, stateFolder: string): string {
-  const folder = realPath(resolve(out));
-  if (contains(stateFolder, folder))
+  if (contains(stateFolder, realPath(resolve(out))))
     throw new SetupError("--out cannot lie in the state folder, which agents may not see.");
-  if (existsSync(folder) && (!statSync(folder).isDirectory() || readdirSync(folder).length > 0))
-    throw new SetupError(`${shown(folder)} is in use. Name a new or empty folder, or go on with --resume.`);
-  return folder;
+  return requireNewFolder(out, ", or go on with --resume");
 }
 
 function earlierId(store: Store, { resume, project, ...options }: UltramathOptions): string | undefined {
