@@ -1,21 +1,20 @@
 /** Stages and reasoning, on standard error. One agent has the floor at a time, and what others say waits for its end. */
 import type { AnswerEvent } from "../../runtime/ask/types.ts";
+import { breakSilences } from "../silence.ts";
 import { clipped, inert, paint, readable } from "../text.ts";
-
-const silenceMs = 15_000;
 
 export function createProgress(write: (text: string) => unknown, stream: NodeJS.WriteStream) {
   /** The first has the floor. */
   const speakers: { agent: string; held: string; ended: boolean; kind?: string }[] = [];
   const lines: string[] = [];
   let [midLine, isHeld] = [false, false];
-  let [stage, stageBegan, wroteAt] = ["", 0, Date.now()];
-  const began = Date.now();
+  let [stage, stageBegan] = ["", 0];
 
   function put(text: string): void {
     if (!text) return;
     write(text);
-    [midLine, wroteAt] = [!text.endsWith("\n"), Date.now()];
+    midLine = !text.endsWith("\n");
+    silences.heard();
   }
   const endLine = () => put(midLine ? "\n" : "");
 
@@ -37,11 +36,11 @@ export function createProgress(write: (text: string) => unknown, stream: NodeJS.
     flush();
   }
 
-  const timer = setInterval(() => {
-    if (isHeld || Date.now() - wroteAt < silenceMs) return;
+  function sayItGoesOn(seconds: number): void {
     endLine();
-    put(`${paint("dim", `  ${stage} goes on, at ${Math.round((Date.now() - began) / 1000)} s`, stream)}\n`);
-  }, 1000);
+    put(`${paint("dim", `  ${stage} goes on, at ${seconds} s`, stream)}\n`);
+  }
+  const silences = breakSilences(sayItGoesOn, () => isHeld);
 
   function onEvent(event: AnswerEvent): void {
     const at = `[${event.elapsedSeconds.toFixed(1).padStart(6)} s]`;
@@ -79,7 +78,7 @@ export function createProgress(write: (text: string) => unknown, stream: NodeJS.
       };
     },
     close(): void {
-      clearInterval(timer);
+      silences.stop();
       for (const speaker of speakers) speaker.ended = true;
       isHeld = false;
       flush();

@@ -9,6 +9,7 @@ import type { Running } from "../../runtime/ultramath/types.ts";
 import { heading, seatLines } from "../team/table.ts";
 import { diffLines, inert } from "../text.ts";
 import { steer } from "../ultramath/steer.ts";
+import { wrapped } from "../width.ts";
 import { usageLine } from "./view.ts";
 
 export interface Chat {
@@ -26,6 +27,8 @@ interface Slash {
 }
 
 const number = (count: number) => count.toLocaleString("en");
+const row = (label: string, width: number, text: string) =>
+  wrapped(label.padEnd(width) + text, process.stdout, width);
 
 function status({ conversation }: Chat): string[] {
   const { project, model, role, out, busy, running, context, usage, tokensLeft, grants } =
@@ -45,7 +48,7 @@ function status({ conversation }: Chat): string[] {
     ["records", [shown(out)]],
   ];
   return rows.flatMap(([label, values]) =>
-    values.map((value, index) => `${(index === 0 ? label : "").padEnd(13)}${inert(value)}`),
+    values.map((value, index) => row(index === 0 ? label : "", 13, inert(value))),
   );
 }
 
@@ -100,7 +103,7 @@ const commands = new Map<string, Slash>(
     help: {
       does: "this list",
       show: (): string[] => [
-        ...[...commands].map(([name, { takes = "", does }]) => `${`/${name} ${takes}`.padEnd(18)}${does}`),
+        ...[...commands].map(([name, { takes = "", does }]) => row(`/${name} ${takes}`, 18, does)),
         "For a new line, end with \\ or press Alt-Enter. Ctrl-C stops a turn.",
       ],
     },

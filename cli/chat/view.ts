@@ -1,9 +1,9 @@
 /** Shows what the agents do, as it happens. */
 import { describeCall, isMain, tagOf } from "../../runtime/chat/names.ts";
 import type { ChatEvent, Usage } from "../../runtime/chat/types.ts";
+import { breakSilences } from "../silence.ts";
 import { clipped, counted, inert, inertIndented, paint, readable } from "../text.ts";
-
-const silenceMs = 15_000;
+import { cutTo, wrapped } from "../width.ts";
 
 export function usageLine({ inputTokens, outputTokens, cachedTokens, reasoningTokens, requests }: Usage) {
   const number = (count: number) => count.toLocaleString("en");
@@ -22,13 +22,13 @@ export function createView(
   let streaming: "text" | "reasoning" | undefined;
   let midLine = false;
   let held: string[] | undefined;
-  let wroteAt = Date.now();
+  let silences: ReturnType<typeof breakSilences> | undefined;
   /** The calls that have no result yet, and the one that the latest line names. */
   const open = new Map<string, string>();
   let latest: string | undefined;
 
   function put(text: string): void {
-    wroteAt = Date.now();
+    silences?.heard();
     if (held) held.push(text);
     else write(text);
   }
@@ -40,7 +40,7 @@ export function createView(
 
   function line(text: string, style: Parameters<typeof paint>[0] = "dim"): void {
     endLine();
-    put(`${paint(style, text, stream)}\n`);
+    put(`${paint(style, wrapped(text, stream), stream)}\n`);
   }
 
   function piece(type: "text" | "reasoning", raw: string): void {
@@ -66,8 +66,11 @@ export function createView(
         ? lines
         : [...lines.slice(0, 2), `… ${lines.length - 3} more lines`, ...lines.slice(-1)];
     // The advice after a refusal is for the model.
-    for (const each of missing ? lines.slice(-2, -1) : kept)
-      line(`    ${inertIndented(clipped(each, failed ? 400 : 160))}`, failed ? "red" : "dim");
+    for (const each of missing ? lines.slice(-2, -1) : kept) {
+      const shown = `    ${inertIndented(clipped(each, failed ? 400 : 160))}`;
+      if (failed) line(shown, "red");
+      else line(cutTo(shown, stream.columns || Infinity));
+    }
     if (missing)
       line(
         inert(`    The missing grant: ${missing}${canGrant ? `. To give it: /grant ${missing}` : ""}`),
@@ -130,17 +133,15 @@ export function createView(
     },
     /** Breaks each long silence of `work`. */
     async during<Result>(work: () => Promise<Result>): Promise<Result> {
-      const began = Date.now();
-      wroteAt = began;
-      const timer = setInterval(() => {
-        if (held || Date.now() - wroteAt < silenceMs) return;
-        const awaited = [...open.values()].at(-1) ?? "the model";
-        line(`waiting for ${awaited} (${Math.round((Date.now() - began) / 1000)} s into the turn)`);
-      }, 1000);
+      const awaited = () => [...open.values()].at(-1) ?? "the model";
+      silences = breakSilences(
+        (seconds) => line(`waiting for ${awaited()} (${seconds} s into the turn)`),
+        () => held !== undefined,
+      );
       try {
         return await work();
       } finally {
-        clearInterval(timer);
+        silences.stop();
         endLine();
       }
     },

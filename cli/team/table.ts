@@ -2,7 +2,7 @@
 import { describeCall } from "../../runtime/chat/names.ts";
 import type { SeatStatus, TeamStatus } from "../../runtime/team/types.ts";
 import { clipped, inert } from "../text.ts";
-import { stringWidth } from "../width.ts";
+import { cutTo, stringWidth } from "../width.ts";
 
 const compact = (count: number) =>
   count.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
@@ -13,13 +13,6 @@ const tokensOf = (spent: number, left?: number) =>
 function doing({ state, call }: SeatStatus): string {
   if (state !== "working") return state;
   return call ? describeCall({ id: "", ...call }) : "thinking";
-}
-
-export function cutTo(text: string, width: number): string {
-  if (stringWidth(text) <= width) return text;
-  const characters = [...text].slice(0, 2 * width);
-  while (characters.length > 0 && stringWidth(characters.join("")) >= width) characters.pop();
-  return `${characters.join("")}…`;
 }
 
 const cell = (text: string, width: number) => {

@@ -8,7 +8,8 @@ import { type Keyboard, openKeyboard } from "../chat/keyboard.ts";
 import { createQuestions } from "../chat/questions.ts";
 import { cannotSuspend, onEndingSignals } from "../signals.ts";
 import { inert, paint } from "../text.ts";
-import { cutTo, heading, seatLines } from "./table.ts";
+import { cutTo, wrapped } from "../width.ts";
+import { heading, seatLines } from "./table.ts";
 
 const drawMs = 250;
 const quietSeconds = 15;
@@ -42,7 +43,7 @@ export function watchTeam({ quiet, status, input }: Watching) {
   let [isOpen, toldAt] = [true, 0];
 
   function line(text: string, style: Style = "dim"): void {
-    const painted = `${paint(style, inert(text), stderr)}\n`;
+    const painted = `${paint(style, wrapped(inert(text), stderr), stderr)}\n`;
     if (held) held.push(painted);
     else if (!quiet) (keyboard ?? stderr).write(painted);
   }
