@@ -9,6 +9,7 @@ import type { Composition } from "./config/load.ts";
 import { SetupError } from "./errors.ts";
 import type { FrontProgram } from "./front.ts";
 import { launcherFor } from "./host.ts";
+import { tidyAfterTheDead, withNotes } from "./leftovers.ts";
 import { claimOutFolder } from "./out-folder.ts";
 import { loadSealKey } from "./seal-key.ts";
 
@@ -73,7 +74,8 @@ export async function startRun(
   // A ledger then has one name for a run and its folder.
   const id = through ? basename(out) : newRunId();
   using undo = new DisposableStack();
-  const launcher = await launcherFor(composition, id, conversation);
+  await tidyAfterTheDead(composition.stateFolder);
+  const launcher = await withNotes(composition, (noted) => launcherFor(noted, id, conversation));
   undo.defer(() => void launcher.close());
   const key = loadSealKey(composition.stateFolder);
   const { earlier, release } = await claimOutFolder(out, id);

@@ -1,6 +1,15 @@
 /** The Ed25519 key that signs seals. It lives in the state folder, as PKCS #8 PEM. */
 import { createPrivateKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
-import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { errnoOf, messageOf } from "../sdk/errors.ts";
 import { SetupError } from "./errors.ts";
@@ -14,10 +23,14 @@ function generate(file: string): void {
     linkSync(draft, file);
   } catch (error) {
     // Another first run won the race, and both use its key.
-    if (errnoOf(error) !== "EEXIST") throw error;
-  } finally {
-    rmSync(draft);
+    if (!existsSync(file)) throw error;
   }
+}
+
+/** Also those of a first run that was killed. */
+function removeDrafts(file: string): void {
+  for (const name of readdirSync(dirname(file)))
+    if (/^seal\.key\.[0-9a-f-]{36}$/.test(name)) rmSync(join(dirname(file), name), { force: true });
 }
 
 export const sealKeyFile = (stateFolder: string): string => join(stateFolder, "keys", "seal.key");
@@ -27,7 +40,10 @@ export function loadSealKey(stateFolder: string): KeyObject {
   const file = sealKeyFile(stateFolder);
   let key: KeyObject | undefined;
   try {
-    if (!existsSync(file)) generate(file);
+    if (!existsSync(file)) {
+      generate(file);
+      removeDrafts(file);
+    }
     key = createPrivateKey(readFileSync(file));
   } catch (error) {
     if (errnoOf(error)) {

@@ -82,15 +82,19 @@ function rlimits({ tasks, memoryMb, limitData }: SandboxSpec, hasCgroup: boolean
 
 const hasEnded = ({ exitCode, signalCode }: ChildProcess) => exitCode !== null || signalCode !== null;
 
+function killOutright(pid: number): void {
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch {
+    // It ended by itself first.
+  }
+}
+
 function killSandbox(child: ChildProcess, pid: number, running: boolean): void {
   if (hasEnded(child)) return;
   // Killing the sandbox's init lets bubblewrap reap it. Before there is one, the whole group must go.
   const [init] = running ? childrenOf(pid) : [];
-  try {
-    process.kill(init ?? -pid, "SIGKILL");
-  } catch {
-    // It ended by itself first.
-  }
+  killOutright(init ?? -pid);
 }
 
 export type Bubblewrap = Awaited<ReturnType<typeof createBubblewrap>>;
@@ -164,7 +168,11 @@ export async function createBubblewrap(bwrap: string, useCgroups: boolean) {
       exceeded ??= cgroup ? cgroup.excess() : excessOf(pid, limits);
       if (exceeded) kill();
     }, watchPeriodMs);
-    child.once("exit", () => clearInterval(watch));
+    child.once("exit", (_, signal) => {
+      clearInterval(watch);
+      // Killed just after its fork, bubblewrap leaves a child that waits for it forever, and holds our pipes.
+      if (signal) killOutright(-pid);
+    });
 
     const { promise: exit, resolve } = Promise.withResolvers<Exit>();
     child.once("close", (status) =>

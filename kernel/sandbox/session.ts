@@ -132,7 +132,9 @@ export function createSessions(bubblewrap: Bubblewrap, system: System, blame: Bl
 
     void sandbox.exit.then((exit) => {
       if (killedFor) return onEnd({ reason: killedFor });
-      if (started || exit.exceeded) return onEnd({ reason: reasonFor(exit, spec, output) });
+      // A host that cannot confine says so, and sends no signal.
+      if (started || exit.exceeded || exit.status === killedBySigkill)
+        return onEnd({ reason: reasonFor(exit, spec, output) });
       const fault = blame(false, output);
       onEnd(
         fault

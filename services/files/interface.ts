@@ -62,6 +62,20 @@ const options = {
     .describe("Allows changes under .git, which your own git may later execute."),
 };
 
+/** The name under which the service finds its note, a file whose first line is a `Note` or is empty. */
+export const noteFolder = "note";
+export const draftName = /^\.nucleus-\w*\.tmp$/;
+
+/** Paths are real, and relative to the root. */
+const halfDone = z.discriminatedUnion("made", [
+  z.object({ made: z.literal("draft"), path: z.string() }),
+  z.object({ made: z.literal("tail"), path: z.string(), inode: z.number(), from: z.int(), to: z.int() }),
+  z.object({ made: z.literal("stand-in"), path: z.string(), inode: z.number(), source: z.string() }),
+]);
+export const noteSchema = halfDone.and(z.object({ at: z.number() }));
+
+export type HalfDone = z.infer<typeof halfDone>;
+export type Note = z.infer<typeof noteSchema>;
 export type FilesSettings = z.infer<z.ZodObject<typeof options>>;
 export type Content = z.infer<typeof content>;
 export type ReadRange = z.infer<typeof ops.read.input>;

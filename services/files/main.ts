@@ -8,6 +8,7 @@ import { createAccessLog } from "./access-log.ts";
 import { append, bytesOf, create, edit, remove, rename, write } from "./changing.ts";
 import { type FilesSettings, files } from "./interface.ts";
 import { locate, type Place } from "./locate.ts";
+import { createNote } from "./note.ts";
 import { list, read, requireExisting, typeOf } from "./reading.ts";
 
 const hostErrors: Record<string, [ErrorCode, string]> = {
@@ -27,6 +28,7 @@ const hostErrors: Record<string, [ErrorCode, string]> = {
 };
 
 const accessLog = createAccessLog();
+const noting = createNote();
 
 const settingsOf = ({ settings }: CallContext) => settings as FilesSettings;
 
@@ -79,7 +81,7 @@ function move(context: CallContext, from: Place, to: string): void {
     if (context.except.some((entry) => [from, destination].some(({ real }) => covers("path", real, entry)))) {
       throw new NucleusError("denied", "one end contains something that the grant leaves out");
     }
-    rename(from, destination);
+    rename(noting(context), from, destination);
   });
 }
 
@@ -108,19 +110,19 @@ export default defineService({
     stat: { ...ops.stat, run: (_, call) => at(call, true, stat) },
     create: {
       ...ops.create,
-      run: (content, call) => change(call, false, (place) => create(place, bytesOf(content))),
+      run: (content, call) => change(call, false, (place) => create(noting(call), place, bytesOf(content))),
     },
     write: {
       ...ops.write,
-      run: (content, call) => change(call, true, (place) => write(place, bytesOf(content))),
+      run: (content, call) => change(call, true, (place) => write(noting(call), place, bytesOf(content))),
     },
     append: {
       ...ops.append,
-      run: (content, call) => change(call, true, (place) => append(place, bytesOf(content))),
+      run: (content, call) => change(call, true, (place) => append(noting(call), place, bytesOf(content))),
     },
     edit: {
       ...ops.edit,
-      run: (texts, call) => change(call, true, (place) => edit(place, texts.old, texts.new)),
+      run: (texts, call) => change(call, true, (place) => edit(noting(call), place, texts.old, texts.new)),
     },
     mkdir: { ...ops.mkdir, run: (_, call) => change(call, false, ({ entry }) => void mkdirSync(entry)) },
     remove: { ...ops.remove, run: (_, call) => change(call, false, remove) },

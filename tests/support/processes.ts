@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 
-const readProc = (path) => {
+export const readProc = (path) => {
   try {
     return readFileSync(`/proc/${path}`, "utf8");
   } catch {
     return "";
   }
 };
-const childrenOf = (pid) => readProc(`${pid}/task/${pid}/children`).split(" ").filter(Boolean);
+export const childrenOf = (pid) => readProc(`${pid}/task/${pid}/children`).split(" ").filter(Boolean);
 
 export const descendantsOf = (pid) => childrenOf(pid).flatMap((child) => [child, ...descendantsOf(child)]);
 export const isRunning = (pid) => /^State:\s+[^ZX]/m.test(readProc(`${pid}/status`));
