@@ -95,8 +95,8 @@ export async function withNotes(
 
   function giveNote(name: string): void {
     const guest = guests.service.get(name);
-    const root = guest?.builtin === files && guest.mounts.find(({ source }) => source === guest.root);
-    if (!root || !root.write) return;
+    const root = guest?.mounts.find(({ source }) => source === guest.root);
+    if (guest?.builtin !== files || !root?.write) return;
     services.set(name, guest);
     takeBackCall(own.folder, name);
     const [source, at] = [join(own.folder, `${name}.note`), `/mnt/${noteFolder}`];

@@ -40,10 +40,9 @@ export function loadSealKey(stateFolder: string): KeyObject {
   const file = sealKeyFile(stateFolder);
   let key: KeyObject | undefined;
   try {
-    if (!existsSync(file)) {
-      generate(file);
-      removeDrafts(file);
-    }
+    const isNew = !existsSync(file);
+    if (isNew) generate(file);
+    if (isNew || statSync(file).nlink > 1) removeDrafts(file);
     key = createPrivateKey(readFileSync(file));
   } catch (error) {
     if (errnoOf(error)) {

@@ -100,16 +100,14 @@ export const databasesBelow = (folder) => filesBelow(folder).filter((path) => pa
 
 export const brokenDatabases = (folder) =>
   databasesBelow(folder).flatMap((path) => {
-    let database;
     try {
       // Read-only, so that the next command still has to recover the log by itself.
-      database = new Database(path, { readonly: !existsSync(`${path}-journal`) });
+      const database = new Database(path, { readonly: !existsSync(`${path}-journal`) });
       const verdict = database.pragma("integrity_check", { simple: true });
+      database.close();
       return verdict === "ok" ? [] : `${path}: ${verdict}`;
     } catch (error) {
       return `${path}: ${error.message}`;
-    } finally {
-      database?.close();
     }
   });
 
