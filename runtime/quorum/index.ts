@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { messageOf, NucleusError } from "../../sdk/errors.ts";
 import { SetupError } from "../errors.ts";
+import { ownScratch } from "../leftovers.ts";
 import { listenerOf } from "../listener.ts";
 import { startTeamHost } from "../team/host.ts";
 import type { Seat } from "../team/seat.ts";
@@ -48,6 +49,7 @@ async function run(
   const { context, lost } = host.switchboard.attended;
   const over = new AbortController();
   const signal = AbortSignal.any([over.signal, options.signal ?? over.signal]);
+  await using _scratch = await ownScratch(plan.team.around.stateFolder, plan.scratch);
   await using copies = openCopies(plan, context.handle("read").except, signal);
   await using team = await openTeam(host, {
     track: join(plan.folder, "track.jsonl"),

@@ -1,5 +1,5 @@
 /** The result, made when no agent holds anything. It puts the project as it is left through the gate once more. */
-import { writeFileSync } from "node:fs";
+import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf } from "../../sdk/errors.ts";
 import type { Usage } from "../chat/types.ts";
@@ -61,8 +61,12 @@ export async function conclude(
     "result.json": `${JSON.stringify(result, null, 2)}\n`,
   };
   try {
-    for (const [name, text] of Object.entries(files))
-      writeFileSync(join(folder, name), text, { mode: 0o600 });
+    for (const [name, text] of Object.entries(files)) {
+      // Half of a patch would apply in part.
+      const file = join(folder, name);
+      writeFileSync(`${file}.new`, text, { mode: 0o600 });
+      renameSync(`${file}.new`, file);
+    }
   } catch (error) {
     warn?.(`the result could not be kept in ${folder}: ${messageOf(error)}`);
   }
