@@ -3,8 +3,8 @@ import { openDocument, suggest } from "../../runtime/config/document.ts";
 import { SetupError } from "../../runtime/errors.ts";
 import { callMath, type MathOptions, mathComposition } from "../../runtime/math/call.ts";
 import { shown } from "../../runtime/places.ts";
-import { messageOf } from "../../sdk/errors.ts";
 import { mathTools } from "../../services/math/interface.ts";
+import { argumentsIn } from "../arguments.ts";
 import { readInput } from "../input.ts";
 import { onEndingSignals } from "../signals.ts";
 import { inert, paint, print, printJson, say } from "../text.ts";
@@ -19,19 +19,6 @@ async function standardInput(): Promise<string> {
   return JSON.stringify(openDocument("standard input", text).value);
 }
 
-function argumentsIn(text: string, tool: string): object {
-  let fault = "";
-  try {
-    const args: unknown = JSON.parse(text);
-    if (typeof args === "object" && args !== null && !Array.isArray(args)) return args;
-  } catch (error) {
-    fault = ` (${messageOf(error)})`;
-  }
-  throw new SetupError(
-    `the arguments must be one JSON object${fault}. For an example, run: nucleus math ${tool}`,
-  );
-}
-
 export async function mathCommand(
   name: string | undefined,
   written: string | undefined,
@@ -44,7 +31,10 @@ export async function mathCommand(
   if (flags.printConfig) printJson(mathComposition(name ? [name] : names, flags, say));
   else if (!tool) listTools(flags.json);
   else if (written === undefined) describeTool(name, tool, flags.json);
-  else return compute(name, argumentsIn(written === "-" ? await standardInput() : written, name), flags);
+  else {
+    const text = written === "-" ? await standardInput() : written;
+    return compute(name, argumentsIn(text, `For an example, run: nucleus math ${name}`), flags);
+  }
   return 0;
 }
 

@@ -1,6 +1,5 @@
 /** `nucleus new tool` and `nucleus tools`. */
 import { loadStartable } from "../../runtime/chat/attended.ts";
-import { SetupError } from "../../runtime/errors.ts";
 import { shown, stateFolderOf } from "../../runtime/places.ts";
 import { userSettingsFile } from "../../runtime/settings/file.ts";
 import { type OfferOptions, offerOfSettings } from "../../runtime/tools/offer.ts";
@@ -8,6 +7,7 @@ import { writeTool } from "../../runtime/tools/scaffold.ts";
 import { openTools } from "../../runtime/tools/session.ts";
 import { quoted } from "../../sdk/quote.ts";
 import { askAtTerminal, person } from "../approve.ts";
+import { argumentsIn } from "../arguments.ts";
 import { runLoaded } from "../run.ts";
 import { onEndingSignals } from "../signals.ts";
 import { clipped, inert, paint, print, printJson, readable, say } from "../text.ts";
@@ -43,18 +43,9 @@ export async function listCommand({ json, ...flags }: Flags): Promise<number> {
   return 0;
 }
 
-function argumentsIn(text: string): object {
-  try {
-    const args: unknown = JSON.parse(text);
-    if (typeof args === "object" && args !== null && !Array.isArray(args)) return args;
-  } catch {
-    // Reported below.
-  }
-  throw new SetupError(`the arguments must be one JSON object, in single quotes: '{"path": "README.md"}'`);
-}
-
 export async function callCommand(name: string, written: string, { json, ...flags }: Flags): Promise<number> {
-  const [args, options] = [argumentsIn(written), { ...flags, onWarning: say }];
+  const args = argumentsIn(written, `Put it in single quotes: '{"path": "README.md"}'`);
+  const options = { ...flags, onWarning: say };
   const { ask, close } = askAtTerminal();
   const stop = new AbortController();
   onEndingSignals(() => stop.abort());

@@ -1,5 +1,5 @@
 /** `nucleus ultramath`: an exploration in a run of its own. */
-import { existsSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { failureOf, NucleusError } from "../../sdk/errors.ts";
 import { files } from "../../services/files/interface.ts";
@@ -11,7 +11,7 @@ import { readText } from "../config/document.ts";
 import { SetupError } from "../errors.ts";
 import { readLakeProject } from "../lean/lake.ts";
 import { requireNewFolder } from "../new-folder.ts";
-import { contains, realPath, shown, stateFolderOf } from "../places.ts";
+import { contains, realPath, stateFolderOf } from "../places.ts";
 import { asked } from "../settings/ask.ts";
 import { projectFolder } from "../settings/load.ts";
 import { planTeam, startTeamHost } from "../team/host.ts";
