@@ -34,7 +34,7 @@ export const expression: z.ZodType<Tree> = z
   .unknown()
   .transform((given, context) => {
     try {
-      if (JSON.stringify(given ?? "").length > longest)
+      if ((typeof given === "string" ? given : JSON.stringify(given ?? "")).length > longest)
         refuse(`an expression may have at most ${longest} characters`);
       const tree = treeOf(given, 0);
       requireShallow(tree, 0);
