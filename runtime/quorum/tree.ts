@@ -4,10 +4,10 @@
  */
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
-import { constants } from "node:fs";
-import { lstat, open, readdir, readlink } from "node:fs/promises";
+import { closeSync, constants, lstatSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import { outMarker } from "../batch/folders.ts";
+import { breathing } from "../breath.ts";
 import type { Entry, Snapshot } from "../changes/snapshot.ts";
 
 /** Where the lead's files appear in a copy. Nothing of the project is copied there. */
@@ -35,16 +35,6 @@ export interface Scanning {
   signal?: AbortSignal;
 }
 
-async function digestOf(file: Buffer, buffer: Buffer): Promise<string> {
-  await using handle = await open(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  const hash = createHash("sha256");
-  for (;;) {
-    const { bytesRead } = await handle.read(buffer);
-    if (bytesRead === 0) return hash.digest("hex");
-    hash.update(buffer.subarray(0, bytesRead));
-  }
-}
-
 /** No agent may be able to write below `root` meanwhile. It follows no link. */
 export async function scanTree(root: string, { leftOut, skipsCaches, signal }: Scanning): Promise<Tree> {
   const entries = new Map<string, Entry>();
@@ -53,10 +43,25 @@ export async function scanTree(root: string, { leftOut, skipsCaches, signal }: S
   const altered: string[] = [];
   const times = new Map<string, number>();
   const buffer = Buffer.allocUnsafe(1 << 20);
+  const breathe = breathing(signal);
+
+  async function digestOf(file: Buffer): Promise<string> {
+    const descriptor = openSync(file, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+    try {
+      const hash = createHash("sha256");
+      for (let length = readSync(descriptor, buffer); length > 0; length = readSync(descriptor, buffer)) {
+        hash.update(buffer.subarray(0, length));
+        await breathe();
+      }
+      return hash.digest("hex");
+    } finally {
+      closeSync(descriptor);
+    }
+  }
 
   async function enter(folder: Buffer, names: Buffer[], prefix: string): Promise<void> {
     for (const name of names.sort(Buffer.compare)) {
-      signal?.throwIfAborted();
+      await breathe();
       // Two names that are not UTF-8 could otherwise read the same.
       const path = prefix + (isUtf8(name) ? name : `${name}\0${name.toString("hex")}`);
       if (leftOut.has(path) || path === checksFolder || [".git", bytecodeFolder].includes(String(name)))
@@ -66,14 +71,14 @@ export async function scanTree(root: string, { leftOut, skipsCaches, signal }: S
   }
 
   async function visit(entry: Buffer, path: string): Promise<void> {
-    const stats = await lstat(entry);
+    const stats = lstatSync(entry);
     if (stats.isSymbolicLink())
-      entries.set(path, { kind: "link", mode: 0, digest: sha256(await readlink(entry, "buffer")) });
+      entries.set(path, { kind: "link", mode: 0, digest: sha256(readlinkSync(entry, "buffer")) });
     else if (stats.isFile()) {
       times.set(path, stats.mtimeMs);
-      entries.set(path, { kind: "file", mode: stats.mode & 0o777, digest: await digestOf(entry, buffer) });
+      entries.set(path, { kind: "file", mode: stats.mode & 0o777, digest: await digestOf(entry) });
     } else if (stats.isDirectory()) {
-      const names = await readdir(entry, "buffer");
+      const names = readdirSync(entry, "buffer");
       const holds = (wanted: string) => names.some((name) => String(name) === wanted);
       const isInstalled = holds("pyvenv.cfg") || /(^|\/)node_modules$/.test(path);
       if (skipsCaches && (holds(outMarker) || (holds("CACHEDIR.TAG") && !isInstalled)))
@@ -85,7 +90,7 @@ export async function scanTree(root: string, { leftOut, skipsCaches, signal }: S
     } else altered.push(path);
   }
 
-  await enter(Buffer.from(root), await readdir(root, "buffer"), "");
+  await enter(Buffer.from(root), readdirSync(root, "buffer"), "");
   return {
     root,
     digest: sha256(JSON.stringify([...entries])),
