@@ -19,7 +19,7 @@ export interface Overseen extends Kernel {
 }
 
 /** Stands between each run of this process and `startKernel`. */
-export type Overseer = (options: KernelOptions) => Promise<Overseen>;
+type Overseer = (options: KernelOptions) => Promise<Overseen>;
 
 let overseer: Overseer | undefined;
 

@@ -10,7 +10,7 @@ import { childrenOf, type Excess, excessOf, sleepOf } from "./watchdog.ts";
 
 type Stdio = "pipe" | "ignore" | number;
 
-export interface SandboxSpec {
+interface SandboxSpec {
   /** It is closed once the sandbox has it. */
   view: View;
   /** What `/bin/sh` runs inside, once the limits are set, and its arguments. */
@@ -170,8 +170,11 @@ export async function createBubblewrap(bwrap: string, useCgroups: boolean) {
     }, watchPeriodMs);
     child.once("exit", (_, signal) => {
       clearInterval(watch);
-      // Killed just after its fork, bubblewrap leaves a child that waits for it forever, and holds our pipes.
-      if (signal) killOutright(-pid);
+      if (!signal) return;
+      // Killed early, bubblewrap leaves a child that is not yet bound to die with it. That is either still in its
+      // group, where it may wait forever, or ends when it finds the socket closed.
+      killOutright(-pid);
+      socket.destroy();
     });
 
     const { promise: exit, resolve } = Promise.withResolvers<Exit>();

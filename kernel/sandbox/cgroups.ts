@@ -16,7 +16,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { errnoOf } from "../../sdk/errors.ts";
 import { childrenOf, type Excess } from "./watchdog.ts";
 
-export interface Cgroup {
+interface Cgroup {
   /** A process joins by writing 0 to each of these. */
   entrances: string[];
   setMemory(megabytes: number): void;

@@ -6,7 +6,7 @@ import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import { text } from "node:stream/consumers";
 
-export interface Doorway {
+interface Doorway {
   /** What to put before bubblewrap's command line. */
   prefix: string[];
   close(): void;

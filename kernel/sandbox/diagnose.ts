@@ -1,6 +1,6 @@
 /** Why bubblewrap could not confine, and what to do about it. */
 
-export const appArmorProfile = (bwrap: string): string =>
+const appArmorProfile = (bwrap: string): string =>
   [
     "abi <abi/4.0>,",
     "include <tunables/global>",

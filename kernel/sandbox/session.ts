@@ -7,7 +7,7 @@ import type { Closed } from "../channel.ts";
 import type { Bubblewrap, Exit, Sandbox } from "./bubblewrap.ts";
 import { createView, type Mount, type System } from "./view.ts";
 
-export interface SessionSpec {
+interface SessionSpec {
   nodeArguments: string[];
   mounts: Mount[];
   network?: boolean;

@@ -19,6 +19,13 @@ interface Entry<Kept> {
   running: boolean;
 }
 
+interface Tree<Kept> {
+  running: number;
+  entries: Entry<Kept>[];
+  /** Its jobs, in the order that they ended. */
+  ended: Entry<Kept>[];
+}
+
 /** A service's own tree is named by two segments. */
 const treeOf = (process: string) => /^(_services\/)?[^/]+/.exec(process)?.[0] ?? process;
 
@@ -27,10 +34,10 @@ const nameOf = ({ context }: { context: CallContext }) =>
   `${context.origin}/${context.target}`.slice(context.caller.length + 1);
 
 export function createRegistry<Kept extends Task>() {
-  const trees = new Map<string, { running: number; entries: Entry<Kept>[] }>();
+  const trees = new Map<string, Tree<Kept>>();
 
   function treeFor(caller: string) {
-    const tree = trees.get(treeOf(caller)) ?? { running: 0, entries: [] };
+    const tree = trees.get(treeOf(caller)) ?? { running: 0, entries: [], ended: [] };
     trees.set(treeOf(caller), tree);
     return tree;
   }
@@ -77,14 +84,14 @@ export function createRegistry<Kept extends Task>() {
         const tree = treeFor(caller);
         const task = make();
         const entry = { task, context, running: true };
-        const forgotten = [
-          earlier,
-          ...tree.entries.filter(({ running }) => !running).slice(0, -shellLimits.remembered),
-        ];
-        tree.entries = [...tree.entries.filter((other) => !forgotten.includes(other)), entry];
+        tree.entries = [...tree.entries.filter((other) => other !== earlier), entry];
         await task.ended;
         entry.running = false;
-        if (task.kind === "shell") tree.entries = tree.entries.filter((other) => other !== entry);
+        tree.ended = [
+          ...tree.ended.filter((other) => other !== earlier),
+          ...(task.kind === "job" ? [entry] : []),
+        ].slice(-shellLimits.remembered);
+        tree.entries = tree.entries.filter((other) => other.running || tree.ended.includes(other));
         return task;
       }),
   };

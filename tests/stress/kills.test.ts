@@ -81,7 +81,18 @@ async function measure(bench, name) {
   return lengths;
 }
 
+/** The draft of a seal that follows a record: a checkpoint, or the last. */
+function atSealing({ folder }) {
+  let recording = false;
+  function counts(name) {
+    recording ||= name.endsWith("transcript.jsonl") && !name.includes(".history");
+    return recording && name.endsWith("seal.json.new");
+  }
+  return { cpuTime: Infinity, changes: 1, counts, folders: [folder] };
+}
+
 function pointFor(random, victim, lengths, place) {
+  if (victim === "kernel" && random() < 0.15) return atSealing(place);
   const watchable = ["project", ...(victim === "kernel" ? ["state"] : [])].filter(
     (part) => lengths[part].changes > 0,
   );
@@ -103,6 +114,7 @@ function nameOf(victim, records) {
 function stageOf(runs, records) {
   if (records.length === 0) return "before the first record";
   if ([...runs.values()].every((out) => readSeal(out).state !== "running")) return "after a last seal";
+  if ([...runs.values()].some((out) => existsSync(join(out, "seal.json.new")))) return "sealing";
   return records.some(({ type, process }) => type === "exit" && !process.includes("/"))
     ? "sealing"
     : "at work";

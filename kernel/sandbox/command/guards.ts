@@ -7,7 +7,7 @@ import { contains } from "../../../sdk/targets/path.ts";
 import type { Guard } from "./layout.ts";
 import { type Reached, walk } from "./walk.ts";
 
-export interface GuardHooks {
+interface GuardHooks {
   /** Where things are moved to. */
   asideFolder: string;
   /** The same text for as long as nothing of the command runs. */

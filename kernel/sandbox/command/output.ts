@@ -6,7 +6,7 @@ import { createCapture, readCaptures } from "../../../sdk/capture.ts";
 import type { CommandChunk, ExecArgs } from "../../../sdk/command.ts";
 import { wireLimits } from "../../../sdk/protocol.ts";
 
-export interface OutputOptions {
+interface OutputOptions {
   descriptors: { stdout: number; stderr: number };
   encoding: ExecArgs["stream"];
   maxBytes: number;

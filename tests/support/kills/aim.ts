@@ -13,7 +13,10 @@ const hasEnded = ({ exitCode, signalCode }) => exitCode !== null || signalCode !
  * `folders`, which finds the short stretches in the middle of a write. A victim that is not there yet is waited for.
  * Gives whether it was killed, and how far both clocks had come.
  */
-export async function strike(child, { victim, cpuTime, changes, folders, random, cgroups }) {
+export async function strike(
+  child,
+  { victim, cpuTime, changes, counts = () => true, folders, random, cgroups },
+) {
   const seen = { killed: false, cpuTime: 0, changes: 0 };
   const draws = [random(), random()];
   const isDue = () => seen.cpuTime >= cpuTime || seen.changes >= changes;
@@ -31,8 +34,8 @@ export async function strike(child, { victim, cpuTime, changes, folders, random,
   }
 
   const watchers = folders.map((folder) =>
-    watch(folder, { recursive: true }, () => {
-      seen.changes++;
+    watch(folder, { recursive: true }, (_, name) => {
+      if (counts(String(name))) seen.changes++;
       fire();
     }).on("error", () => {}),
   );
