@@ -49,15 +49,15 @@ test("64 KiB of output are kept whole, and one byte more loses its middle", () =
   expect(dropped).toEqual([0, 1]);
 });
 
-test("a command's handles name 256 paths, and no more", async () => {
+test("a command's handles name 256 paths, of which three hide the records and the state", async () => {
   const folder = temporaryFolder();
-  const paths = Array.from({ length: 257 }, (_, index) => `p/${index}`);
+  const paths = Array.from({ length: 254 }, (_, index) => `p/${index}`);
   writeFiles(folder, Object.fromEntries(paths.map((path) => [path, ""])));
   const run = (count) =>
     nucleus(folder, ["exec", ...paths.slice(0, count).flatMap((path) => ["--read", path]), "--", "ls", "p"])
       .ended;
-  expect((await run(256)).stdout.trim().split("\n")).toHaveLength(256);
-  expect(await run(257)).toMatchObject({ status: 2, stderr: expect.stringContaining("256") });
+  expect((await run(253)).stdout.trim().split("\n")).toHaveLength(253);
+  expect(await run(254)).toMatchObject({ status: 2, stderr: expect.stringContaining("256") });
 });
 
 test("a .git is read-only in the nearest 500 folders, and not in the next", async () => {
