@@ -2,6 +2,7 @@
 import { createPrivateKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { withPath } from "../sdk/disk.ts";
 import { errnoOf, messageOf } from "../sdk/errors.ts";
 import { SetupError } from "./errors.ts";
 
@@ -32,7 +33,7 @@ export function loadSealKey(stateFolder: string): KeyObject {
   } catch (error) {
     if (errnoOf(error)) {
       throw new SetupError(
-        `the state folder cannot be used (${messageOf(error)}). Choose another with --state-dir.`,
+        `the state folder cannot be used (${messageOf(withPath(error, file))}). Choose another with --state-dir.`,
       );
     }
   }

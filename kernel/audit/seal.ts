@@ -3,6 +3,7 @@ import { Buffer } from "node:buffer";
 import { createPublicKey, type KeyObject, sign } from "node:crypto";
 import { open, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { withPath } from "../../sdk/disk.ts";
 import type { Policy } from "../core/policy.ts";
 import type { Extent, Transcripts } from "./transcripts.ts";
 
@@ -66,7 +67,9 @@ export function createSealer(options: SealOptions, transcripts: Transcripts) {
         syncSome(),
         syncSome(),
         writeFile(draft, text, { mode: 0o600, flush: true }),
-      ]);
+      ]).catch((error) => {
+        throw withPath(error, draft);
+      });
       await rename(draft, join(folder, sealName));
     });
     return previous;

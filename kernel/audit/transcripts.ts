@@ -2,6 +2,7 @@
 import { Buffer } from "node:buffer";
 import { closeSync, mkdirSync, openSync, readSync, writeSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { withPath } from "../../sdk/disk.ts";
 import { NucleusError } from "../../sdk/errors.ts";
 import { createIsoFormatter } from "../../sdk/iso-time.ts";
 import { sha256 } from "./payload.ts";
@@ -101,8 +102,12 @@ export function createTranscripts(folder: string) {
       writing = true;
       for (const transcript of dirty) {
         const bytes = Buffer.byteLength(transcript.unwritten);
-        if (writeSync(descriptorOf(transcript), transcript.unwritten) < bytes)
-          throw new Error(`the disk has no room for ${transcript.path}`);
+        try {
+          if (writeSync(descriptorOf(transcript), transcript.unwritten) < bytes)
+            throw new Error(`the disk has no room for ${join(folder, transcript.path)}`);
+        } catch (error) {
+          throw withPath(error, join(folder, transcript.path));
+        }
         transcript.bytes += bytes;
         transcript.tree.bytes += bytes;
         transcript.unwritten = "";
