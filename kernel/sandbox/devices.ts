@@ -25,7 +25,9 @@ export async function protectDevices(): Promise<Doorway> {
   await new Promise((resolve, reject) => {
     child.stdout.once("data", resolve);
     child.once("error", () => reject(new Error("unshare: not found")));
-    child.once("close", async () => reject(new Error(await complaint)));
+    child.once("close", async (_, signal) =>
+      reject(new Error(signal ? `unshare was killed by ${signal}` : await complaint)),
+    );
   });
 
   // The descriptors keep the namespaces alive, so no process has to.

@@ -56,6 +56,11 @@ const faults: { sign: RegExp; cause: string; cure(bwrap: string): string }[] = [
     cure: () => "Install the packages util-linux and mount.",
   },
   {
+    sign: /was killed by SIG/,
+    cause: "something killed a helper as it started",
+    cure: () => "Try again. If it recurs, see whether the host is out of memory.",
+  },
+  {
     sign: /Permission denied/,
     cause:
       "it cannot reach a file that it must mount. A sandbox has none of root's power over other users' folders",

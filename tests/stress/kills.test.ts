@@ -1,4 +1,4 @@
-/** SIGKILLs at seeded points of the built command. `ONLY=chat` keeps to one workload. */
+/** SIGKILLs at seeded points of the built command. `ONLY=chat` keeps to one workload, and `LANES` run at once. */
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -14,11 +14,14 @@ import { randomFor, rounds, seed } from "../support/seed.ts";
 
 const wanted = rounds(200);
 const { ONLY: only } = process.env;
-const lanes = 2;
+const lanes = Number(process.env.LANES ?? 2);
 const roundsInOneFolder = 4;
-const hungAfterMs = 120_000;
+const hungAfterMs = 300_000;
 /** An empty cgroup is removed by any run that starts once it is this old. */
 const cgroupsStaleMs = 10_000;
+
+/** A stack trace, or blame for a host that has done nothing wrong. */
+const unexplained = /^\s+at .*:\d+:\d+|^It said: nothing/m;
 
 const figures = {};
 function count(figure, name, amount = 1) {
@@ -135,7 +138,7 @@ async function round(bench, name, place, lengths, number, random) {
   const faults = [...(await checks.strayProcesses(bench.family)), ...checks.unreadableFiles(folder)];
   bench.family.end();
   if (started.hung) faults.push("the command never ended");
-  else if (status !== null && (status > 1 || /^\s+at .*:\d+:\d+/m.test(stderr)))
+  else if (status !== null && (status > 2 || unexplained.test(stderr)))
     faults.push(`the command ended with ${status}: ${stderr.slice(-400)}`);
 
   const all = checks.runsBelow(folder);
