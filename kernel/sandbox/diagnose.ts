@@ -1,6 +1,6 @@
 /** Why bubblewrap could not confine, and what to do about it. */
 
-export const appArmorProfile = (bwrap: string): string =>
+const appArmorProfile = (bwrap: string): string =>
   [
     "abi <abi/4.0>,",
     "include <tunables/global>",
@@ -54,6 +54,11 @@ const faults: { sign: RegExp; cause: string; cure(bwrap: string): string }[] = [
     sign: /(unshare|mount|nsenter): (not found|No such file)/,
     cause: "a tool from util-linux is missing",
     cure: () => "Install the packages util-linux and mount.",
+  },
+  {
+    sign: /was killed by SIG/,
+    cause: "something killed a helper as it started",
+    cure: () => "Try again. If it recurs, see whether the host is out of memory.",
   },
   {
     sign: /Permission denied/,

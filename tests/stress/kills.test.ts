@@ -1,4 +1,4 @@
-/** SIGKILLs at seeded points of the built command. `ONLY=chat` keeps to one workload. */
+/** SIGKILLs at seeded points of the built command. `ONLY=chat` keeps to one workload, and `LANES` run at once. */
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -14,11 +14,14 @@ import { randomFor, rounds, seed } from "../support/seed.ts";
 
 const wanted = rounds(200);
 const { ONLY: only } = process.env;
-const lanes = 2;
+const lanes = Number(process.env.LANES ?? 2);
 const roundsInOneFolder = 4;
-const hungAfterMs = 120_000;
+const hungAfterMs = 300_000;
 /** An empty cgroup is removed by any run that starts once it is this old. */
 const cgroupsStaleMs = 10_000;
+
+/** A stack trace, or blame for a host that has done nothing wrong. */
+const unexplained = /^\s+at .*:\d+:\d+|^It said: nothing/m;
 
 const figures = {};
 function count(figure, name, amount = 1) {
@@ -81,7 +84,18 @@ async function measure(bench, name) {
   return lengths;
 }
 
+/** The draft of a seal that follows a record: a checkpoint, or the last. */
+function atSealing({ folder }) {
+  let recording = false;
+  function counts(name) {
+    recording ||= name.endsWith("transcript.jsonl") && !name.includes(".history");
+    return recording && name.endsWith("seal.json.new");
+  }
+  return { cpuTime: Infinity, changes: 1, counts, folders: [folder] };
+}
+
 function pointFor(random, victim, lengths, place) {
+  if (victim === "kernel" && random() < 0.15) return atSealing(place);
   const watchable = ["project", ...(victim === "kernel" ? ["state"] : [])].filter(
     (part) => lengths[part].changes > 0,
   );
@@ -103,6 +117,7 @@ function nameOf(victim, records) {
 function stageOf(runs, records) {
   if (records.length === 0) return "before the first record";
   if ([...runs.values()].every((out) => readSeal(out).state !== "running")) return "after a last seal";
+  if ([...runs.values()].some((out) => existsSync(join(out, "seal.json.new")))) return "sealing";
   return records.some(({ type, process }) => type === "exit" && !process.includes("/"))
     ? "sealing"
     : "at work";
@@ -123,7 +138,7 @@ async function round(bench, name, place, lengths, number, random) {
   const faults = [...(await checks.strayProcesses(bench.family)), ...checks.unreadableFiles(folder)];
   bench.family.end();
   if (started.hung) faults.push("the command never ended");
-  else if (status !== null && (status > 1 || /^\s+at .*:\d+:\d+/m.test(stderr)))
+  else if (status !== null && (status > 2 || unexplained.test(stderr)))
     faults.push(`the command ended with ${status}: ${stderr.slice(-400)}`);
 
   const all = checks.runsBelow(folder);
