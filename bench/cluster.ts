@@ -7,6 +7,7 @@ import { createInterface } from "node:readline";
 import { inPackage } from "../runtime/places.ts";
 import { type Reply, startScriptedModel, type WireBody } from "../scripts/scripted-model.ts";
 import { startTemporal } from "../scripts/temporal-server.ts";
+import { cpuSecondsOf } from "./memory.ts";
 import { inFolder, run } from "./sides.ts";
 import { fileText, mustBe } from "./timing.ts";
 
@@ -28,11 +29,6 @@ function script({ messages }: WireBody): Reply {
 }
 
 /** Its own, and that of the children that it has waited for. Linux counts these in hundredths. */
-function cpuSecondsOf(pid: number): number {
-  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").replace(/.*\) /s, "").split(" ");
-  return fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0) / 100;
-}
-
 async function measureIn(folder: string) {
   await using undo = new AsyncDisposableStack();
   const model = await startScriptedModel(script);

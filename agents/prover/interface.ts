@@ -54,6 +54,9 @@ const lemmaSchema = z.strictObject({
 });
 export type Lemma = z.infer<typeof lemmaSchema>;
 
+/** Of the latest lemmas: how many a model is shown, and how many general ones a move tries. */
+export const lemmasAtHand = { shown: 20, general: 8 };
+
 /** An assignment without its problem, which each host poses for itself. */
 export const assignmentSchema = z.strictObject({
   statement: z.string(),
@@ -78,9 +81,11 @@ export const isModelMove = (move: Move): boolean => modelMoves.some((one) => one
 const nameCharacter = String.raw`[\p{L}\p{N}_'!?]`;
 export const escaped = (literal: string): string => literal.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 
-/** Matches a Lean name where it stands whole. */
-export const wholeName = (name: string): RegExp =>
-  new RegExp(`(?<!${nameCharacter}|\\.)${escaped(name)}(?!${nameCharacter})`, "gu");
+/** Matches the Lean names that fit `pattern`, where they stand whole. */
+export const wholeMatch = (pattern: string): RegExp =>
+  new RegExp(`(?<!${nameCharacter}|\\.)${pattern}(?!${nameCharacter})`, "gu");
+
+export const wholeName = (name: string): RegExp => wholeMatch(escaped(name));
 
 export const mentions = (source: string, name: string): boolean => wholeName(name).test(source);
 

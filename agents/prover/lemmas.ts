@@ -1,5 +1,6 @@
 /** Tries a goal again with what the other branches have proved. */
 import { type Desk, type Found, isProof, proved } from "./desk.ts";
+import { lemmasAtHand } from "./interface.ts";
 import { inductions, thenEach } from "./structure.ts";
 import { closers, listed } from "./tactics.ts";
 
@@ -17,7 +18,9 @@ async function withFewest(desk: Desk, proof: string, names: string[]): Promise<s
 }
 
 export async function useLemmas(desk: Desk): Promise<Found> {
-  const names = desk.lemmas.flatMap(({ name, general }) => (general ? name : [])).slice(-8);
+  const names = desk.lemmas
+    .flatMap(({ name, general }) => (general ? name : []))
+    .slice(-lemmasAtHand.general);
   // Together they may rewrite in a circle, so each is tried alone too.
   const sets = names.length > 1 ? [names, ...names.slice(-4).map((name) => [name])] : [names];
   const found = await desk.firstProof([

@@ -3,7 +3,7 @@ import { messageOf } from "../../sdk/errors.ts";
 import { filled } from "../../sdk/filled.ts";
 import type { Attempt } from "../../services/lean/interface.ts";
 import { candidateOf, type Desk, type Found, isProof, proved } from "./desk.ts";
-import type { Candidate } from "./interface.ts";
+import { type Candidate, lemmasAtHand } from "./interface.ts";
 import goalPrompt from "./prompts/goal.md";
 import lemmasPrompt from "./prompts/lemmas.md";
 import plansPrompt from "./prompts/plans.md";
@@ -15,7 +15,7 @@ import { planIn, proofsIn, withHole } from "./replies.ts";
 const mostHoles = 5;
 
 function promptFor({ problem, statement, lemmas, move, failed }: Desk, plans: string[]): string {
-  const stated = lemmas.slice(-20).map((lemma) => `theorem ${lemma.name} ${lemma.statement}`);
+  const stated = lemmas.slice(-lemmasAtHand.shown).map((lemma) => `theorem ${lemma.name} ${lemma.statement}`);
   const errors =
     failed?.errors.map(({ line, column, text }) => `line ${line}, column ${column}: ${text}`) ?? [];
   const parts = [

@@ -12,6 +12,7 @@ export function addProveCommand(program: Command): void {
     .option("--workers <count>", "moves that are made at once (default: the cores, up to 4)", atLeast(1))
     .option("--timeout <seconds>", "for each problem (default: 600)", seconds)
     .option("--tactic-timeout <seconds>", "for each tactic (default: 3)", seconds)
+    .option("--max-goals <count>", "the most goals in the tree of one problem (default: 400)", atLeast(1))
     .option("--resume", "go on from the stored tree")
     .option(
       "--policy <name|file>",

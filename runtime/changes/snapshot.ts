@@ -4,7 +4,6 @@
  */
 import { randomUUID } from "node:crypto";
 import {
-  type BigIntStats,
   closeSync,
   constants,
   fstatSync,
@@ -13,10 +12,11 @@ import {
   readdirSync,
   readlinkSync,
   readSync,
+  type Stats,
   unlinkSync,
   writeSync,
 } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { setImmediate as pause } from "node:timers/promises";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import { throughDescriptor, walk } from "../../kernel/sandbox/command/walk.ts";
@@ -41,7 +41,7 @@ export type Snapshot = ReadonlyMap<string, Entry>;
 const skippedNames = [".git", "node_modules", "__pycache__"];
 const skippedIfHolding = ["CACHEDIR.TAG", "pyvenv.cfg"];
 /** A file's times move in ticks, so one that has just changed may change again under the same times. */
-const tickMs = 50n;
+const tickMs = 50;
 
 export const isSame = (a?: Entry, b?: Entry): boolean =>
   a?.kind === b?.kind && a?.digest === b?.digest && a?.mode === b?.mode;
@@ -57,6 +57,7 @@ export function createCamera(root: string, stateFolder: string, earlier: Snapsho
   const places = new Map<string, { at: number; length: number }>();
   let stored = 0;
   let latest = earlier;
+  const statePath = relative(root, stateFolder);
 
   function keep(bytes: Buffer): string {
     const digest = sha256(bytes);
@@ -72,10 +73,10 @@ export function createCamera(root: string, stateFolder: string, earlier: Snapsho
     return bytes.subarray(0, readSync(descriptor, bytes, 0, length, at));
   }
 
-  function fileEntry(entry: string, stats: BigIntStats, known?: Entry): Entry | undefined {
-    const stamp = `${stats.ino} ${stats.size} ${stats.mtimeNs} ${stats.ctimeNs}`;
+  function fileEntry(entry: string, stats: Stats, known?: Entry): Entry | undefined {
+    const stamp = `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
     if (known?.stamp === stamp) return known;
-    const mode = Number(stats.mode) & 0o777;
+    const mode = stats.mode & 0o777;
     const unread: Entry = { kind: "file", mode, digest: stamp, stamp };
     if (stats.size > snapshotLimits.fileBytes) return unread;
     let descriptor: number;
@@ -86,11 +87,11 @@ export function createCamera(root: string, stateFolder: string, earlier: Snapsho
     }
     try {
       if (!fstatSync(descriptor).isFile()) return undefined;
-      const isSettled = BigInt(Date.now()) - stats.ctimeMs > tickMs;
+      const isSettled = Date.now() - stats.ctimeMs > tickMs;
       return {
         kind: "file",
         mode,
-        digest: keep(readAt(descriptor, 0, Number(stats.size))),
+        digest: keep(readAt(descriptor, 0, stats.size)),
         stamp: isSettled ? stamp : undefined,
       };
     } finally {
@@ -104,7 +105,8 @@ export function createCamera(root: string, stateFolder: string, earlier: Snapsho
 
     async function enter(folder: number, prefix: string, depth: number): Promise<void> {
       try {
-        const names = readdirSync(throughDescriptor(folder));
+        const through = throughDescriptor(folder);
+        const names = readdirSync(through);
         // A folder that was covered stays so, or one new file could hide a turn's changes to it.
         const isNew = prefix !== "" && !latest.has(prefix.slice(0, -1));
         if (isNew && names.some((inner) => skippedIfHolding.includes(inner)))
@@ -119,28 +121,34 @@ export function createCamera(root: string, stateFolder: string, earlier: Snapsho
             await pause(undefined, { signal });
             restedAt = performance.now();
           }
-          if (skippedNames.includes(inner) || join(root, prefix, inner) === stateFolder) continue;
-          await visit(`${throughDescriptor(folder)}/${inner}`, prefix + inner, depth).catch((error) => {
+          const path = prefix + inner;
+          if (skippedNames.includes(inner) || path === statePath) continue;
+          try {
+            const below = visit(`${through}/${inner}`, path);
+            if (below !== undefined) await enter(below, `${path}/`, depth + 1);
+          } catch (error) {
             // It went, or was swapped, while we were looking. Or it is closed to us.
             if (!["ENOENT", "ENOTDIR", "ELOOP", "EINVAL", "EACCES"].includes(errnoOf(error) ?? ""))
               throw error;
-          });
+          }
         }
       } finally {
         closeSync(folder);
       }
     }
 
-    async function visit(entry: string, path: string, depth: number): Promise<void> {
-      const stats = lstatSync(entry, { bigint: true });
+    /** Opens it, if it is a folder. */
+    function visit(entry: string, path: string): number | undefined {
+      const stats = lstatSync(entry);
       if (stats.isDirectory()) {
-        found.set(path, { kind: "folder", mode: Number(stats.mode) & 0o777, digest: "" });
-        return enter(openSync(entry, constants.O_DIRECTORY | constants.O_NOFOLLOW), `${path}/`, depth + 1);
+        found.set(path, { kind: "folder", mode: stats.mode & 0o777, digest: "" });
+        return openSync(entry, constants.O_DIRECTORY | constants.O_NOFOLLOW);
       }
       if (stats.isSymbolicLink())
         found.set(path, { kind: "link", mode: 0, digest: keep(readlinkSync(entry, "buffer")) });
       const file = stats.isFile() && fileEntry(entry, stats, latest.get(path));
       if (file) found.set(path, file);
+      return undefined;
     }
 
     await enter(
@@ -175,7 +183,9 @@ export interface Change {
 
 /** Sorted, so a folder comes before what it holds. */
 export const changesBetween = (before: Snapshot, after: Snapshot): Change[] =>
-  [...new Set([...before.keys(), ...after.keys()])]
-    .filter((path) => !isSame(before.get(path), after.get(path)))
+  [
+    ...before.keys().filter((path) => !isSame(before.get(path), after.get(path))),
+    ...after.keys().filter((path) => !before.has(path)),
+  ]
     .sort()
     .map((path) => ({ path, before: before.get(path), after: after.get(path) }));

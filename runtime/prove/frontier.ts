@@ -43,7 +43,8 @@ type Position = Pick<Option, "depth" | "conjectured" | "goalsClosed" | "goalsLef
   splits: number;
 };
 
-export const mostGoals = 400;
+/** The goals that a tree may have, unless the user says otherwise. */
+export const usualGoals = 400;
 const mostSplits = 3;
 const mostRepairs = 2;
 const deepestForModel = 2;
@@ -72,12 +73,20 @@ function liveGoals(tree: Tree): Map<Goal, Position> {
   return live;
 }
 
+/** How a move is noted if the tree had no room for what it gave, so that another bound opens it again. */
+export const crowdedKey = (key: string, maxGoals: number): string => `${key} within ${maxGoals}`;
+
 /** `attempts` is how many whole proofs of the problem a model may be asked for. */
-export function frontier(tree: Tree, attempts: number): Opening[] {
+export function frontier(tree: Tree, attempts: number, maxGoals = usualGoals): Opening[] {
   const hints = lemmasIn(tree).filter(isGeneral).length;
   return [...liveGoals(tree)].flatMap(([goal, { splits, ...position }]) => {
     const opening = (move: Move, key: string = move, more: Partial<Opening> = {}): Opening => ({
-      ...{ ...position, goal: goal.id, statement: goal.statement, move, key, errors: 0 },
+      ...position,
+      goal: goal.id,
+      statement: goal.statement,
+      move,
+      key,
+      errors: 0,
       tries: goal.tried.filter((tried) => tried.split(" ")[0] === move).length,
       ...more,
     });
@@ -114,6 +123,6 @@ export function frontier(tree: Tree, attempts: number): Opening[] {
           tries: failed.repairs,
         }),
       ),
-    ].filter(({ key }) => !goal.tried.includes(key));
+    ].filter(({ key }) => !goal.tried.includes(key) && !goal.tried.includes(crowdedKey(key, maxGoals)));
   });
 }

@@ -1,8 +1,8 @@
 /** Adds what a worker has handed in to the tree. */
 import { isModelMove, type Outcome } from "../../agents/prover/interface.ts";
-import { mostGoals, type Opening } from "./frontier.ts";
+import { crowdedKey, type Opening, usualGoals } from "./frontier.ts";
 import type { StoredTree } from "./store.ts";
-import { type Goal, oneLine, type Step, stepsOf, type Tree } from "./tree.ts";
+import { type Goal, indexBy, oneLine, type Step, stepsOf, type Tree } from "./tree.ts";
 
 /** Equal for statements that differ only in the names of their binders. */
 function shapeOf(statement: string): string {
@@ -12,23 +12,34 @@ function shapeOf(statement: string): string {
   );
 }
 
+const goalsByShape = indexBy(({ statement }: Goal) => shapeOf(statement));
+
 export function goalFor(tree: Tree, statement: string, origin: Goal["origin"]): Goal {
-  const shape = shapeOf(statement);
-  const known = tree.goals.find((goal) => shapeOf(goal.statement) === shape);
+  const [known] = goalsByShape(tree.goals, shapeOf(statement));
   if (known) return known;
   const goal = { id: tree.goals.length, statement, origin, tried: [], hurried: [], plans: [] };
   tree.goals.push(goal);
   return goal;
 }
 
-/** `restated` is the problem's statement as Lean prints it. */
-export function grow(tree: StoredTree, goal: Goal, opening: Opening, outcome: Outcome, restated = ""): void {
+/** `restated` is the problem's statement as Lean prints it. False if the tree had no room for some of it. */
+export function grow(
+  tree: StoredTree,
+  goal: Goal,
+  opening: Opening,
+  outcome: Outcome,
+  { restated = "", maxGoals = usualGoals } = {},
+): boolean {
   const { move, key, patient, failed } = opening;
   const before = { goals: tree.goals.length, steps: tree.steps.length };
-  const hasRoom = (count: number) => count === 0 || tree.goals.length + count <= mostGoals;
+  let isWhole = true;
+  function hasRoom(count: number): boolean {
+    const fits = count === 0 || tree.goals.length + count <= maxGoals;
+    isWhole &&= fits;
+    return fits;
+  }
   const circular = [goal.statement, tree.goals[0]?.statement ?? "", restated].map(shapeOf);
 
-  goal.tried.push(key);
   if (outcome.timedOut && !patient && !isModelMove(move) && !goal.hurried.includes(move))
     goal.hurried.push(move);
   if (!goal.proof) goal.counterexample ??= outcome.counterexample;
@@ -40,8 +51,8 @@ export function grow(tree: StoredTree, goal: Goal, opening: Opening, outcome: Ou
     );
     if (
       isKnown ||
-      !hasRoom(holes.length) ||
-      holes.some(({ statement }) => circular.includes(shapeOf(statement)))
+      holes.some(({ statement }) => circular.includes(shapeOf(statement))) ||
+      !hasRoom(holes.length)
     )
       continue;
     const step: Step = {
@@ -63,5 +74,7 @@ export function grow(tree: StoredTree, goal: Goal, opening: Opening, outcome: Ou
     )
       tree.steps.push(step);
   }
+  goal.tried.push(isWhole ? key : crowdedKey(key, maxGoals));
   tree.save([goal, ...tree.goals.slice(before.goals)], tree.steps.slice(before.steps));
+  return isWhole;
 }

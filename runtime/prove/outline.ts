@@ -1,21 +1,19 @@
 /** A search's tree, for a person or a program to read. */
 
-import { mentions } from "../../agents/prover/interface.ts";
 import type { Problem } from "../../services/lean/interface.ts";
-import { lemmaName } from "./source.ts";
-import { type Goal, lemmasIn, needsOf, oneLine, type Step, stepsOf, type Tree } from "./tree.ts";
+import { lemmasNamedIn } from "./source.ts";
+import { type Goal, needsOf, oneLine, type Step, stepsOf, type Tree } from "./tree.ts";
 import type { Outline, OutlineStep } from "./types.ts";
 
 export function outlineOf(problem: Pick<Problem, "theorem">, tree: Tree): Outline[] {
   const seen = new Set<Goal>();
 
   function ofStep(step: Step, proof?: string): OutlineStep {
-    const used = lemmasIn(tree).filter(({ id }) => mentions(proof ?? "", lemmaName(problem, id)));
     return {
       move: step.move,
       tactic: step.proof.replace(/^by\s+/, "").split("\n")[0] ?? "",
       error: step.errors[0]?.text.split("\n")[0],
-      goals: (proof === undefined ? needsOf(tree, step) : used).map(ofGoal),
+      goals: (proof === undefined ? needsOf(tree, step) : lemmasNamedIn(problem, tree, proof)).map(ofGoal),
     };
   }
 

@@ -15,7 +15,8 @@ import { builtinPolicies } from "./policy.ts";
 import type { ProveOptions } from "./types.ts";
 
 export const programs = { front: "prove", worker: "prover", policy: "policy" } as const;
-export const mostWorkers = 32;
+const mostWorkers = 32;
+const mostGoals = 100_000;
 
 function modelsFor(settings: Settings, options: ProveOptions) {
   if (options.noModel || options.relay) return undefined;
@@ -32,8 +33,9 @@ export function requirePolicy(file: string): void {
     );
 }
 
-export function requireFewWorkers(workers: number): void {
+export function requireBounds(workers: number, maxGoals = 0): void {
   if (workers > mostWorkers) throw new SetupError(`--workers can be at most ${mostWorkers}.`);
+  if (maxGoals > mostGoals) throw new SetupError(`--max-goals can be at most ${mostGoals}.`);
 }
 
 function policyProgram(policy: string) {
@@ -51,7 +53,7 @@ export async function planProve(options: ProveOptions, spent = 0, given?: Settin
   const settings =
     given ?? loadSettings(projectFolder(options.project), stateFolder, options.settings, warn).settings;
   const workers = options.workers ?? Math.min(4, availableParallelism());
-  requireFewWorkers(workers);
+  requireBounds(workers, options.maxGoals);
   const own = policyProgram(policy);
   const models = modelsFor(settings, options);
   // Nobody is there to approve, and to go on unasked would ignore the setting.

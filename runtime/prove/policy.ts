@@ -6,9 +6,9 @@ import type { ProgramContext } from "../../sdk/types.ts";
 import { SetupError } from "../errors.ts";
 import type { Option } from "./frontier.ts";
 
-export interface Round {
+interface Round {
   options: Option[];
-  /** The workers that are free. */
+  /** The workers that are free, and in a large tree the moves that are to follow theirs. */
   slots: number;
 }
 
@@ -28,31 +28,54 @@ function cost({ move, tries, depth, conjectured, goalsClosed, goalsLeft, errors 
 }
 
 const lowest =
-  (score: (option: Option) => number): Policy =>
-  ({ options, slots }) =>
+  (score: (option: Option) => number) =>
+  ({ options, slots }: Round): number[] =>
     options
       .map((option, place) => ({ place, score: score(option) }))
       .sort((a, b) => a.score - b.score)
       .slice(0, slots)
       .map(({ place }) => place);
 
+const bestFirst = lowest(cost);
+
 export const builtinPolicies: ReadonlyMap<string, Policy> = new Map([
-  ["best-first", lowest(cost)],
+  ["best-first", bestFirst],
   ["breadth-first", lowest((option) => option.depth * 1000 + cost(option))],
   ["model-first", lowest((option) => cost(option) - (isModelMove(option.move) ? 1000 : 0))],
 ]);
 
+/** A program's args must fit in one frame. */
+const mostOptionBytes = 2 << 20;
+
+/** As many as fit, in their own order. Those that the default policy likes least are left out. */
+function shortlistOf(options: Option[]): { place: number; option: Option }[] {
+  const listed = [];
+  let bytes = 0;
+  for (const place of bestFirst({ options, slots: options.length })) {
+    const { goal, statement, move, tries, depth, conjectured, goalsClosed, goalsLeft, errors } = options[
+      place
+    ] as Option;
+    const option = { goal, statement, move, tries, depth, conjectured, goalsClosed, goalsLeft, errors };
+    bytes += Buffer.byteLength(JSON.stringify(option)) + 1;
+    if (bytes > mostOptionBytes && listed.length > 0) break;
+    listed.push({ place, option });
+  }
+  return listed.sort((a, b) => a.place - b.place);
+}
+
 /** The user's module is a program with no handles. It is started for each round, so it keeps no state. */
 export const confinedPolicy =
   (context: ProgramContext, program: string): Policy =>
-  async (round) => {
+  async ({ options, slots }) => {
+    const listed = shortlistOf(options);
+    const args = { options: listed.map(({ option }) => option), slots };
     let given: unknown;
     try {
-      given = await (await context.spawn(program, { args: round })).wait();
+      given = await (await context.spawn(program, { args })).wait();
     } catch (error) {
       throw new SetupError(`the policy failed: ${messageOf(error)}`);
     }
-    const { data } = z.array(z.int().min(0).lt(round.options.length)).safeParse(given);
+    const { data } = z.array(z.int().min(0).lt(listed.length)).safeParse(given);
     if (!data) throw new SetupError("the policy must return a list of places in options, such as [0].");
-    return data;
+    return data.flatMap((at) => listed[at]?.place ?? []);
   };

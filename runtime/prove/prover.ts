@@ -10,6 +10,7 @@ import { stateFolderOf } from "../places.ts";
 import type { Settings } from "../settings/schema.ts";
 import { serveBoard } from "./board.ts";
 import { type Crew, createCrew } from "./crew.ts";
+import { usualGoals } from "./frontier.ts";
 import { outlineOf } from "./outline.ts";
 import { planProve, programs } from "./plan.ts";
 import { builtinPolicies, confinedPolicy } from "./policy.ts";
@@ -44,7 +45,14 @@ function unsolved(counterexample: string | undefined, stopped: boolean, late: bo
 
 /** Throws a `SetupError` for bad options or settings, or an unfit host. */
 export async function openProver(options: ProveOptions, problems: Posed[], settings?: Settings) {
-  const { resume = false, timeout = 600, tacticTimeout = 3, attempts = 4, relay } = options;
+  const {
+    resume = false,
+    timeout = 600,
+    tacticTimeout = 3,
+    attempts = 4,
+    maxGoals = usualGoals,
+    relay,
+  } = options;
   await using undo = new AsyncDisposableStack();
   const store = undo.use(openStore(stateFolderOf(options)));
   const earlier = resume ? problems.reduce((sum, posed) => sum + store.tokens(searchId(posed)), 0) : 0;
@@ -124,6 +132,7 @@ export async function openProver(options: ProveOptions, problems: Posed[], setti
         crew,
         policy,
         emit,
+        maxGoals,
         workers: staffing?.slots ?? plan.workers,
         signal: AbortSignal.any([stop, late]),
       },

@@ -1,15 +1,15 @@
 /** One problem's search: rounds in which the policy picks moves, workers make them, and the verifier rules. */
-import { type Assignment, isModelMove, outcomeSchema } from "../../agents/prover/interface.ts";
+import { type Assignment, isModelMove, lemmasAtHand, outcomeSchema } from "../../agents/prover/interface.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import type { Handle } from "../../sdk/types.ts";
 import type { Problem } from "../../services/lean/interface.ts";
 import type { Crew } from "./crew.ts";
-import { frontier, type Opening } from "./frontier.ts";
+import { frontier, type Opening, usualGoals } from "./frontier.ts";
 import { goalFor, grow } from "./growth.ts";
 import type { Policy } from "./policy.ts";
-import { lemmaName } from "./source.ts";
+import { lemmaName, lemmasNamedIn } from "./source.ts";
 import type { StoredTree } from "./store.ts";
-import { countsOf, type Goal, isGeneral, isOpen, lemmasIn, oneLine } from "./tree.ts";
+import { countsOf, type Goal, isGeneral, isOpen, lemmasIn, oneLine, type Step } from "./tree.ts";
 import type { SearchEvent } from "./types.ts";
 import { type Confirmed, createVerifier } from "./verifier.ts";
 
@@ -23,6 +23,7 @@ export interface Search {
   workers: number;
   /** Whole proofs of the problem that a model may be asked for. */
   attempts: number;
+  maxGoals: number;
   tacticMs: number;
   signal: AbortSignal;
   emit(event: SearchEvent): void;
@@ -31,10 +32,22 @@ export interface Search {
 const patience = 6;
 /** In a row. One such failure may be a move's own, but this many are the host's or the server's. */
 const mostFaults = 3;
+const checksForNotice = 100;
+
+/** Only those that a move can use, so that an assignment does not grow with the tree. */
+function lemmasToOffer({ problem, tree }: Search, failed?: Step): Goal[] {
+  const all = lemmasIn(tree);
+  const offered = new Set([
+    ...all.slice(-lemmasAtHand.shown),
+    ...all.filter(isGeneral).slice(-lemmasAtHand.general),
+    ...lemmasNamedIn(problem, tree, failed?.proof ?? ""),
+  ]);
+  return lemmasIn({ goals: [...offered] });
+}
 
 /** Gives nothing once no move is left, or the signal aborts. */
 export async function runSearch(search: Search): Promise<Confirmed | undefined> {
-  const { problem, tree, crew, policy, workers, emit } = search;
+  const { problem, tree, crew, policy, workers, maxGoals, emit } = search;
   const over = new AbortController();
   const signal = AbortSignal.any([search.signal, over.signal]);
   const aborted = new Promise((resolve) => signal.addEventListener("abort", resolve));
@@ -42,6 +55,9 @@ export async function runSearch(search: Search): Promise<Confirmed | undefined> 
   const faults = { worker: 0, model: 0 };
   let confirmed: Confirmed | undefined;
   let failure: unknown;
+  let isCrowded = false;
+  /** What the policy has picked, and no worker has begun. */
+  let planned: Opening[] = [];
 
   const root = tree.goals[0] ?? goalFor(tree, problem.statement, "problem");
   tree.save([root]);
@@ -56,7 +72,7 @@ export async function runSearch(search: Search): Promise<Confirmed | undefined> 
 
   const assignmentOf = ({ goal, statement, move, patient, failed }: Opening): Assignment => ({
     ...{ problem, statement, move, isRoot: goal === 0, timeMs: search.tacticMs * (patient ? patience : 1) },
-    lemmas: lemmasIn(tree).map((lemma) => ({
+    lemmas: lemmasToOffer(search, failed).map((lemma) => ({
       name: lemmaName(problem, lemma.id),
       statement: lemma.statement,
       general: isGeneral(lemma),
@@ -88,7 +104,13 @@ export async function runSearch(search: Search): Promise<Confirmed | undefined> 
       return;
     }
     if (isModelMove(opening.move) && faults.model < mostFaults) faults.model = 0;
-    grow(tree, goal, opening, outcome, problem.goal.statement);
+    if (!grow(tree, goal, opening, outcome, { restated: problem.goal.statement, maxGoals }) && !isCrowded) {
+      isCrowded = true;
+      emit({
+        type: "notice",
+        text: `steps are left out, as the tree may have only ${maxGoals} goals (--max-goals)`,
+      });
+    }
     await verifier.settle();
   }
 
@@ -103,21 +125,38 @@ export async function runSearch(search: Search): Promise<Confirmed | undefined> 
     );
   }
 
-  async function round(): Promise<void> {
-    const isRunning = ({ goal, key }: Opening) =>
-      [...running.keys()].some((other) => other.goal === goal && other.key === key);
-    const openings = frontier(tree, faults.model < mostFaults ? search.attempts : 0).filter(
-      (one) => !isRunning(one),
+  /** Listing the moves takes time that grows with the tree, so in a large one the policy picks several ahead. */
+  async function plan(): Promise<Opening[]> {
+    const busy = [...running.keys()];
+    const openings = frontier(tree, faults.model < mostFaults ? search.attempts : 0, maxGoals).filter(
+      ({ goal, key }) => !busy.some((other) => other.goal === goal && other.key === key),
     );
-    const slots = workers - running.size;
-    if (slots === 0 || openings.length === 0) return;
-    const options = openings.map(({ key: _key, patient: _patient, failed: _failed, ...option }) => option);
-    const picks = [...new Set(await policy({ options, slots }))].slice(0, slots);
-    if (!signal.aborted) for (const place of picks) start(openings[place] as Opening);
+    if (openings.length === 0) return [];
+    const slots = workers - busy.length + Math.ceil(tree.goals.length / usualGoals) - 1;
+    const picks = [...new Set(await policy({ options: openings, slots }))].slice(0, slots);
+    return picks.map((place) => openings[place] as Opening);
+  }
+
+  function startPlanned(): void {
+    if (!signal.aborted) for (const opening of planned.splice(0, workers - running.size)) start(opening);
+  }
+
+  async function round(): Promise<void> {
+    planned = planned.filter(
+      ({ goal, move }) =>
+        isOpen(tree.goals[goal] as Goal) && (faults.model < mostFaults || !isModelMove(move)),
+    );
+    startPlanned();
+    if (running.size === workers) return;
+    planned = await plan();
+    startPlanned();
   }
 
   try {
-    await verifier.recheck();
+    await verifier.recheck((checked, of) => {
+      if (checked > 0 && checked % checksForNotice === 0)
+        emit({ type: "notice", text: `${checked} of ${of} stored proofs are checked` });
+    });
     await verifier.settle();
     while (!signal.aborted && isOpen(root)) {
       // A move that ends while the policy thinks must still wake the next round.

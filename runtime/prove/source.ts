@@ -1,14 +1,25 @@
 /** The Lean text of lemmas and of the whole proof. */
-import { mentions, signature } from "../../agents/prover/interface.ts";
+import { signature, wholeMatch } from "../../agents/prover/interface.ts";
 import type { Problem } from "../../services/lean/interface.ts";
 import { type Goal, lemmasIn, type Step, type Tree } from "./tree.ts";
 
-export function lemmaName({ theorem }: Pick<Problem, "theorem">, goal: number): string {
+type Named = Pick<Problem, "theorem">;
+
+function stemOf({ theorem }: Named): string {
   const stem = theorem
     .split(".")
     .at(-1)
     ?.replace(/[^A-Za-z0-9_]|^\d+/g, "");
-  return `${stem || "goal"}_lemma${goal}`;
+  return `${stem || "goal"}_lemma`;
+}
+
+export const lemmaName = (problem: Named, goal: number): string => stemOf(problem) + goal;
+
+/** The lemmas that a text names, in the order in which they were proved. */
+export function lemmasNamedIn(problem: Named, tree: Tree, text: string): Goal[] {
+  const names = text.matchAll(wholeMatch(String.raw`${stemOf(problem)}([1-9]\d*)`));
+  const ids = new Set([...names].map(([, id]) => Number(id)));
+  return lemmasIn({ goals: [...ids].flatMap((id) => tree.goals[id] ?? []) });
 }
 
 /** The lemmas stand just before the theorem, and so in the namespaces that are open there. */
@@ -46,12 +57,10 @@ export function closedProofs(problem: Problem, { proof, holes }: Step): string[]
 
 /** The stored lemmas that a proof needs, each after those that it uses. */
 export function lemmasFor(problem: Problem, tree: Tree, proof: string): Goal[] {
-  const needed: Goal[] = [];
-  for (const lemma of lemmasIn(tree).toReversed()) {
-    const users = [proof, ...needed.map((goal) => goal.proof?.text ?? "")];
-    if (users.some((text) => mentions(text, lemmaName(problem, lemma.id)))) needed.unshift(lemma);
-  }
-  return needed;
+  const needed = new Set(lemmasNamedIn(problem, tree, proof));
+  for (const lemma of needed)
+    for (const used of lemmasNamedIn(problem, tree, lemma.proof?.text ?? "")) needed.add(used);
+  return lemmasIn({ goals: [...needed] });
 }
 
 /** For the first goal, the problem's file with its proof. For another, a file that ends with that lemma. */

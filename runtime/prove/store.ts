@@ -16,7 +16,7 @@ const migrations = [
    ) STRICT;`,
 ];
 
-export type Store = ReturnType<typeof openStore>;
+type Store = ReturnType<typeof openStore>;
 export type StoredTree = ReturnType<Store["open"]>;
 
 export function openStore(stateFolder: string) {
@@ -50,14 +50,16 @@ export function openStore(stateFolder: string) {
     open(search: string, problem: string, resume: boolean) {
       if (!resume) run("DELETE FROM searches WHERE id = ?", search);
       run("INSERT OR IGNORE INTO searches VALUES (?, ?, 0, NULL)", search, problem);
-      const put = (table: string, row: Goal | Step) =>
-        run(`INSERT OR REPLACE INTO ${table} VALUES (?, ?, ?)`, search, row.id, JSON.stringify(row));
+      function put(table: string, rows: (Goal | Step)[]): void {
+        const insert = database.prepare(`INSERT OR REPLACE INTO ${table} VALUES (?, ?, ?)`);
+        for (const row of rows) insert.run(search, row.id, JSON.stringify(row));
+      }
       return {
         ...read(search),
         /** All or none, so that a kill leaves no step without its goals. */
         save: database.transaction((goals: Goal[], steps: Step[] = []) => {
-          for (const goal of goals) put("goals", goal);
-          for (const step of steps) put("steps", step);
+          put("goals", goals);
+          put("steps", steps);
         }) as (goals: Goal[], steps?: Step[]) => void,
         saveProof: (text: string | null) => run("UPDATE searches SET proof = ? WHERE id = ?", text, search),
       };
@@ -66,6 +68,8 @@ export function openStore(stateFolder: string) {
   };
   return {
     ...store,
+    /** Another number once another connection has changed anything. */
+    version: (): number => Number(database.pragma("data_version", { simple: true })),
     snapshot: (search: string): Snapshot => ({ tree: read(search), tokens: store.tokens(search) }),
     /** Takes the place of an earlier tree of the same problem. */
     adopt(search: string, problem: string, { tree, tokens }: Snapshot): void {

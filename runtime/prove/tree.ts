@@ -5,7 +5,7 @@ import { errorSchema, moveSchema } from "../../agents/prover/interface.ts";
 const id = z.int().min(0);
 
 /** The first is the problem's. The same statement is one goal, however many steps need it. */
-export const goalSchema = z.strictObject({
+const goalSchema = z.strictObject({
   id,
   statement: z.string(),
   /** The move that first stated it. */
@@ -21,7 +21,7 @@ export const goalSchema = z.strictObject({
   proof: z.strictObject({ text: z.string(), step: id, order: id }).optional(),
 });
 
-export const stepSchema = z.strictObject({
+const stepSchema = z.strictObject({
   id,
   goal: id,
   move: moveSchema,
@@ -56,25 +56,44 @@ export const snapshotSchema = z.strictObject({ tree: treeSchema, tokens: id });
 export type Snapshot = z.infer<typeof snapshotSchema>;
 
 export const isOpen = (goal: Goal): boolean => !goal.proof && goal.counterexample === undefined;
-export const stepsOf = ({ steps }: Tree, { id }: Goal): Step[] => steps.filter(({ goal }) => goal === id);
+
+/** Finds a tree's goals or steps by a key that never changes. Both are only ever added, so each is read once. */
+export function indexBy<Row, Key>(keyOf: (row: Row) => Key) {
+  const indexes = new WeakMap<Row[], { read: number; groups: Map<Key, Row[]> }>();
+  return (rows: Row[], key: Key): readonly Row[] => {
+    const index = indexes.get(rows) ?? { read: 0, groups: new Map<Key, Row[]>() };
+    indexes.set(rows, index);
+    for (; index.read < rows.length; index.read++) {
+      const row = rows[index.read] as Row;
+      const own = keyOf(row);
+      index.groups.set(own, [...(index.groups.get(own) ?? []), row]);
+    }
+    return index.groups.get(key) ?? [];
+  };
+}
+
+const stepsByGoal = indexBy(({ goal }: Step) => goal);
+export const stepsOf = ({ steps }: Tree, { id }: Goal): readonly Step[] => stepsByGoal(steps, id);
 
 export const needsOf = ({ goals }: Tree, { holes }: Step): Goal[] =>
   [...new Set(holes.map(({ goal }) => goal))].flatMap((goal) => goals[goal] ?? []);
 
-export const isViable = (tree: Tree, step: Step): boolean =>
-  step.errors.length === 0 && needsOf(tree, step).every(({ counterexample }) => counterexample === undefined);
+export const isViable = ({ goals }: Tree, { errors, holes }: Step): boolean =>
+  errors.length === 0 && holes.every(({ goal }) => goals[goal]?.counterexample === undefined);
 
 /** Whether it was stated for its own sake, and so may help other goals. */
 export const isGeneral = ({ origin }: Goal): boolean => origin === "conjecture" || origin === "generalise";
 
-export const lemmasIn = ({ goals }: Tree): Goal[] =>
-  goals
-    .filter(({ id, proof }) => id > 0 && proof)
-    .sort((a, b) => (a.proof?.order ?? 0) - (b.proof?.order ?? 0));
+const isLemma = ({ id, proof }: Goal) => id > 0 && proof !== undefined;
+export const orderOf = ({ proof }: Goal): number => proof?.order ?? 0;
+
+/** Those of `goals` that are lemmas, in the order in which they were proved. */
+export const lemmasIn = ({ goals }: Pick<Tree, "goals">): Goal[] =>
+  goals.filter(isLemma).sort((a, b) => orderOf(a) - orderOf(b));
 
 export const countsOf = (tree: Tree) => ({
   goals: tree.goals.length,
-  lemmas: lemmasIn(tree).length,
+  lemmas: tree.goals.filter(isLemma).length,
   moves: tree.goals.reduce((sum, { tried }) => sum + tried.length, 0),
 });
 

@@ -14,6 +14,7 @@ export interface ProveOptions
   timeout?: number;
   tacticTimeout?: number;
   attempts?: number;
+  maxGoals?: number;
   /** A built-in's name, or a module's path. */
   policy?: string;
   /** That module's code, if another host has bundled it. */

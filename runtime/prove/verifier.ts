@@ -1,9 +1,9 @@
 /** The only code that marks a goal as proved, and it does so only on a verdict that it has asked for. */
 import type { Handle } from "../../sdk/types.ts";
-import type { Problem, Verdict } from "../../services/lean/interface.ts";
-import { closedProofs, fileFor, fullLemmaName } from "./source.ts";
+import { longestSource, type Problem, type Verdict } from "../../services/lean/interface.ts";
+import { closedProofs, fileFor, fullLemmaName, lemmasFor } from "./source.ts";
 import type { StoredTree } from "./store.ts";
-import { type Goal, isViable, lemmasIn, needsOf, type Step } from "./tree.ts";
+import { type Goal, isViable, lemmasIn, type Step } from "./tree.ts";
 
 export interface Confirmed {
   text: string;
@@ -23,18 +23,23 @@ interface Subject {
 export function createVerifier({ lean, name, problem, tree, signal, onProved }: Subject) {
   const ask = (op: string, args: object) => lean.call<Verdict>(op, name, args, { signal });
 
+  const fault = (text: string) => [{ line: 1, column: 1, text: text.slice(0, 2000) }];
+  let proved = 0;
+
   /** Gives what is wrong, or nothing once the goal is marked. */
   async function judge(goal: Goal, text: string, step: number): Promise<Step["errors"] | undefined> {
     const candidate = fileFor(problem, tree, goal, text);
+    if (candidate.length > longestSource)
+      return fault(
+        `with its lemmas it has over ${longestSource} characters, which is more than can be checked`,
+      );
     let verdict = await (goal.id === 0
       ? ask("check", { candidate })
       : ask("lemma", { candidate, name: fullLemmaName(problem, goal.id) }));
     if (verdict.verified && goal.id === 0) verdict = await ask("confirm", { candidate });
-    if (!verdict.verified || verdict.errors.length > 0) {
-      const said = [verdict.reason ?? [], ...verdict.errors.map((error) => error.text)].flat().join("\n");
-      return [{ line: 1, column: 1, text: said.slice(0, 2000) }];
-    }
-    goal.proof = { text, step, order: Math.max(0, ...tree.goals.map(({ proof }) => proof?.order ?? 0)) + 1 };
+    if (!verdict.verified || verdict.errors.length > 0)
+      return fault([verdict.reason ?? [], ...verdict.errors.map((error) => error.text)].flat().join("\n"));
+    goal.proof = { text, step, order: ++proved };
     tree.save([goal]);
     if (goal.id === 0) tree.saveProof(candidate);
     onProved(goal, goal.id === 0 ? { text: candidate, verdict } : undefined);
@@ -42,7 +47,9 @@ export function createVerifier({ lean, name, problem, tree, signal, onProved }: 
   }
 
   const isReady = (step: Step) =>
-    !tree.goals[step.goal]?.proof && isViable(tree, step) && needsOf(tree, step).every(({ proof }) => proof);
+    !tree.goals[step.goal]?.proof &&
+    step.holes.every(({ goal }) => tree.goals[goal]?.proof) &&
+    isViable(tree, step);
 
   async function closeSteps(): Promise<void> {
     for (
@@ -69,9 +76,14 @@ export function createVerifier({ lean, name, problem, tree, signal, onProved }: 
       queue = queue.then(closeSteps);
       return queue;
     },
-    /** A stored proof that no longer passes is dropped, and its goal is searched afresh. */
-    async recheck(): Promise<void> {
-      const claimed = [...lemmasIn(tree), ...tree.goals.slice(0, 1)].map((goal) => ({
+    /**
+     * A stored proof that no longer passes is dropped, and its goal is searched afresh. The problem's own comes first,
+     * after the lemmas that it needs: if it passes, the search is over.
+     */
+    async recheck(onProgress: (checked: number, of: number) => void): Promise<void> {
+      const [root] = tree.goals;
+      const first = root?.proof ? [...lemmasFor(problem, tree, root.proof.text), root] : [];
+      const claimed = [...new Set([...first, ...lemmasIn(tree)])].map((goal) => ({
         goal,
         proof: goal.proof,
       }));
@@ -80,7 +92,9 @@ export function createVerifier({ lean, name, problem, tree, signal, onProved }: 
         goal.proof = goal.counterexample = undefined;
       }
       tree.saveProof(null);
-      for (const { goal, proof } of claimed) {
+      for (const [checked, { goal, proof }] of claimed.entries()) {
+        if (root?.proof) break;
+        onProgress(checked, claimed.length);
         if (!proof || !(await judge(goal, proof.text, proof.step))) continue;
         goal.tried = [];
         tree.save([goal]);

@@ -6,7 +6,7 @@ import { lock } from "../../lock.ts";
 import { realPath } from "../../places.ts";
 import type { ProblemFile } from "../../prove/files.ts";
 import { outlineOf } from "../../prove/outline.ts";
-import { requireFewWorkers, requirePolicy } from "../../prove/plan.ts";
+import { requireBounds, requirePolicy } from "../../prove/plan.ts";
 import { builtinPolicies } from "../../prove/policy.ts";
 import { openProver, searchId } from "../../prove/prover.ts";
 import { openStore } from "../../prove/store.ts";
@@ -18,6 +18,7 @@ import { requireUnseen } from "../host.ts";
 import { modelNameOf } from "../needs.ts";
 import { createJob, findOpenJob, requireFewTasks } from "../submit.ts";
 import type { Cluster } from "../transport.ts";
+import { paced } from "./paced.ts";
 import { type SearchInput, type SearchOutput, searchOutputSchema } from "./shapes.ts";
 import { savedSearch } from "./work.ts";
 
@@ -47,7 +48,8 @@ async function policyFor(policy: string | undefined, stateFolder: string): Promi
 /** The budget is shared out evenly, since no kernel sees all the searches. */
 async function termsFor({ settings, stateFolder }: Surroundings, options: ProveOptions, problems: number) {
   const { noModel, baseUrl, timeout, tacticTimeout, attempts, workers = usualWorkers, leanProject } = options;
-  requireFewWorkers(workers);
+  const { maxGoals } = options;
+  requireBounds(workers, maxGoals);
   const tokens = options.maxTokens ?? settings.grants?.tokens;
   const ofModel = {
     ...{ model: modelNameOf(settings, options.model), baseUrl, ask: settings.ask },
@@ -59,7 +61,7 @@ async function termsFor({ settings, stateFolder }: Surroundings, options: ProveO
       ...{ tools: [], without: [], ...(!noModel && ofModel) },
       leanProject: leanProject && realPath(resolve(leanProject)),
     },
-    options: { noModel, timeout, tacticTimeout, attempts },
+    options: { noModel, timeout, tacticTimeout, attempts, ...(maxGoals && { maxGoals }) },
     workers,
     policy: await policyFor(options.policy, stateFolder),
   } satisfies ProveTerms;
@@ -124,7 +126,10 @@ export async function proveOn(
   if (!job) throw new Error("there is no problem to prove");
 
   const counts = { running: 0, done: 0 };
-  let shownAt = 0;
+  const show = paced(() => {
+    const { tree } = savedSearch(job.shared, 0) ?? {};
+    if (tree) caller.onEvent({ type: "round", ...countsOf(tree), running: [] });
+  });
   const ending = await follow(job, {
     ...{ dispatcher: cluster.dispatcher, outputs: searchOutputSchema, stop, leave, say },
     onStarted: () => caller.onCounts({ ...counts, running: ++counts.running }),
@@ -135,10 +140,7 @@ export async function proveOn(
       caller.onResult(task, { ...result, worker: "worker" in returned ? returned.worker : undefined });
     },
     onPoll() {
-      if (job.total > 1 || counts.done > 0 || Date.now() - shownAt < 1000) return;
-      shownAt = Date.now();
-      const { tree } = savedSearch(job.shared, 0) ?? {};
-      if (tree) caller.onEvent({ type: "round", ...countsOf(tree), running: [] });
+      if (job.total === 1 && counts.done === 0) show();
     },
   });
   await verifier[Symbol.asyncDispose]();

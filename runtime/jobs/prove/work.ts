@@ -14,9 +14,10 @@ import { describeFault, type JobFolder, places } from "../folder.ts";
 import type { ProveTerms } from "../format.ts";
 import type { Helper, Take } from "../transport.ts";
 import { spreadCrew } from "./crew.ts";
+import { paced } from "./paced.ts";
 import { type SearchOutput, searchInputSchema } from "./shapes.ts";
 
-const saveEveryMs = 1000;
+const lookEveryMs = 250;
 
 export function savedSearch(folder: JobFolder, task: number): Snapshot | undefined {
   try {
@@ -64,17 +65,17 @@ export async function leadSearch(
     settings,
   );
 
-  let saved = "";
+  let saved: number | undefined;
   function save(): void {
     try {
-      const text = JSON.stringify(store.snapshot(id));
-      if (text !== saved) folder.write(places.progress(task), text);
-      saved = text;
+      const version = store.version();
+      if (version !== saved) folder.write(places.progress(task), JSON.stringify(store.snapshot(id)));
+      saved = version;
     } catch (error) {
       host.warn(`a search's progress cannot be saved: ${describeFault(error)}`);
     }
   }
-  using _ = setInterval(save, saveEveryMs);
+  using _ = setInterval(paced(save), lookEveryMs);
   const result = await prover.prove(
     posed,
     (event) => event.type === "notice" && notices.add(event.text),
