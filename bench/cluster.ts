@@ -1,7 +1,7 @@
 /** One batch on 1, 2 and 4 workers, beside the same batch with no Temporal. The model is scripted. */
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { inPackage } from "../runtime/places.ts";

@@ -66,7 +66,7 @@ async function chat(stage: Stage, { files, wide, deep }: Repository) {
     ["git diff", call("git", { command: "diff" }), "= -1;"],
     ["git log", call("git", { command: "log" }), "first"],
     ["git show", call("git", { command: "show" }), "first"],
-    ["exec: remove half", call("exec", { command: "rm -r wide && echo removed" }), "removed"],
+    ["exec: remove a twentieth", call("exec", { command: "rm wide/*0.ts && echo removed" }), "removed"],
   ];
   // One turn, whose model hands each request over, so that each tool is measured alone.
   let asked = Promise.withResolvers<string>();
@@ -90,11 +90,8 @@ async function chat(stage: Stage, { files, wide, deep }: Repository) {
   answer("Done.");
   await turn;
 
-  const last = `-export const value${Array.from({ length: files / 2 }, (_, at) => `${at}.`)
-    .sort()
-    .at(-1)
-    ?.slice(0, -1)} `;
-  const diff = await stage.measure("/diff", () => terminal.enter("/diff", last));
+  // The file that was made sorts last.
+  const diff = await stage.measure("/diff", () => terminal.enter("/diff", "\n+new"));
   await stage.measure("/undo", () => terminal.enter("/undo", "has undone"));
   terminal.child.stdin.write("\x04");
   assert.equal((await terminal.ended).status, 0);

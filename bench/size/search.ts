@@ -70,7 +70,7 @@ export async function searchTree(goals: number, random: Random) {
   const { stdout: drawing } = await stage.measure("stopping, and drawing it", () => end(resumed, "SIGINT"));
   const later = stored();
 
-  const { tree } = await stage.measure("10 more by a policy of one's own, and --json", async () => {
+  const { tree } = await stage.measure("2 more by a policy of one's own, and --json", async () => {
     const search = prove(
       "--resume",
       "--no-model",
@@ -78,7 +78,7 @@ export async function searchTree(goals: number, random: Random) {
       "--policy",
       inPackage("examples/lean/policy.ts"),
     );
-    await lemmasFrom(search, later.lemmas + 10);
+    await lemmasFrom(search, later.lemmas + 2);
     return JSON.parse((await end(search, "SIGINT")).stdout);
   });
 
