@@ -51,6 +51,7 @@ export function createAccess(process: ProcessContext, places: Places) {
   const watched = new WeakSet<Handle>();
   const dead = new WeakSet<Handle>();
   let replacements = 0;
+  let changes = 0;
   const all = () => Object.values(process.handles);
   const live = () => all().filter((handle) => !dead.has(handle));
   const ofKind = (kind: string, among = live()) => among.filter((handle) => kindOf(handle, places) === kind);
@@ -138,14 +139,19 @@ export function createAccess(process: ProcessContext, places: Places) {
             (tool !== "spawn" || delegate > 0),
         ),
       ),
-    /** Takes note of the handles that have been granted since it was last called. */
-    async refresh(): Promise<void> {
+    /** Takes note of the handles that have been granted since it was last called. Gives how many have come or gone. */
+    async refresh(): Promise<number> {
       const fresh = all().filter((handle) => !watched.has(handle));
       for (const handle of fresh) {
         watched.add(handle);
-        void process.revoked(handle.name).then(() => dead.add(handle));
+        changes++;
+        void process.revoked(handle.name).then(() => {
+          dead.add(handle);
+          changes++;
+        });
       }
       if (fresh.length > 0) await new Promise((resolve) => setTimeout(resolve));
+      return changes;
     },
   };
 }

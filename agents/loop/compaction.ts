@@ -85,8 +85,6 @@ export async function compact(context: Context, complete: Complete, signal: Abor
   return true;
 }
 
-const used = (context: Context) => context.tokensOf(context.messages) / context.capacity();
-
 /** Results that came together can be too large even alone. */
 const pruneNewest = (context: Context, share: number) => {
   const results = context.messages.length - tailStart(context, 0);
@@ -100,11 +98,11 @@ export async function makeRoom(context: Context, complete: Complete, signal: Abo
     context.compactionWanted = false;
     await compact(context, complete, signal);
   }
-  if (used(context) <= 1) return;
+  if (context.used() <= 1) return;
   const kept = context.capacity() / 4;
   prune(context, tailStart(context, kept));
-  if (used(context) > 0.6) await compact(context, complete, signal, kept);
-  if (used(context) > 1) pruneNewest(context, 0.5);
+  if (context.used() > 0.6) await compact(context, complete, signal, kept);
+  if (context.used() > 1) pruneNewest(context, 0.5);
 }
 
 /** After the server has refused. Each `attempt` cuts deeper. False if nothing is left to cut. */
@@ -112,6 +110,6 @@ export async function recover(context: Context, complete: Complete, signal: Abor
   const prunedOld = prune(context, tailStart(context, 0));
   const prunedNew = pruneNewest(context, 0.5 / 4 ** attempt);
   const pruned = prunedOld || prunedNew;
-  if (pruned && attempt === 0 && used(context) <= 1) return true;
+  if (pruned && attempt === 0 && context.used() <= 1) return true;
   return (await compact(context, complete, signal)) || pruned;
 }

@@ -20,6 +20,8 @@ function estimate(message: Message): number {
   return (sizeOf(message) - imageBytes * 0.99) / bytesPerToken + 1000 * images.length;
 }
 
+const estimateOf = (messages: readonly Message[]) => messages.reduce((sum, one) => sum + estimate(one), 0);
+
 export const withoutImages = (message: Message): Message =>
   message.role === "assistant" || !message.images?.length
     ? message
@@ -38,12 +40,14 @@ export function createContext(
   let messages: Message[] = [];
   let window = model.contextWindow;
   let fixedBytes = 0;
+  /** Of all the messages. */
+  let estimated = 0;
   /** The server's count over our estimate. Never below 1, since some servers leave out what they had cached. */
   let ratio = 1;
 
-  const tokensOf = (some: readonly Message[]) => ratio * some.reduce((sum, one) => sum + estimate(one), 0);
+  const tokensOf = (some: readonly Message[]) => ratio * estimateOf(some);
   const fixedTokens = () => (ratio * fixedBytes) / bytesPerToken;
-  const tokens = () => fixedTokens() + tokensOf(messages);
+  const tokens = () => fixedTokens() + ratio * estimated;
   const maxOutputTokens = () => Math.min(model.maxOutputTokens, Math.floor(window / 4));
   const ceiling = () => Math.min(0.8 * window, window - maxOutputTokens());
   /** What the messages may fill, beside the system prompt, the tools and the reply. */
@@ -58,18 +62,23 @@ export function createContext(
     },
     tokensOf,
     capacity,
+    /** The share of `capacity` that the messages fill. */
+    used: (): number => (ratio * estimated) / capacity(),
     maxOutputTokens,
     charactersFor: (count: number): number => Math.floor((count * bytesPerToken) / ratio),
     occupancy: () => ({ tokens: Math.round(tokens()), window }),
     load(earlier: Message[]): void {
       messages = [...earlier];
+      estimated = estimateOf(messages);
     },
     add(message: Message, missing?: string): void {
       messages.push(message);
+      estimated += estimate(message);
       report({ type: "message", message, missing });
     },
     replace(how: "pruned" | "compacted", all: Message[]): void {
       messages = all;
+      estimated = estimateOf(messages);
       report({ type: "context", how, messages });
     },
     setFixedBytes(bytes: number): void {

@@ -9,6 +9,20 @@ export function attend(handle: Handle | undefined, onOrder: (order: Order) => vo
   const outbox = createOutbox<Report>();
   const waiting: (() => void)[] = [];
 
+  /** Each piece costs the kernel a frame and its answer. So these wait for company, until what has arrived is dealt with. */
+  const held: Report[] = [];
+  const mayWait = (event: Report) =>
+    ["text", "reasoning", "occupancy"].includes(event.type) ||
+    (event.type === "message" && event.message.role === "assistant");
+  function flush(): void {
+    for (const event of held.splice(0)) outbox.send(event);
+  }
+  function report(event: Report): void {
+    held.push(event);
+    if (!mayWait(event)) flush();
+    else if (held.length === 1) setImmediate(flush);
+  }
+
   async function listen(pieces: AsyncIterable<unknown>): Promise<void> {
     for await (const value of valuesIn(pieces)) {
       const order = orderSchema.parse(value);
@@ -19,11 +33,11 @@ export function attend(handle: Handle | undefined, onOrder: (order: Order) => vo
 
   return {
     closed: listen(handle.stream("attend", ".", {}, { input: outbox.pieces() })),
-    report: outbox.send,
+    report,
     stored: () =>
       new Promise<void>((resolve) => {
         waiting.push(resolve);
-        outbox.send({ type: "sync" });
+        report({ type: "sync" });
       }),
   };
 }

@@ -7,7 +7,7 @@ import type { Listings } from "./listings.ts";
 import { runCodeTool } from "./tools/run-code.ts";
 import { holdsServed, servedTools } from "./tools/served.ts";
 import { specOf, type Tool, type Tools } from "./tools/tool.ts";
-import { holds, listedTool } from "./toolsets.ts";
+import { holds, type Listed, listedTool } from "./toolsets.ts";
 
 export interface Toolbox {
   /** What the model is shown. */
@@ -25,12 +25,20 @@ export function toolboxOf(
   { tools: names, served = [], viaCode }: Pick<Brief, "tools" | "served" | "viaCode">,
 ) {
   let current: (Toolbox & { offered: string }) | undefined;
+  /** What `current` was last found to fit. */
+  let fitted = { changes: -1, listed: [] as Listed[] };
   const pick = (all: Tools, some: ToolName[]) =>
     some.flatMap((name): [string, Tool][] => (all[name] ? [[name, all[name]]] : []));
 
   return async (signal?: AbortSignal): Promise<Toolbox> => {
     await access.refresh();
     const listed = await listings.current(signal);
+    const changes = await access.refresh();
+    const isSame =
+      listed.length === fitted.listed.length && listed.every((one, at) => one === fitted.listed[at]);
+    if (current && isSame && changes === fitted.changes) return current;
+    fitted = { changes, listed };
+
     const [builtIn, held] = [names.filter(access.offers), listed.filter((one) => holds(access, one))];
     const heldServed = served.filter((one) => holdsServed(access, one));
     const offered = JSON.stringify([builtIn, held, listed.length, heldServed]);

@@ -17,10 +17,10 @@ import {
   writeSync,
 } from "node:fs";
 import { join, relative } from "node:path";
-import { setImmediate as pause } from "node:timers/promises";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import { throughDescriptor, walk } from "../../kernel/sandbox/command/walk.ts";
 import { errnoOf } from "../../sdk/errors.ts";
+import { breathing } from "../breath.ts";
 import { Refused } from "../errors.ts";
 
 export const snapshotLimits = { entries: 200_000, depth: 200, fileBytes: 16 << 20, storeBytes: 2 ** 30 };
@@ -101,7 +101,7 @@ export function createCamera(root: string, stateFolder: string, earlier: Snapsho
 
   async function take(onProgress?: (entries: number) => void, signal?: AbortSignal): Promise<Snapshot> {
     const found = new Map<string, Entry>();
-    let restedAt = performance.now();
+    const breathe = breathing(signal, () => onProgress?.(found.size));
 
     async function enter(folder: number, prefix: string, depth: number): Promise<void> {
       try {
@@ -116,11 +116,7 @@ export function createCamera(root: string, stateFolder: string, earlier: Snapsho
             throw new Refused(
               `the project has over ${snapshotLimits.entries} files, or folders over ${snapshotLimits.depth} deep`,
             );
-          if (performance.now() - restedAt > 10) {
-            onProgress?.(found.size);
-            await pause(undefined, { signal });
-            restedAt = performance.now();
-          }
+          await breathe();
           const path = prefix + inner;
           if (skippedNames.includes(inner) || path === statePath) continue;
           try {
