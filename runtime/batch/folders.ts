@@ -1,9 +1,19 @@
 /** Copies and removes workspaces. Neither follows a link. */
 import { execFile } from "node:child_process";
-import { constants } from "node:fs";
-import { chmod, copyFile, lstat, mkdir, readdir, readlink, rm, symlink, utimes } from "node:fs/promises";
-import { join } from "node:path";
+import {
+  chmodSync,
+  constants,
+  copyFileSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readlinkSync,
+  symlinkSync,
+  utimesSync,
+} from "node:fs";
+import { copyFile, rm } from "node:fs/promises";
 import { promisify } from "node:util";
+import { breathing, smallFileBytes } from "../breath.ts";
 
 /** A batch's own folder holds this, so that no later workspace takes its patches along. */
 export const outMarker = ".nucleus-batch";
@@ -17,23 +27,26 @@ export async function copyFolder(
 ) {
   // Paths are bytes, as a name need not be UTF-8.
   const below = (folder: Buffer, name: Buffer) => Buffer.concat([folder, Buffer.from("/"), name]);
+  const breathe = breathing(signal);
+  const flags = constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE;
 
   async function copy(path: string, source: Buffer, target: Buffer): Promise<void> {
-    signal?.throwIfAborted();
+    await breathe();
     if (leftOut.has(path)) return;
-    const stats = await lstat(source);
-    if (stats.isSymbolicLink()) return symlink(await readlink(source, "buffer"), target);
+    const stats = lstatSync(source);
+    if (stats.isSymbolicLink()) return symlinkSync(readlinkSync(source, "buffer"), target);
     if (stats.isDirectory()) {
-      const names = await readdir(source, "buffer");
+      const names = readdirSync(source, "buffer");
       if (path && names.map(String).includes(outMarker)) return;
-      await mkdir(target, (stats.mode & 0o777) | 0o700);
+      mkdirSync(target, (stats.mode & 0o777) | 0o700);
       for (const name of names)
-        await copy(join(path, String(name)), below(source, name), below(target, name));
+        await copy(path ? `${path}/${name}` : String(name), below(source, name), below(target, name));
     } else if (stats.isFile()) {
-      await copyFile(source, target, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
-      if (stats.mode & 0o7000) await chmod(target, stats.mode & 0o777);
+      if (stats.size > smallFileBytes) await copyFile(source, target, flags);
+      else copyFileSync(source, target, flags);
+      if (stats.mode & 0o7000) chmodSync(target, stats.mode & 0o777);
       // Build tools go by these.
-      await utimes(target, stats.atimeMs / 1000, stats.mtimeMs / 1000);
+      utimesSync(target, stats.atimeMs / 1000, stats.mtimeMs / 1000);
     }
   }
   await copy("", Buffer.from(from), Buffer.from(to));
