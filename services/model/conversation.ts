@@ -100,8 +100,11 @@ export const countedAs = (conversation: Conversation, tokens: number): Conversat
   tokens: { most: tokens + allowance.template, likely: tokens },
 });
 
-export const callIdsIn = ({ turns }: Conversation): Set<string> =>
-  new Set(turns.flatMap((turn) => ("reply" in turn && turn.reply.calls?.map(({ id }) => id)) || []));
+export function callIdsIn({ turns }: Conversation): Set<string> {
+  const ids = new Set<string>();
+  for (const turn of turns) if ("reply" in turn) for (const { id } of turn.reply.calls ?? []) ids.add(id);
+  return ids;
+}
 
 /** An echo from another model, or of another shape, is no echo. */
 export const echoOf = <Echo>({ mark }: Target, { echo }: AssistantMessage, schema: ZodType<Echo>) =>

@@ -19,8 +19,8 @@ function over(body: Fields, fields: Fields): Fields {
   return merged;
 }
 
-const encoded = (messages: object[]) => Buffer.from(toJson(messages).slice(1, -1));
-const comma = Buffer.from(",");
+/** With a comma before each, so that a long conversation is joined with no work for each turn. */
+const encoded = (messages: object[]) => Buffer.from(messages.map((one) => `,${toJson(one)}`).join(""));
 
 export function bodyOf(wording: Wording, target: Target, conversation: Conversation, asking: Asking): Buffer {
   function wireOf(turn: Turn): Buffer {
@@ -33,10 +33,10 @@ export function bodyOf(wording: Wording, target: Target, conversation: Conversat
     ...wording.fields(target, conversation, asking),
     ...thinkingFields(target.thinkingStyle, asking.thinking, asking.maxOutputTokens),
   });
-  const messages = [encoded(wording.opening(conversation)), ...conversation.turns.map(wireOf)];
-  return Buffer.concat([
-    Buffer.from(`${toJson(fields).slice(0, -1)},"messages":[`),
-    ...messages.flatMap((wire) => (wire.length > 0 ? [comma, wire] : [])).slice(1),
-    Buffer.from("]}"),
-  ]);
+  const head = Buffer.from(`${toJson(fields).slice(0, -1)},"messages":`);
+  const opening = encoded(wording.opening(conversation));
+  const body = Buffer.concat([head, opening, ...conversation.turns.map(wireOf), Buffer.from("]}")]);
+  // In place of the first comma. No request is without a message.
+  body.write("[", head.length);
+  return body;
 }
