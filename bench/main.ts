@@ -5,6 +5,7 @@ import { usesCgroups } from "../runtime/host.ts";
 import { clusterTable, measureCluster } from "./cluster.ts";
 import { type Row, rows } from "./rows.ts";
 import { measureServing, servingTable } from "./serve/main.ts";
+import { measureSizes, sizeTable } from "./size/main.ts";
 import { median } from "./timing.ts";
 
 function wholeNumber(text: string): number {
@@ -14,10 +15,11 @@ function wholeNumber(text: string): number {
 
 const command = new Command("npm run bench --")
   .addArgument(
-    new Argument("[rows...]", "only these rows; serve and cluster run only if they are named").choices([
+    new Argument("[rows...]", "only these rows; serve, cluster and size run only if they are named").choices([
       ...rows.map(({ name }) => name),
       "serve",
       "cluster",
+      "size",
     ]),
   )
   .option("--rounds <count>", "how often each side is measured, in turn", wholeNumber, 5)
@@ -59,6 +61,7 @@ for (const row of rows)
 
 const serve = command.args.includes("serve") ? await measureServing(flags.conversations) : undefined;
 const cluster = command.args.includes("cluster") ? await measureCluster() : undefined;
+const size = command.args.includes("size") ? await measureSizes() : undefined;
 
 const host = {
   cpu: `${availableParallelism()} × ${cpus()[0]?.model}`,
@@ -79,7 +82,7 @@ function printTable(table: string[][]): void {
     );
 }
 
-if (flags.json) console.log(JSON.stringify({ host, results, serve, cluster }, null, 2));
+if (flags.json) console.log(JSON.stringify({ host, results, serve, cluster, size }, null, 2));
 else {
   const figure = (value: number) => String(Number(value.toPrecision(value > 1 && value < 1.1 ? 4 : 3)));
   const verdict = (target?: number, met?: unknown) => (target ? `${target}× ${met ? "met" : "missed"}` : "");
@@ -104,6 +107,7 @@ else {
   if (results.length > 0) printTable(table);
   if (serve) printTable(servingTable(serve));
   if (cluster) printTable(clusterTable(cluster));
+  if (size) printTable(sizeTable(size));
 }
 process.exitCode =
   flags.check && [...results, ...(serve?.figures ?? [])].some(({ mustMet }) => mustMet === false) ? 1 : 0;

@@ -72,7 +72,10 @@ test("a call to no tool, or with wrong arguments, gets a result that says what t
   });
   expect(said).toEqual({
     unknown: failure("not_found", "Your tools: read_file, write_file"),
-    misnamed: failure("invalid", "read_file takes path, offset, limit"),
+    misnamed: failure(
+      "invalid",
+      'path is missing; Unrecognized key: "file". read_file takes path, offset, limit',
+    ),
     quoted: "hi\n[Exit status 0.]",
   });
 });

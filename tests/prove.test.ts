@@ -6,28 +6,11 @@ import { describe, expect, test } from "vitest";
 import { outcomeSchema } from "../agents/prover/interface.ts";
 import { proofsIn, withHole } from "../agents/prover/replies.ts";
 import { frontier } from "../runtime/prove/frontier.ts";
-import { goalFor, grow } from "../runtime/prove/growth.ts";
+import { grow } from "../runtime/prove/growth.ts";
 import { builtinPolicies } from "../runtime/prove/policy.ts";
 import { openStore } from "../runtime/prove/store.ts";
 import { nucleus, repository, temporaryFolder, writeFiles } from "./support/project.ts";
-
-function planted() {
-  const tree = { goals: [], steps: [], save() {} };
-  goalFor(tree, "(n : Nat) : P n", "problem");
-  const submit = (goal, move, outcome = {}) =>
-    grow(tree, tree.goals[goal], { move, key: move }, outcomeSchema.parse(outcome));
-  submit(0, "tactics");
-  return { tree, submit };
-}
-const sketch = (...statements) => ({
-  candidates: [
-    {
-      proof: statements.join(),
-      errors: [],
-      holes: statements.map((statement) => ({ line: 1, column: 1, statement, args: [] })),
-    },
-  ],
-});
+import { planted, sketch } from "./support/tree.ts";
 
 describe("the tree", () => {
   test("has one goal for statements that differ only in their binders' names, and no step that needs its own goal", () => {

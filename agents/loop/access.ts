@@ -36,7 +36,8 @@ function resolved(folder: string, path: string): string {
   return `/${segments.join("/")}`;
 }
 
-const below = (root: string, path: string) => path.slice(root.length).replace(/^\//, "") || ".";
+/** The target that names `path` in a service with that `root`. */
+export const below = (root: string, path: string) => path.slice(root.length).replace(/^\//, "") || ".";
 
 export interface Located {
   handle: Handle;

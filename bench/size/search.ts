@@ -10,6 +10,7 @@ import { openStage, type Random, type Started } from "./stage.ts";
 
 /** No move proves a `Hard` without a model, and any one of them gives any other. */
 const text = `def Hard (_ : Nat) : Prop := ∀ f : Nat → Nat → Bool, ∃ g : Nat → Bool, ∀ n, f n ≠ g
+def Easy (n : Nat) : Prop := n = n
 
 theorem hard : Hard 0 := by
   sorry
@@ -21,9 +22,7 @@ const reply = (tactics: string[]) => ["```lean", ...tactics, "```"].join("\n");
 
 /** All its holes are new. One in eight is `Hard`, and a tactic proves the others. */
 function sketch(first: number): string {
-  const claims = Array.from({ length: holes }, (_, at) =>
-    at % 8 === 0 ? `Hard ${first + at}` : `${first + at} > 0`,
-  );
+  const claims = Array.from({ length: holes }, (_, at) => `${at % 8 === 0 ? "Hard" : "Easy"} ${first + at}`);
   const binders = claims.map((claim, at) => `(h${at} : ${claim})`).join(" ");
   return reply([`refine (fun ${binders} => h0)${" ?_".repeat(holes)}`, ...claims.map(() => "· sorry")]);
 }

@@ -137,6 +137,24 @@ describe("a stored tree", () => {
     );
   });
 
+  test("whose problem is proved has only the lemmas of that proof checked again", async () => {
+    const { report, records } = await stored(
+      `INSERT INTO goals SELECT search, max(id) + 1, json_object(
+         'id', max(id) + 1, 'statement', '(unneeded : Nat) : True', 'origin', 'model', 'tried', json_array(),
+         'hurried', json_array(), 'plans', json_array(), 'proof', json_object('text', 'trivial', 'step', 0, 'order', 0)
+       ) FROM goals`,
+    );
+    expect(report.solved).toBe(true);
+    expect(JSON.stringify(callsTo(records, "lean"))).not.toContain("unneeded");
+  });
+
+  test("with a proof that is too long to check goes on without it", async () => {
+    const { report } = await stored(
+      "UPDATE goals SET body = json_replace(body, '$.proof.text', hex(zeroblob(1 << 19))) WHERE id = 0",
+    );
+    expect(report.solved).toBe(true);
+  });
+
   test("whose proofs have been replaced is not believed", async () => {
     const { report } = await stored(
       `UPDATE goals SET body = json_replace(body, '$.proof.text', 'by sorry'); UPDATE searches SET proof = 'sorry';

@@ -3,7 +3,7 @@ import { findCover } from "../../../sdk/targets/index.ts";
 import { contains } from "../../../sdk/targets/path.ts";
 import type { Grants, Handle } from "../../../sdk/types.ts";
 import { type Found, foundSchema, search } from "../../../services/search/interface.ts";
-import { type Access, missingOf, Refusal } from "../access.ts";
+import { type Access, below, missingOf, Refusal } from "../access.ts";
 import { readOps } from "../interface.ts";
 import { type Tool, type Tools, tool } from "./tool.ts";
 
@@ -25,7 +25,7 @@ function gitFolders(access: Access, lent: Handle): Grants {
         ...from.scope.map((entry) => (entry.endsWith(".git") ? entry : `${entry}/.git`)),
         ...above
           .filter((path) => contains(root, path))
-          .map((path) => path.slice(root.length).replace(/^\//, "")),
+          .map((path) => below(root, path)),
       ].filter((entry) => findCover("path", from.scope, entry));
       return scope.length > 0 ? [[`git-${from.handle}`, { from, ops: readOps, scope }]] : [];
     }),

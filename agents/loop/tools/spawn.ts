@@ -6,7 +6,7 @@ import { covers, findCover } from "../../../sdk/targets/index.ts";
 import { contains } from "../../../sdk/targets/path.ts";
 import type { Handle, Narrowing, ProcessContext } from "../../../sdk/types.ts";
 import type { Message } from "../../../services/model/interface.ts";
-import { type Access, Refusal } from "../access.ts";
+import { type Access, below, Refusal } from "../access.ts";
 import { type Context, sizeOf, withoutImages } from "../context.ts";
 import { type AgentSettings, type Brief, briefFor, endingSchema, grantsFor, programs } from "../interface.ts";
 import forkPrompt from "../prompts/fork.md";
@@ -46,7 +46,7 @@ function scopeWithin(access: Access, { service, scope }: Handle, paths: string[]
   const root = access.roots[service] ?? "/";
   const targets = paths.map(access.absolute).flatMap((path) => {
     if (contains(path, root)) return ["."];
-    return contains(root, path) ? [path.slice(root.length).replace(/^\//, "")] : [];
+    return contains(root, path) ? [below(root, path)] : [];
   });
   return [
     ...targets.filter((target) => findCover("path", scope, target)),

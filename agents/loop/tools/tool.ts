@@ -87,7 +87,10 @@ function parseArguments({ input, parameters }: Tool, args: unknown) {
 export async function callTool(name: string, tool: Tool, args: unknown, context: ToolCallContext) {
   const parsed = typeof args === "string" ? undefined : parseArguments(tool, args);
   if (parsed?.success) return tool.run(parsed.data, context);
-  const faults = parsed?.error.issues.slice(0, 5).map(({ path, message }) => [...path, message].join(": "));
+  const faults = parsed?.error.issues
+    .slice(0, 5)
+    .map(({ path, message }) => [...path, message].join(": "))
+    .map((fault) => fault.replace(/: Invalid input: expected \w+, received undefined$/, " is missing"));
   const known = Object.keys(specOf(name, tool).parameters.properties ?? {}).join(", ") || "no arguments";
   const why = faults?.join("; ") ?? "the arguments go in one object";
   throw new NucleusError("invalid", `${why}. ${name} takes ${known}`);
