@@ -3,8 +3,9 @@ import { describeDraft, type GrantRecord } from "../kernel/audit/records.ts";
 import { lookup } from "../kernel/core/handles.ts";
 import { grantsSchema } from "../kernel/core/requests.ts";
 import type { Call, Capability, Fact } from "../kernel/core/state.ts";
-import { hasOp, listed, requirePermitted } from "../kernel/core/terms.ts";
+import { hasOp, requirePermitted } from "../kernel/core/terms.ts";
 import { SetupError } from "../runtime/errors.ts";
+import { inFull } from "../runtime/text.ts";
 import { findCover } from "../sdk/targets/index.ts";
 import type { RecordOf } from "./formats.ts";
 import type { OnProgress } from "./merge.ts";
@@ -50,10 +51,10 @@ function narrowing(above: Hop | undefined, grant: GrantRecord): string[] {
   const [lost, left] = [added("ops", above, grant), added("scope", above, grant)];
   const [except, ask] = [added("except", grant, above), added("ask", grant, above)];
   const changes = [
-    lost.length > 0 && `drops ${listed(lost)}`,
-    left.length > 0 && `scope from ${listed(above.scope)} to ${listed(grant.scope)}`,
-    except.length > 0 && `leaves out ${listed(except)}`,
-    ask.length > 0 && `asks before ${listed(ask)}`,
+    lost.length > 0 && `drops ${inFull(lost)}`,
+    left.length > 0 && `scope from ${inFull(above.scope)} to ${inFull(grant.scope)}`,
+    except.length > 0 && `leaves out ${inFull(except)}`,
+    ask.length > 0 && `asks before ${inFull(ask)}`,
     ...Object.entries(grant.budget).map(([counter, ceiling]) => `at most ${ceiling} ${counter}`),
     grant.expiresAt !== above.expiresAt && `expires at ${grant.expiresAt}`,
     grant.delegate < above.delegate && `delegate from ${above.delegate} to ${grant.delegate}`,
@@ -95,7 +96,7 @@ function ruleOf(fact: Extract<Fact, { type: "call" }>, links: Link[], now: numbe
   }
   const terms = call.capability?.terms;
   const cover = terms && findCover(terms.service.targets, terms.scope, call.target);
-  const rule = `its grant "${call.capability?.name}" allows ${op} on ${listed([cover ?? ""])}, and no except, ask or budget stood in the way`;
+  const rule = `its grant "${call.capability?.name}" allows ${op} on ${inFull([cover ?? ""])}, and no except, ask or budget stood in the way`;
   return { by: "kernel", rule, hop: links.length - 1 };
 }
 

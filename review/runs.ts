@@ -8,7 +8,7 @@ import { maxSealBytes } from "../runtime/seals.ts";
 import { Malformed, parseSeal } from "./formats.ts";
 import { Lines } from "./lines.ts";
 
-export const transcriptName = "transcript.jsonl";
+const transcriptName = "transcript.jsonl";
 
 const entriesOf = (folder: string): Dirent[] =>
   readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));

@@ -75,7 +75,7 @@ async function fill(
   );
 }
 
-export interface IndexOptions {
+interface IndexOptions {
   optionsFor(folder: string): ReadOptions;
   stateFolder: string;
   rebuild?: boolean;

@@ -1,8 +1,8 @@
-import { listed } from "../../kernel/core/terms.ts";
 import { type Explanation, explainCall, type Hop } from "../../review/explain.ts";
 import { commandLineOf } from "../../review/log/rows.ts";
 import { findRun } from "../../review/runs.ts";
 import { createMasker } from "../../runtime/secrets/mask.ts";
+import { inFull } from "../../runtime/text.ts";
 import { inert, print, printJson } from "../text.ts";
 import { clearProgress, progress, warnIfUnsealed } from "./output.ts";
 
@@ -16,9 +16,9 @@ function originOf({ how, from, holder, name, id }: Hop): string {
 
 function termsOf({ service, ops, scope, except, ask, budget, expiresAt, delegate }: Hop): string {
   const terms = [
-    `${listed(ops)} on ${service}: ${listed(scope)}`,
-    except.length > 0 && `except ${listed(except)}`,
-    ask.length > 0 && `asks before ${listed(ask)}`,
+    `${inFull(ops)} on ${service}: ${inFull(scope)}`,
+    except.length > 0 && `except ${inFull(except)}`,
+    ask.length > 0 && `asks before ${inFull(ask)}`,
     ...Object.entries(budget).map(([counter, ceiling]) => `at most ${ceiling} ${counter}`),
     expiresAt && `until ${expiresAt}`,
     `delegate ${delegate}`,
@@ -68,7 +68,7 @@ function describe(explanation: Explanation): string[] {
     ...(call.mounts ?? []).map(({ path, access }) => `  mounting ${path}: ${access}`),
     ...(call.mounts ? call.lent : [])
       .filter(({ ops }) => ops.includes("request") || ops.includes("connect"))
-      .map(({ name, scope }) => `  reaching ${listed(scope)}, through "${name}"`),
+      .map(({ name, scope }) => `  reaching ${inFull(scope)}, through "${name}"`),
     "",
     ...(chain.length > 0 ? ["Its authority", ...describeChain(chain)] : [`It held no handle ${call.handle}`]),
     ...passed.flatMap(({ name, chain }) => [

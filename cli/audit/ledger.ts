@@ -8,11 +8,10 @@ import { readPublicKey } from "../../review/verify/keys.ts";
 import { SetupError } from "../../runtime/errors.ts";
 import { wholeServer } from "../../runtime/hosting/ledger/lines.ts";
 import { headPattern, type LedgerCheck } from "../../runtime/hosting/ledger/shapes.ts";
-import { shown } from "../../runtime/places.ts";
+import { shown, stateFolderOf } from "../../runtime/places.ts";
 import { loadSealKey, sealKeyFile } from "../../runtime/seal-key.ts";
 import { counted, inert, paint, print, printJson } from "../text.ts";
 import { clearProgress, progress } from "./output.ts";
-import { stateFolderOf } from "./verify.ts";
 
 interface LedgerFlags {
   json?: boolean;

@@ -2,11 +2,11 @@ import { resolve } from "node:path";
 import { findRuns } from "../../review/runs.ts";
 import { listTables, openIndex, query } from "../../review/sql.ts";
 import { SetupError } from "../../runtime/errors.ts";
+import { stateFolderOf } from "../../runtime/places.ts";
 import { createMasker } from "../../runtime/secrets/mask.ts";
 import { say } from "../text.ts";
 import { damageList, write } from "./output.ts";
 import { createJsonList, createTable, csvOf, jsonLinesOf } from "./tables.ts";
-import { stateFolderOf } from "./verify.ts";
 
 interface SqlFlags {
   json?: boolean;

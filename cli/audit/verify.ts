@@ -1,12 +1,11 @@
 import { createPublicKey } from "node:crypto";
-import { resolve } from "node:path";
 import { findRuns } from "../../review/runs.ts";
 import { requireLog } from "../../review/verify/access-log.ts";
 import { describeJob, describeVerification } from "../../review/verify/describe.ts";
 import { type Verification, type VerifyOptions, verifyRun } from "../../review/verify/index.ts";
 import { findJobs, type JobVerification, verifyJob } from "../../review/verify/job.ts";
 import { fingerprintOf, ownFingerprint, readPin } from "../../review/verify/keys.ts";
-import { contains, defaultStateFolder } from "../../runtime/places.ts";
+import { contains, stateFolderOf } from "../../runtime/places.ts";
 import { loadSealKey } from "../../runtime/seal-key.ts";
 import { createMasker } from "../../runtime/secrets/mask.ts";
 import { counted, inert, paint, print, printJson, say } from "../text.ts";
@@ -18,9 +17,6 @@ export interface VerifyFlags {
   accessLog?: string[];
   stateDir?: string;
 }
-
-export const stateFolderOf = ({ stateDir }: { stateDir?: string }) =>
-  resolve(stateDir ?? defaultStateFolder());
 
 export function verifyOptionsOf(flags: VerifyFlags): VerifyOptions {
   for (const file of flags.accessLog ?? []) requireLog(file);

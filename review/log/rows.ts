@@ -64,7 +64,14 @@ export function commandLineOf({ service, op, args }: RecordOf<"call">): string |
     .join(" ");
 }
 
-export function detailOf(record: AuditRecord): string {
+/** The call of a command that ran is `ok`, however that ended. A preview of its result begins with the status. */
+function statusOf({ value }: { value?: unknown }, call?: RecordOf<"call">): number {
+  if (call?.service !== "kernel" || call.op !== "exec") return 0;
+  const { status, preview } = Object(value);
+  return Number(status ?? /^\{"status":(\d+)/.exec(preview)?.[1] ?? 0);
+}
+
+export function detailOf({ record, call }: Pick<Row, "record" | "call">): string {
   if ("code" in record)
     return [record.type === "call" && commandLineOf(record), record.reason].filter(Boolean).join(": ");
   switch (record.type) {
@@ -75,6 +82,7 @@ export function detailOf(record: AuditRecord): string {
       return commandLineOf(record) ?? others.join(", ");
     }
     case "result":
+      if (statusOf(record, call) !== 0) return `it ran, and ended with status ${statusOf(record, call)}`;
       return record.reached ? `ok, and reached ${record.reached.join(", ")}` : "ok";
     case "approval":
       return `${record.approved ? "approved" : "rejected"} by ${record.by}`;
@@ -112,7 +120,7 @@ export function cellsOf({ run, record, call, could, for: lender }: Row) {
     code: "code" in record ? record.code : null,
     could: could ?? null,
     for: lender ?? null,
-    detail: detailOf(record),
+    detail: detailOf({ record, call }),
   };
 }
 

@@ -6,7 +6,7 @@ import { shown } from "../../runtime/places.ts";
 import { Malformed, parseRecord } from "../formats.ts";
 import { Lines } from "../lines.ts";
 import { createMerge, type Located, type OnProgress, type Source } from "../merge.ts";
-import { listFiles, readSeal } from "../runs.ts";
+import { listFiles, type RunFiles, readSeal } from "../runs.ts";
 
 export interface ReadOptions {
   /** For each part that could not be read, and was left out. */
@@ -64,14 +64,16 @@ export function openTimeline(folder: string, { onDamage, onProgress }: ReadOptio
     return { next };
   }
 
-  function refresh(): void {
+  function refresh() {
     merge.retry();
-    for (const { path, bytes } of listFiles(folder).transcripts) {
+    const { transcripts } = listFiles(folder);
+    for (const { path, bytes } of transcripts) {
       if (opened.has(path)) continue;
       opened.add(path);
       total += bytes;
       merge.add(sourceOf(path));
     }
+    return transcripts;
   }
 
   function* batchesWhile(mayTake: (seq: number) => boolean): Generator<Located[]> {
@@ -90,8 +92,20 @@ export function openTimeline(folder: string, { onDamage, onProgress }: ReadOptio
     }
   }
 
+  /** Or a run that has lost records would answer that nothing happened. */
+  function noteLosses(files: RunFiles["transcripts"]): void {
+    const sizes = new Map(files.map(({ path, bytes }) => [path, bytes]));
+    for (const { path, bytes } of seal?.transcripts ?? []) {
+      const size = sizes.get(path);
+      if (size === undefined || size < bytes)
+        onDamage(
+          `${shown(join(folder, path))} is ${size === undefined ? "missing" : "shorter than was sealed"}`,
+        );
+    }
+  }
+
   function* batches(): Generator<Located[]> {
-    refresh();
+    noteLosses(refresh());
     yield* batchesWhile(() => true);
   }
 

@@ -8,7 +8,7 @@ import type { Call, CallRequest, Capability, Fact, Process } from "../../kernel/
 import { type Failure, failure, NucleusError } from "../../sdk/errors.ts";
 import type { Step } from "../verify/replay.ts";
 
-export interface ShadowObserver {
+interface ShadowObserver {
   /** A call that the run let through. `twin` is the same call here, unless it was refused. */
   onAllowed(call: Call, here: { twin?: Call; refusal?: Failure; asks: boolean }): void;
   /** A call that the run refused, and that would go through here with nobody asked. */

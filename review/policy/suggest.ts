@@ -14,7 +14,7 @@ import { replayRun } from "../verify/index.ts";
 import { createNeeds, type Need } from "./needs.ts";
 import { whatIf } from "./whatif.ts";
 
-export interface Suggestion {
+interface Suggestion {
   sealed: boolean;
   /** What its relative paths were relative to. */
   folder: string;

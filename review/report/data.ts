@@ -42,6 +42,9 @@ export const textFields = [
 ] as const;
 export type ReportEvent = { at: number; ms: number } & Record<(typeof textFields)[number], string>;
 
+/** The replay stops at a fault, so it counts the use of grants only in records that verify. */
+export const isReplayed = ({ status }: ReportData): boolean => status === "intact" || status === "unsealed";
+
 export interface ReportData {
   run: string;
   began: number;
@@ -52,6 +55,8 @@ export interface ReportData {
   roots: string[];
   /** Those that the composition grants, as against those that a process made. */
   services: string[];
+  /** The ops that change files, each after its service and a space. */
+  changing: string[];
   processes: ProcessNode[];
   grants: GrantNode[];
   budgets: Budget[];

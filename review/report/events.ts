@@ -30,12 +30,12 @@ export function createEvents() {
       spent.set(counter, (spent.get(counter) ?? 0) + amount);
   }
 
-  function ended(record: RecordOf<"result">, at: number): boolean {
+  function ended(record: RecordOf<"result">, call: Row["call"], at: number): boolean {
     addSpent(record.spent);
     const [place, event] = open.get(record.id) ?? [];
     if (place === undefined || !event) return false;
     open.delete(record.id);
-    const detail = record.ok && !record.reached ? "" : detailOf(record);
+    const detail = detailOf({ record, call }).replace(/^ok$/, "");
     put(place, {
       ...event,
       ms: at - event.at,
@@ -62,10 +62,10 @@ export function createEvents() {
       Object.assign(process, { to: at, ending: record.ok ? "ok" : record.code });
 
     if (record.type === "spend" && !open.has(record.id)) addSpent(record.amounts);
-    if (record.type === "result" && ended(record, at)) return;
+    if (record.type === "result" && ended(record, row.call, at)) return;
     const asked = record.type === "approval" && open.get(record.id);
     if (asked) {
-      asked[1].detail = [asked[1].detail, detailOf(record)].filter(Boolean).join("; ");
+      asked[1].detail = [asked[1].detail, detailOf(row)].filter(Boolean).join("; ");
       return put(...asked);
     }
 

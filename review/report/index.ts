@@ -63,7 +63,7 @@ function requireFree(file: string, folder: string): void {
 export async function reportDataOf(
   folder: string,
   mask: Mask,
-  options: VerifyOptions & ReadOptions,
+  options: VerifyOptions & ReadOptions & { pinName?: string },
   onOpened?: (run?: string) => void,
 ): Promise<ReportData> {
   const { onProgress } = options;
@@ -91,9 +91,12 @@ export async function reportDataOf(
 
   const { status } = verification;
   const roots = rootsOf(seal);
-  const findings = describeVerification({ ...(await mask(verification)), folder: "" });
+  const findings = describeVerification({ ...(await mask(verification)), folder: "" }, options.pinName);
   const services = ["kernel", ...Object.keys(seal?.policy.services ?? {})];
-  const about = await mask({ run: seal?.run ?? "", roots, services, ...authority.result() });
+  const changing = Object.entries(seal?.policy.services ?? {}).flatMap(([service, { mount, ops }]) =>
+    Object.entries(ops).flatMap(([op, { readOnly }]) => (mount && !readOnly ? `${service} ${op}` : [])),
+  );
+  const about = await mask({ run: seal?.run ?? "", roots, services, changing, ...authority.result() });
   return { status, findings, ...about, ...events.result() };
 }
 

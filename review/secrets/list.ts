@@ -5,7 +5,7 @@ import { shown } from "../../runtime/places.ts";
 import type { Finding, Mask } from "../../runtime/secrets/mask.ts";
 import { openTimeline, type ReadOptions } from "../log/timeline.ts";
 
-export interface SecretFinding {
+interface SecretFinding {
   file: string;
   line?: number;
   id?: string;

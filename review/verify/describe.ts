@@ -8,8 +8,11 @@ const maxListed = 20;
 const firstOf = (lines: string[]) =>
   lines.length > maxListed ? [...lines.slice(0, maxListed), `and ${lines.length - maxListed} more`] : lines;
 
-function describeSigner({ fingerprint, pinned, own }: NonNullable<Verification["signer"]>): string {
-  if (pinned) return `signed by ${fingerprint}, the key that you pinned`;
+function describeSigner(
+  { fingerprint, pinned, own }: NonNullable<Verification["signer"]>,
+  pin = "the key that you pinned",
+): string {
+  if (pinned) return `signed by ${fingerprint}, ${pin}`;
   if (own) return `signed by ${fingerprint}, your own key; not pinned`;
   return `signed by ${fingerprint}; not pinned, and anyone can make a key. Get the signer's, and pass it with --key`;
 }
@@ -35,7 +38,8 @@ function describeLog({ file, services, matched, unrecorded }: Verification["acce
   return `${file}: ${services.join(" and ")} saw exactly the ${counted(matched, "call")} that the kernel handed over${later}`;
 }
 
-export function describeVerification(result: Verification): string[] {
+/** `pinName` is for a key that the reader did not pin. */
+export function describeVerification(result: Verification, pinName?: string): string[] {
   const { folder, run, state, signer, faults } = result;
   const sound = faults.length === 0;
   const details = [
@@ -49,7 +53,7 @@ export function describeVerification(result: Verification): string[] {
       `run ${run}, ${state}: ${counted(result.records, "record")} in ${counted(result.transcripts, "transcript")}`,
     sound &&
       `the kernel's core gives the same decision for ${counted(result.calls, "call")}, and every other record`,
-    signer && describeSigner(signer),
+    signer && describeSigner(signer, pinName),
     ...(sound ? [...result.accessLogs.map(describeLog), ...describeUnsealed(result)] : []),
     ...firstOf(result.uncovered.map((path) => `the seal says nothing of ${join(folder, path)}`)),
   ];

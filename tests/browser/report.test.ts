@@ -153,3 +153,12 @@ test("a run of 100,000 calls in 100 workers makes a small page, on which any cal
   await page.fill("[name=text]", "77/9/99.txt");
   await shows("#events tbody td:nth-child(2)", ["main/child-78"]);
 });
+
+test("a report lists what was changed, and counts no use of grants in records that do not verify", async () => {
+  const folder = storedRun();
+  await (await openReport(folder)).shows(idsIn("effects"), calls(11));
+  editLines(join(folder, "out/agent/worker/transcript.jsonl"), (lines) => lines.splice(1, 1));
+  const { texts, shows } = await openReport(folder);
+  await shows("h1 .badge", ["tampered"]);
+  expect((await texts(".grant")).join()).not.toMatch(/never used|\d call/);
+});

@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { clipped, counted, inert } from "../../../runtime/text.ts";
-import { commandsSuffix, type GrantNode, type ReportData } from "../data.ts";
+import { commandsSuffix, type GrantNode, isReplayed, type ReportData } from "../data.ts";
 import { type Card, layOut, size } from "./layout.ts";
 import { listOf } from "./tables.tsx";
 
@@ -15,9 +15,11 @@ function termsOf({ ops, service, scope, except, ask }: GrantNode): string {
   return [`${what} on ${inert(service)}: ${listOf(scope)}`, ...more].filter(Boolean).join("; ");
 }
 
-function GrantRow({ grant, y }: { grant: GrantNode; y: number }) {
+function GrantRow({ grant, y, replayed }: { grant: GrantNode; y: number; replayed: boolean }) {
   const { id, name, calls, copies, loan, ended, ops } = grant;
-  const state = [ended, calls > 0 ? counted(calls, "call") : "never used"].filter(Boolean).join(", ");
+  const state = [ended, replayed && (calls > 0 ? counted(calls, "call") : "never used")]
+    .filter(Boolean)
+    .join(", ");
   return (
     <g class="grant" transform={`translate(0 ${y})`}>
       <title>{`${inert(id)}: ${termsOf(grant)} (${listOf(ops)})`}</title>
@@ -36,7 +38,13 @@ function GrantRow({ grant, y }: { grant: GrantNode; y: number }) {
   );
 }
 
-function Holder({ card: { path, kind, x, y, height, rows, hidden } }: { card: Card }) {
+function Holder({
+  card: { path, kind, x, y, height, rows, hidden },
+  replayed,
+}: {
+  card: Card;
+  replayed: boolean;
+}) {
   const more = [
     hidden.grants > 0 && counted(hidden.grants, "more grant"),
     hidden.children > 0 && `${hidden.children.toLocaleString("en")} more below it`,
@@ -53,7 +61,7 @@ function Holder({ card: { path, kind, x, y, height, rows, hidden } }: { card: Ca
         {path.startsWith("_services/") && kind !== "mounts" ? "service" : kind}
       </text>
       {rows.map((row) => (
-        <GrantRow key={row.place} grant={row.grant} y={row.y - y} />
+        <GrantRow key={row.place} grant={row.grant} y={row.y - y} replayed={replayed} />
       ))}
       <text x={10} y={height - 8} class="faint">
         {more.length > 0 ? `not drawn: ${more.join(", ")}` : rows.length === 0 && "no handles"}
@@ -111,13 +119,14 @@ export function Graph({ data, process }: { data: ReportData; process: string }) 
             );
           })}
           {cards.map((card) => (
-            <Holder key={card.path} card={card} />
+            <Holder key={card.path} card={card} replayed={isReplayed(data)} />
           ))}
         </svg>
       </div>
       <p class="quiet">
         A solid arrow is a delegation, and a dashed one a loan. A grant's calls include those made through
         what was derived from it. Choose a process to draw its own branch.
+        {!isReplayed(data) && " What came after the first fault may be missing."}
         {hiddenRoots > 0 && ` ${counted(hiddenRoots, "more tree")} not drawn.`}
       </p>
     </>

@@ -55,6 +55,14 @@ export function Report({ data }: { data: ReportData }) {
     () => ["deny", "ask"].map((wanted) => shown.filter(({ decision }) => decision === wanted)),
     [shown],
   );
+  const effects = useMemo(() => {
+    const wanted = new Set([...data.changing, "kernel exec"]);
+    // One that failed or was cut off may still have had an effect.
+    return shown.filter(
+      ({ service, op, decision, outcome }) =>
+        wanted.has(`${service} ${op}`) && ["allow", "ask"].includes(decision) && outcome !== "rejected",
+    );
+  }, [shown]);
   const none = shown.length < events.length ? "None that passes the filters." : "None.";
   const { process } = filters;
   return (
@@ -72,6 +80,10 @@ export function Report({ data }: { data: ReportData }) {
       <section id="delegation">
         <h2>Delegation</h2>
         <Graph {...{ data, process }} />
+      </section>
+      <section id="effects">
+        <h2>Commands and changes to files</h2>
+        <EventTable items={effects} size={10} empty={none} />
       </section>
       <section id="timeline">
         <h2>Timeline</h2>

@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { counted, inert, inFull } from "../../../runtime/text.ts";
-import type { GrantNode, ReportData } from "../data.ts";
+import { type GrantNode, isReplayed, type ReportData } from "../data.ts";
 import { isWithin, type ShownEvent, seconds } from "./model.ts";
 import { Table } from "./paging.tsx";
 
@@ -50,12 +50,15 @@ export const EventTable = (props: { items: ShownEvent[]; size: number; empty: st
   />
 );
 
+const untold = <p class="quiet">This cannot be told from records that do not verify.</p>;
+
 export function Budgets({ data, process }: { data: ReportData; process: string }) {
   const share = ({ spent, ceiling }: ReportData["budgets"][number]) => (ceiling > 0 ? spent / ceiling : 1);
   const items = useMemo(
     () => data.budgets.filter(({ holder }) => isWithin(holder, process)).sort((a, b) => share(b) - share(a)),
     [data, process],
   );
+  if (!isReplayed(data)) return untold;
   const totals = data.spent.map(([counter, amount]) => `${inert(counter)} ${amount.toLocaleString("en")}`);
   return (
     <>
@@ -89,8 +92,7 @@ export function Unused({ data, process }: { data: ReportData; process: string })
         .sort((a, b) => Math.sign(a.calls) - Math.sign(b.calls)),
     [data, process],
   );
-  if (data.status === "tampered" || data.status === "unreadable")
-    return <p class="quiet">This cannot be told from records that do not verify.</p>;
+  if (!isReplayed(data)) return untold;
   return (
     <Table
       {...{ heading: ["Holder", "Grant", "On", "Used for", "Ops never used"], items, size: 10 }}
