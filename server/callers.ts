@@ -24,7 +24,7 @@ export function requireCaller(context: Context<Env>): Caller {
     "unauthorized",
     secretOf(context) === undefined
       ? 'send a token, as "Authorization: Bearer TOKEN".'
-      : "this token is not known, or has been revoked. Ask an operator for another.",
+      : "this token is not known, or has been revoked or has expired. Ask an operator for another.",
   );
 }
 

@@ -2,8 +2,8 @@
 import type { Context } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import type { Base } from "../runtime/hosting/base.ts";
+import { jsonWithout } from "../runtime/hosting/keys.ts";
 import { Refusal, type RefusalCode } from "../runtime/hosting/refusal.ts";
-import { jsonWithout } from "./own-keys.ts";
 import type { Env } from "./route.ts";
 
 const statusOf: Record<RefusalCode, ContentfulStatusCode> = {

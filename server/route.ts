@@ -5,13 +5,13 @@ import type { Context } from "hono";
 import * as z from "zod";
 import { type Action, requireAction, rolesFor } from "../runtime/hosting/access.ts";
 import type { Hosting } from "../runtime/hosting/index.ts";
+import { jsonWithout, refuseKeysIn } from "../runtime/hosting/keys.ts";
 import type { RefusalCode } from "../runtime/hosting/refusal.ts";
 import type { Retention } from "../runtime/hosting/retention/index.ts";
 import type { Caller } from "../runtime/hosting/shapes.ts";
 import { checked, readJson, requireLength } from "./body.ts";
 import { identify, requireCaller } from "./callers.ts";
 import type { Chore } from "./chores/index.ts";
-import { jsonWithout, refuseKeysIn } from "./own-keys.ts";
 import { holdStream } from "./streams.ts";
 
 export type Env = {

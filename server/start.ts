@@ -1,11 +1,11 @@
 import { destination, pino, stdTimeFunctions } from "pino";
 import { requireBubblewrap } from "../runtime/host.ts";
 import { type HostingOptions, openHosting } from "../runtime/hosting/index.ts";
+import { withoutKeys } from "../runtime/hosting/keys.ts";
 import { startRetention } from "../runtime/hosting/retention/index.ts";
 import { createApp } from "./app.ts";
 import { createChores } from "./chores/index.ts";
 import { listen } from "./listener.ts";
-import { withoutKeys } from "./own-keys.ts";
 import { createStreams } from "./streams.ts";
 
 export interface ServeOptions extends HostingOptions {

@@ -3,12 +3,13 @@ import type { ServerResponse } from "node:http";
 import type { Context, MiddlewareHandler } from "hono";
 import type { Base } from "../runtime/hosting/base.ts";
 import { Refusal } from "../runtime/hosting/refusal.ts";
+import { isInForce } from "../runtime/hosting/tokens.ts";
 import { requireCaller } from "./callers.ts";
 import type { Env } from "./route.ts";
 
 /**
  * Counts this response against the limits on streams until it closes, and refuses it if it is over them. The signal
- * aborts when the client has gone or has read nothing for too long, its token is revoked, or the server stops.
+ * aborts when the client has gone or has read nothing for too long, its token has ended, or the server stops.
  */
 export const holdStream = (context: Context<Env>): AbortSignal => context.get("holdStream")();
 
@@ -25,14 +26,11 @@ export type Streams = ReturnType<typeof createStreams>;
 /** A stream that cannot go on loses its connection, so that no client takes a part for the whole. */
 export function createStreams({ config: { limits }, tokens, log }: Base) {
   const open = new Set<Held>();
-  const isRevoked = (id: string) => {
-    const token = tokens.find(id);
-    return !token || token.revoked !== undefined;
-  };
+  const hasEnded = (id: string) => !isInForce(tokens.find(id));
   // `nucleus token revoke` is another process, and a quiet stream would never look.
   const sweep = setInterval(() => {
     for (const [token, streams] of Map.groupBy(open, ({ token }) => token))
-      if (isRevoked(token)) for (const { outgoing } of streams) outgoing.destroy();
+      if (hasEnded(token)) for (const { outgoing } of streams) outgoing.destroy();
   }, sweepMs).unref();
 
   function hold(context: Context<Env>): Held {
@@ -58,7 +56,7 @@ export function createStreams({ config: { limits }, tokens, log }: Base) {
     return held;
   }
 
-  /** No piece is sent after the token's revocation, and `body` is cancelled however the response ends. */
+  /** No piece is sent after the token's end, and `body` is cancelled however the response ends. */
   function guarded(body: ReadableStream<Uint8Array>, { token, outgoing, signal }: Held) {
     const reader = body.getReader();
     const cancel = () => reader.cancel().catch(() => {});
@@ -69,7 +67,7 @@ export function createStreams({ config: { limits }, tokens, log }: Base) {
         const { done, value } = await reader.read();
         if (signal.aborted) return;
         if (done) controller.close();
-        else if (isRevoked(token)) outgoing.destroy();
+        else if (hasEnded(token)) outgoing.destroy();
         else controller.enqueue(value);
       } catch (error) {
         if (!outgoing.destroyed) log.error({ err: error }, "a stream failed");

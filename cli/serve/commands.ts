@@ -31,6 +31,8 @@ const roles: Record<Role, string> = {
   monitor: "reads /metrics",
 };
 
+const days = between(1, 3650);
+
 function addTokenCommands(token: Command): void {
   const eachRole = Object.entries(roles).map(([role, does]) => `${role} ${does}`);
   token
@@ -44,9 +46,20 @@ function addTokenCommands(token: Command): void {
       "the most model tokens that its runs may ever spend (default: no limit)",
       atLeast(0),
     )
+    .option("--days <days>", "it expires after so many (default: never)", days)
     .option(...json)
     .option(...stateDir)
     .action(hosted(({ createTokenCommand }) => createTokenCommand));
+  token
+    .command("change")
+    .description("let a token into a project, or give it another budget or expiry")
+    .argument("<id>", "its id, or the token itself")
+    .option("--project <name>", "a further project that it reaches, or '*' for all (repeatable)", collect)
+    .option("--budget <tokens>", "its new budget, which includes what it has spent", atLeast(0))
+    .option("--days <days>", "it expires after so many from now", days)
+    .option(...json)
+    .option(...stateDir)
+    .action(hosted(({ changeTokenCommand }) => changeTokenCommand));
   token
     .command("list")
     .description("list the tokens, and what each has spent")
@@ -93,5 +106,7 @@ export function addServeCommands(program: Command): void {
     .option(...json)
     .option(...stateDir)
     .action(hosted(({ restoreCommand }) => restoreCommand));
-  addTokenCommands(program.command("token").description("make, list and revoke the tokens of a server"));
+  addTokenCommands(
+    program.command("token").description("make, list, change and revoke the tokens of a server"),
+  );
 }

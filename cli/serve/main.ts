@@ -2,4 +2,4 @@
 export { SetupError } from "../../runtime/errors.ts";
 export { backupCommand, restoreCommand } from "./backup.ts";
 export { serveCommand } from "./serve.ts";
-export { createTokenCommand, listTokensCommand, revokeTokenCommand } from "./tokens.ts";
+export { changeTokenCommand, createTokenCommand, listTokensCommand, revokeTokenCommand } from "./tokens.ts";

@@ -22,6 +22,7 @@ function greeting(url: string, root: string, token?: string): string[] {
   return [
     ...[...lines, "", "This is the operator's token. It is shown only this once:", "", `  ${token}`, ""],
     "Make a token for each person with: nucleus token create --person NAME --role member",
+    "Let one into a project with:       nucleus token change ID --project NAME",
   ];
 }
 

@@ -3,8 +3,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type * as z from "zod";
 import { SetupError } from "../../runtime/errors.ts";
+import { serverStoreName } from "../../runtime/hosting/places.ts";
 import { type Caller, personName, projectName, type Role } from "../../runtime/hosting/shapes.ts";
-import { openServerStore, serverStoreName } from "../../runtime/hosting/store.ts";
+import { openServerStore } from "../../runtime/hosting/store.ts";
 import { openTokens, type Tokens } from "../../runtime/hosting/tokens.ts";
 import { shown, stateFolderOf } from "../../runtime/places.ts";
 import { createTable } from "../audit/tables.ts";
@@ -15,12 +16,14 @@ interface Flags {
   json?: boolean;
 }
 
-interface NewToken extends Flags {
-  person: string;
-  role: Role;
+interface TermFlags extends Flags {
   project?: string[];
   budget?: number;
+  days?: number;
 }
+
+const expiryOf = ({ days }: TermFlags) =>
+  days === undefined ? undefined : new Date(Date.now() + days * 86_400_000).toISOString();
 
 function withTokens<Value>(flags: Flags, create: boolean, use: (tokens: Tokens) => Value): Value {
   const root = stateFolderOf(flags);
@@ -28,7 +31,7 @@ function withTokens<Value>(flags: Flags, create: boolean, use: (tokens: Tokens) 
     say(`no server has used ${shown(root)} yet. If yours keeps its state elsewhere, use --state-dir.`);
   const database = openServerStore(root, create);
   try {
-    return use(openTokens(database));
+    return database.transaction(() => use(openTokens(database))).immediate();
   } finally {
     database.close();
   }
@@ -40,7 +43,7 @@ function valueOfFlag(flag: string, schema: z.ZodType<string>, text: string): str
   throw new SetupError(`--${flag} "${text}" is not valid: ${error.issues[0]?.message}.`);
 }
 
-function projectsOf({ role, project = [] }: NewToken): string[] {
+function projectsOf(role: Role, project: string[] = []): string[] {
   const names = [...new Set(project.flatMap((list) => list.split(",").map((name) => name.trim())))];
   const some = names.filter((name) => name !== "*").map((name) => valueOfFlag("project", projectName, name));
   if (role === "operator" && some.length > 0)
@@ -54,13 +57,14 @@ function projectsOf({ role, project = [] }: NewToken): string[] {
   return role === "operator" || names.includes("*") ? ["*"] : some;
 }
 
-export async function createTokenCommand(flags: NewToken): Promise<number> {
+export async function createTokenCommand(flags: TermFlags & { person: string; role: Role }): Promise<number> {
   const { role, budget } = flags;
   const terms = {
     person: valueOfFlag("person", personName, flags.person),
     role,
-    projects: projectsOf(flags),
+    projects: projectsOf(role, flags.project),
     budget,
+    expires: expiryOf(flags),
   };
   const { id, secret } = withTokens(flags, true, (tokens) => tokens.create(terms));
   if (flags.json) printJson({ ok: true, id, ...terms, token: secret });
@@ -71,30 +75,50 @@ export async function createTokenCommand(flags: NewToken): Promise<number> {
   return 0;
 }
 
-const rowOf = ({ id, person, role, projects, spent, budget, created, revoked }: Caller) => [
+const heading = ["id", "person", "role", "projects", "spent", "budget", "created", "revoked", "expires"];
+const rowOf = ({ id, person, role, projects, spent, budget, created, expires, revoked }: Caller) => [
   ...[id, person, role, projects.join(",") || "-", spent, budget ?? "no limit"],
-  ...[created.slice(0, 10), revoked?.slice(0, 10)],
+  ...[created.slice(0, 10), revoked?.slice(0, 10), expires?.slice(0, 10)],
 ];
 
 export async function listTokensCommand(flags: Flags): Promise<number> {
   const tokens = withTokens(flags, false, ({ list }) => list());
-  const heading = ["id", "person", "role", "projects", "spent", "budget", "created", "revoked"];
   if (flags.json) printJson({ ok: true, tokens });
   else if (tokens.length === 0) print("There are no tokens.");
   else process.stdout.write(createTable(heading)(tokens.map(rowOf)));
   return 0;
 }
 
-/** A token that was found lying about can be revoked by its own text. */
-export async function revokeTokenCommand(idOrSecret: string, flags: Flags): Promise<number> {
+/** One that was found lying about can be named by its own text. */
+function named(tokens: Tokens, idOrSecret: string): Caller {
+  const token = tokens.find(idOrSecret) ?? tokens.authenticate(idOrSecret);
+  if (token) return token;
+  throw new SetupError('there is no such token. "nucleus token list" gives their ids.');
+}
+
+export async function changeTokenCommand(idOrSecret: string, flags: TermFlags): Promise<number> {
+  const { project, budget, days } = flags;
+  if ((project ?? budget ?? days) === undefined)
+    throw new SetupError("say what to change, with --project, --budget or --days.");
   const token = withTokens(flags, false, (tokens) => {
-    const { id } = tokens.find(idOrSecret) ?? tokens.authenticate(idOrSecret) ?? {};
-    if (id === undefined)
-      throw new SetupError('there is no such token. "nucleus token list" gives their ids.');
-    tokens.revoke(id);
-    return tokens.find(id);
+    const { id, role, projects, revoked } = named(tokens, idOrSecret);
+    if (revoked) throw new SetupError(`the token ${id} is revoked, and stays so. Make another.`);
+    const reached = project && projectsOf(role, [...projects, ...project]);
+    tokens.change(id, { projects: reached, budget, expires: expiryOf(flags) });
+    return named(tokens, id);
   });
   if (flags.json) printJson({ ok: true, ...token });
-  else print(`The token ${token?.id} of ${token?.person} is revoked.`);
+  else process.stdout.write(createTable(heading)([rowOf(token)]));
+  return 0;
+}
+
+export async function revokeTokenCommand(idOrSecret: string, flags: Flags): Promise<number> {
+  const token = withTokens(flags, false, (tokens) => {
+    const { id } = named(tokens, idOrSecret);
+    tokens.revoke(id);
+    return named(tokens, id);
+  });
+  if (flags.json) printJson({ ok: true, ...token });
+  else print(`The token ${token.id} of ${token.person} is revoked.`);
   return 0;
 }

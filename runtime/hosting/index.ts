@@ -45,7 +45,7 @@ export async function openHosting(options: HostingOptions, log: Logger) {
   const base: Base = { root, config, ...operators, database, sealKey, tokens: openTokens(database), log };
   followMove(root, database);
   const ledger = openLedger(database, sealKey);
-  const projects = undo.use(openProjects(base, ledger));
+  const projects = undo.use(openProjects(base));
   const work = undo.use(new AsyncDisposableStack());
   const runs = work.use(await openRuns(base, projects, ledger));
   const cleanUp = undo.move();

@@ -1,6 +1,7 @@
 /** The layout of a server's state folder. Each project has a state folder of its own, so no database holds two. */
 import { join } from "node:path";
 
+export const serverStoreName = "server.db";
 export const configFileOf = (root: string): string => join(root, "server.json");
 export const projectsFolderOf = (root: string): string => join(root, "projects");
 

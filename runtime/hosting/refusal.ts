@@ -1,16 +1,10 @@
-/** Why a request to the server is not carried out. The message says what to do, and names no path of the host. */
-export type RefusalCode =
-  | "invalid"
-  | "unauthorized"
-  | "budget"
-  | "forbidden"
-  | "not_found"
-  | "conflict"
-  | "too_large"
-  | "limit"
-  | "unavailable"
-  | "quota";
+export const refusalCodes = [
+  ...["invalid", "unauthorized", "budget", "forbidden", "not_found"],
+  ...["conflict", "too_large", "limit", "unavailable", "quota"],
+] as const;
+export type RefusalCode = (typeof refusalCodes)[number];
 
+/** Why a request to the server is not carried out. The message says what to do, and names no path of the host. */
 export class Refusal extends Error {
   readonly code: RefusalCode;
   constructor(code: RefusalCode, message: string) {

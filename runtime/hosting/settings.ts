@@ -4,7 +4,6 @@ import { createView, examineSystem } from "../../kernel/sandbox/view.ts";
 import { isWritten } from "../config/misnamed.ts";
 import { SetupError } from "../errors.ts";
 import { cacheFolder, contains, inPackage, namesOf, realPath, shown } from "../places.ts";
-import { keysOf } from "../secrets/own-keys.ts";
 import { keyFilesOf, keyVariablesOf, readSettings, userSettingsFile } from "../settings/file.ts";
 import {
   keyVariable,
@@ -13,6 +12,7 @@ import {
   withChosenModel,
 } from "../settings/models.ts";
 import type { Settings } from "../settings/schema.ts";
+import { keysIn } from "./keys.ts";
 import { placesOf, projectsFolderOf } from "./places.ts";
 import { anyProject, faultOf, type Guarded, shownBy, writableOutside } from "./projects/paths.ts";
 
@@ -66,5 +66,5 @@ export function operatorSettings(flags: SettingsFlags, root: string) {
   const privateFiles = [...keyFiles, file, ...(flags.config ? [resolve(flags.config)] : [])];
   requireSound(settings, { root, privateFiles }, keyFiles);
   requireOneServerForUsualKey(settings);
-  return { settings, privateFiles, keys: () => keysOf({ settings, keyFiles: keyFilesOf(settings) }) };
+  return { settings, privateFiles, keys: () => keysIn(settings) };
 }

@@ -33,6 +33,7 @@ export const callerSchema = z
     budget: z.int().optional().describe("In a model's tokens, over the token's whole life."),
     spent: z.int(),
     created: time,
+    expires: time.optional(),
     revoked: time.optional(),
   })
   .meta({ id: "Caller" });

@@ -1,6 +1,7 @@
 /** `server.db`: tokens, projects, runs, their events and the ledger. */
 import { openInState } from "../database.ts";
 import { ledgerTables } from "./ledger/tables.ts";
+import { serverStoreName } from "./places.ts";
 import { projectTables } from "./projects/tables.ts";
 import { runTables } from "./runs/tables.ts";
 
@@ -10,9 +11,10 @@ const tokenTables = `CREATE TABLE tokens (
 ) STRICT;`;
 
 /** Never change one that has been released. */
-const migrations = [tokenTables + projectTables + runTables + ledgerTables];
-
-export const serverStoreName = "server.db";
+const migrations = [
+  tokenTables + projectTables + runTables + ledgerTables,
+  "ALTER TABLE tokens ADD expires TEXT",
+];
 
 export const openServerStore = (root: string, create = true) =>
   openInState(root, serverStoreName, migrations, create);

@@ -15,14 +15,13 @@ import { listFiles } from "../../review/runs.ts";
 import { fileWithKey } from "../../review/secrets/own-keys.ts";
 import { describeVerification } from "../../review/verify/describe.ts";
 import { verifyRun } from "../../review/verify/index.ts";
+import { keysIn } from "../../runtime/hosting/keys.ts";
 import { placesOf, recordsFolderOf } from "../../runtime/hosting/places.ts";
 import { Refusal } from "../../runtime/hosting/refusal.ts";
 import { eraseRemains } from "../../runtime/hosting/retention/erase.ts";
 import { literalsOf } from "../../runtime/hosting/runner/literals.ts";
 import { createScreen } from "../../runtime/hosting/runner/screen.ts";
 import { hashOfSeal } from "../../runtime/seals.ts";
-import { keysOf } from "../../runtime/secrets/own-keys.ts";
-import { keyFilesOf } from "../../runtime/settings/file.ts";
 import type { Settings } from "../../runtime/settings/schema.ts";
 import type { LogPage, Verdict } from "../routes/audit-shapes.ts";
 import { openSpool } from "../spool.ts";
@@ -42,6 +41,7 @@ export interface Subject {
 }
 
 const maxDamageShown = 20;
+const pinName = "this server's key";
 
 function folderOf({ root, project, records }: Subject): string {
   const folder = recordsFolderOf(root, project, records);
@@ -73,7 +73,10 @@ export const auditChores = {
   async verifyRecords(subject: Subject): Promise<void> {
     const { folder, mask, options } = opened(subject);
     const { folder: _, ...result } = await mask(verifyRun(folder, options));
-    const verdict: Verdict = { ...result, findings: describeVerification({ ...result, folder: "" }) };
+    const verdict: Verdict = {
+      ...result,
+      findings: describeVerification({ ...result, folder: "" }, pinName),
+    };
     await respond(subject, JSON.stringify(verdict));
   },
 
@@ -81,7 +84,10 @@ export const auditChores = {
     const { folder, mask, options } = opened(subject);
     try {
       // The findings already say what cannot be read.
-      await respond(subject, JSON.stringify(await reportDataOf(folder, mask, { ...options, onDamage() {} })));
+      await respond(
+        subject,
+        JSON.stringify(await reportDataOf(folder, mask, { ...options, pinName, onDamage() {} })),
+      );
     } catch (error) {
       throw error instanceof ReviewError ? new Refusal("too_large", error.message) : error;
     }
@@ -122,8 +128,7 @@ export const auditChores = {
       ...listFiles(folder).transcripts.map(({ path }) => path),
     ];
     if (paths.length === 0) throw new Refusal("not_found", `the records ${subject.records} are empty.`);
-    const { settings } = subject;
-    const holder = fileWithKey(folder, paths, keysOf({ settings, keyFiles: keyFilesOf(settings) }));
+    const holder = fileWithKey(folder, paths, keysIn(subject.settings));
     if (holder)
       throw new Refusal(
         "conflict",

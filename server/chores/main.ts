@@ -1,9 +1,10 @@
 /** The process of one chore. */
+
+import { jobs } from "../../runtime/hosting/projects/jobs.ts";
 import { Refusal } from "../../runtime/hosting/refusal.ts";
 import { auditChores } from "./audit.ts";
-import { projectChores } from "./projects.ts";
 
-const chores = { ...projectChores, ...auditChores };
+const chores = { ...jobs, ...auditChores };
 export type Chores = typeof chores;
 
 process.on("disconnect", () => process.exit());

@@ -133,15 +133,5 @@ export function addAuditRoutes(api: Api): void {
       });
     },
   );
-  route(
-    api,
-    "DELETE /projects/{project}",
-    {
-      tag: "projects",
-      summary: "Delete a project and its runs, which the ledger then lists",
-      needs: "operate",
-    },
-    ({ caller, params }) => api.retention.deleteProject(caller, params.project),
-  );
   addLedgerRoutes(api);
 }

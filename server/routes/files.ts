@@ -86,9 +86,10 @@ export function addFileRoutes(api: Api, intake: Intake): void {
     "GET /projects/{project}/archive",
     { ...common, summary: "Download all its files as a tar.gz", gives: "application/gzip" },
     (request) =>
-      visiting(request, async (visit) =>
-        attachment(request.context, `${visit.name}.tar.gz`, "application/gzip", pack(visit)),
-      ),
+      visiting(request, async (visit) => {
+        const content = await pack(visit, projects.get(request.caller, visit.name));
+        return attachment(request.context, `${visit.name}.tar.gz`, "application/gzip", content);
+      }),
   );
   route(
     api,

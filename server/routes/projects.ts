@@ -67,6 +67,12 @@ export function addProjectRoutes(api: Api): void {
     { tag, summary: "What a run in it may name", needs: "work", gives: choicesSchema },
     ({ caller, params }) => projects.choicesFor(projects.get(caller, params.project)),
   );
+  route(
+    api,
+    "DELETE /projects/{project}",
+    { tag, summary: "Delete a project and its runs, which the ledger then lists", needs: "operate" },
+    ({ caller, params }) => api.retention.deleteProject(caller, params.project),
+  );
   addFileRoutes(api, intake);
   addMemoryRoutes(api);
 }

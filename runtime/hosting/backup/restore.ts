@@ -22,7 +22,7 @@ import { SetupError } from "../../errors.ts";
 import { lock } from "../../lock.ts";
 import { shown } from "../../places.ts";
 import { loadSealKey, sealKeyFile } from "../../seal-key.ts";
-import { serverStoreName } from "../ledger/reading.ts";
+import { serverStoreName } from "../places.ts";
 import { openServerStore } from "../store.ts";
 import { bytesOf, type Item, unpack } from "./format.ts";
 import type { BackupOptions } from "./write.ts";

@@ -16,9 +16,10 @@ import { throughDescriptor } from "../../../kernel/sandbox/command/walk.ts";
 import { O_PATH } from "../../../kernel/sandbox/view.ts";
 import { errnoOf } from "../../../sdk/errors.ts";
 import { SetupError } from "../../errors.ts";
+import { mostUncountedBytes } from "../projects/disk.ts";
 import { bytesOf, type Item } from "./format.ts";
 
-export interface Walk {
+interface Walk {
   root: string;
   wants(path: string): boolean;
   /** Gives a consistent copy of a database, which is removed once it has been read. */
@@ -26,7 +27,7 @@ export interface Walk {
   onLeftOut(path: string, why: string): void;
 }
 
-const [maxDepth, pieceBytes, maxUncountedBytes] = [256, 256 << 10, 1 << 30];
+const [maxDepth, pieceBytes] = [256, 256 << 10];
 /** `projects/NAME/files`. Down to there, a link can only be the operator's, such as to another disk. */
 const operatorsDepth = 3;
 /** Agents and members decide what lies in a project's files, and in the copies of them that runs keep. */
@@ -52,7 +53,6 @@ function* contentOf(descriptor: number, size: number, onShrunk: () => void): Gen
   }
 }
 
-/** Holes and further hard links cost a project no quota, and a backup their whole size. So each project gets only so much. */
 function createAllowance() {
   const [spent, linked] = [new Map<string | undefined, number>(), new Set<string>()];
   return (path: string, { size, blocks, nlink, dev, ino }: Stats): boolean => {
@@ -61,8 +61,8 @@ function createAllowance() {
     if (nlink > 1) linked.add(inode);
     if (!isUncounted) return true;
     const total = (spent.get(project) ?? 0) + size;
-    if (total <= maxUncountedBytes) spent.set(project, total);
-    return total <= maxUncountedBytes;
+    if (total <= mostUncountedBytes) spent.set(project, total);
+    return total <= mostUncountedBytes;
   };
 }
 

@@ -5,10 +5,8 @@ import Database from "better-sqlite3";
 import { errnoOf, messageOf } from "../../../sdk/errors.ts";
 import { SetupError } from "../../errors.ts";
 import { shown } from "../../places.ts";
-import { projectsFolderOf, recordsFolderOf } from "../places.ts";
+import { projectsFolderOf, recordsFolderOf, serverStoreName } from "../places.ts";
 import { wholeServer } from "./lines.ts";
-
-export const serverStoreName = "server.db";
 
 /** It is never changed, and so never migrated. */
 export function readServerStore(root: string): Database.Database {

@@ -6,6 +6,9 @@ import { text } from "node:stream/consumers";
 
 export const blockBytes = 4096;
 
+/** Holes and further hard links cost a project no quota, and its archive or backup their whole length. Each takes this much. */
+export const mostUncountedBytes = 1 << 30;
+
 /** What a file of this size counts as. An empty one costs an inode. */
 export const onDisk = (bytes: number): number => Math.max(1, Math.ceil(bytes / blockBytes)) * blockBytes;
 
@@ -36,6 +39,11 @@ export async function discard(path: string): Promise<void> {
   if (await remove()) return;
   await openUp([path], "rwX");
   if (!(await remove())) throw new Error(`${path} could not be removed`);
+}
+
+/** What its files would come to if each were read, with holes and every hard link. */
+export async function lengthOf(folder: string, signal: AbortSignal): Promise<number> {
+  return Number.parseInt((await tool("du", ["-s", "-b", "-l", "--", folder], signal)).printed, 10);
 }
 
 /** For each folder, its blocks, or one block for each file if that is more. Nothing if one could not be read whole. */

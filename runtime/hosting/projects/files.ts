@@ -4,11 +4,11 @@ import { chmodSync, lstatSync, renameSync } from "node:fs";
 import { open, opendir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
+import { maskingKeys, refusingKeys } from "../keys.ts";
 import { Refusal } from "../refusal.ts";
 import { blockBytes, inUnits, onDisk } from "./disk.ts";
 import { scratchIn } from "./folders.ts";
 import type { Visit } from "./index.ts";
-import { maskingKeys, refusingKeys } from "./keys.ts";
 import { allow, below, kindOf, missing, notA, type Pinned, pin, pinFolder, segmentsOf } from "./pinned.ts";
 import type { Listing } from "./shapes.ts";
 

@@ -42,8 +42,6 @@ export function setAside(root: string, { folder }: ProjectPlaces, why: "deleted"
   return aside;
 }
 
-export type Scratch = ReturnType<typeof scratchIn>;
-
 /** A folder on the project's own file system that no agent sees. */
 export function scratchIn(places: ProjectPlaces) {
   const folder = join(incomingOf(places), randomUUID());

@@ -5,7 +5,6 @@ import { SetupError } from "../../errors.ts";
 import type { Terms, Wanted } from "../../settings/ceiling.ts";
 import { reaches, reachesAll } from "../access.ts";
 import type { Base } from "../base.ts";
-import type { Ledger } from "../ledger/index.ts";
 import { type ProjectPlaces, placesOf } from "../places.ts";
 import { Refusal } from "../refusal.ts";
 import type { Caller } from "../shapes.ts";
@@ -43,7 +42,7 @@ const staleMs = 10_000;
 
 export type Projects = ReturnType<typeof openProjects>;
 
-export function openProjects(base: Base, _ledger: Ledger) {
+export function openProjects(base: Base) {
   const { root, database, config, settings, tokens, log } = base;
   const rows = openRows(database);
   const ending = new AbortController();
@@ -136,6 +135,11 @@ export function openProjects(base: Base, _ledger: Ledger) {
   if (unsound) throw new SetupError(`"newProjects" in the server's configuration: ${unsound}`);
   if (Object.keys(settings.grants ?? {}).some((key) => key !== "except"))
     log.warn('of "grants" in the settings only "except" counts here. Each project\'s ceiling gives the rest');
+  const asks = { ...settings.ask, ...config.newProjects.ceiling?.ask };
+  if (Object.keys(asks).length > 0 && !config.newProjects.approvers)
+    log.warn(
+      'whoever creates a project approves their own calls in it. To prevent that, set "approvers" in "newProjects"',
+    );
   const everyPlace = rows.all().map(({ name }) => placesOf(root, name));
   for (const places of everyPlace) layOut(places);
   void tidy(sweep(root, everyPlace));
@@ -160,13 +164,17 @@ export function openProjects(base: Base, _ledger: Ledger) {
       const [caller, places] = [asNow(asking), placesOf(root, name)];
       const source = git && checkedSource(git, config.gitHosts ?? []);
       if (rows.find(name) || isPromised(name, caller))
-        throw new Refusal("conflict", `the name "${name}" is taken. Choose another.`);
+        throw new Refusal(
+          "conflict",
+          `the name "${name}" is taken. Choose another, or ask an operator to add it to your token.`,
+        );
       requireRoomFor(caller);
       const usual = { ceiling: {}, approvers: [caller.person], quotaBytes: usualQuotaBytes };
       database
         .transaction(() => {
           rows.insert(name, { ...usual, ...config.newProjects }, caller.person, source);
-          if (!reaches(caller, name)) tokens.setProjects(caller.id, [...caller.projects, name]);
+          if (!reaches(caller, name))
+            tokens.change(caller.id, { projects: [...asNow(caller).projects, name] });
           setAside(root, places, "unlisted");
           layOut(places);
         })
@@ -253,10 +261,7 @@ export function openProjects(base: Base, _ledger: Ledger) {
               rows.remove(name);
               for (const { id, projects } of tokens.list())
                 if (projects.includes(name))
-                  tokens.setProjects(
-                    id,
-                    projects.filter((one) => one !== name),
-                  );
+                  tokens.change(id, { projects: projects.filter((one) => one !== name) });
               return setAside(root, placesOf(root, name), "deleted");
             })
             .immediate();

@@ -30,7 +30,7 @@ export const jobs = {
   forgetNote: refusing(forgetNote),
 };
 
-export type Jobs = typeof jobs;
+type Jobs = typeof jobs;
 
 /** Aborting kills the job. */
 export type RunJob = <Name extends keyof Jobs>(

@@ -1,5 +1,5 @@
 /** Who is at work in each project, so that it can be stopped and waited for. */
-export interface Occupant {
+interface Occupant {
   project: string;
   kind: "run" | "request";
   stop(why: string): void;

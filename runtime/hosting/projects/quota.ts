@@ -20,7 +20,7 @@ interface Account {
 const usage = ({ name, usedBytes, quotaBytes }: Project) =>
   `the project ${name} uses ${inUnits(usedBytes)} of its quota of ${inUnits(quotaBytes)}. Delete files, or ask an operator for more.`;
 
-export type Quota = ReturnType<typeof openQuota>;
+type Quota = ReturnType<typeof openQuota>;
 export type Claim = ReturnType<Quota["claim"]>;
 
 export function openQuota(root: string, rows: Rows, signal: AbortSignal) {

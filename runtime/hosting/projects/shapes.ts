@@ -5,7 +5,7 @@ import { askSchema, settingsSchema } from "../../settings/schema.ts";
 import { personName, projectName, time } from "../shapes.ts";
 
 /** The most that any run in a project holds. */
-export const ceilingSchema = z
+const ceilingSchema = z
   .strictObject({
     readOnly: z.boolean().optional().describe("Agents may change no file."),
     grants: settingsSchema.shape.grants.describe(

@@ -5,8 +5,8 @@ import { dirname, join } from "node:path";
 import { cacheFolder, configFolder, inPackage, realPath } from "../../places.ts";
 import { maskedKey } from "../../secrets/keys.ts";
 import { mapText } from "../../secrets/mask.ts";
-import { keysOf } from "../../secrets/own-keys.ts";
 import { keyFilesOf } from "../../settings/file.ts";
+import { asInJson, keysIn } from "../keys.ts";
 import type { Assignment } from "../runs/protocol.ts";
 import { serverFolderOf } from "./isolation.ts";
 
@@ -50,8 +50,8 @@ export function literalsOf(assignment: Around) {
       }
     }
   }
-  for (const key of keysOf({ settings, keyFiles: keyFilesOf(settings) }))
-    for (const text of [key, JSON.stringify(key).slice(1, -1)])
+  for (const key of keysIn(settings))
+    for (const text of [key, asInJson(key)])
       standIns.set(text, { standIn: maskedKey, pattern: escaped(text) });
 
   const longestFirst = [...standIns].sort(([a], [b]) => b.length - a.length);

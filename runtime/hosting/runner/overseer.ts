@@ -10,7 +10,7 @@ import type { Tree } from "../runs/shapes.ts";
 import { keptRevocations, type Revocation } from "./kept.ts";
 import { processesOf } from "./tree.ts";
 
-export interface Reporting {
+interface Reporting {
   /** Settles once the ledger has these records. */
   list(records: string): Promise<void>;
   onSealed(records: string): void;

@@ -106,6 +106,8 @@ export function startAttempt(context: Context, row: AttemptRow, assignment: Assi
     if (turn.message !== given?.id || given.answered) return;
     events.commit(() => {
       messages.mark(run, turn.message, "answered", turn.answer);
+      if (turn.error) store.setPart(run, `error ${turn.message}`, turn.error);
+      if (turn.stop === "exhausted" && row.spent === 0) store.setPart(run, "starved", row.number);
       store.change(run, { crashes: 0 });
       events.add(run, [turn]);
     });

@@ -9,16 +9,21 @@ export interface Need {
   /** The request named it. */
   exact: boolean;
   first: boolean;
+  /** The last attempt could not pay for even one request. */
+  starved: boolean;
 }
 
-/** Half of what is left, at most, so that one run does not shut out the next. */
-export function allowanceFor({ budget, spent }: Caller, { most, exact, first }: Need): number | Refusal {
+/** Half of what is left, so that one run does not shut out the next. Where half has proved too little, all of it. */
+export function allowanceFor(
+  { budget, spent }: Caller,
+  { most, exact, first, starved }: Need,
+): number | Refusal {
   const left = Math.max(0, (budget ?? Number.POSITIVE_INFINITY) - spent);
   if (exact && most <= left) return most;
-  if (left > 0 && !(exact && first)) return Math.min(most, Math.ceil(left / 2));
+  if (left > 0 && !(exact && first)) return Math.min(most, starved ? left : Math.ceil(left / 2));
   return new Refusal(
     "budget",
     `your budget has ${counted(left, "token")} that no run has spent or reserved. ` +
-      `${left > 0 ? "Lower maxTokens, end" : "End"} a live run, or ask an operator for another token.`,
+      `${left > 0 ? "Lower maxTokens, end" : "End"} a live run, or ask an operator to raise it.`,
   );
 }

@@ -5,7 +5,7 @@ import type { Message } from "./shapes.ts";
 import { pageOf, type Sql } from "./sql.ts";
 import type { Store } from "./store.ts";
 
-type Row = Omit<Message, "by" | "answer"> & { person: string; answer: string | null };
+type Row = Omit<Message, "by" | "answer" | "error"> & { person: string; answer: string | null };
 
 const unanswered = "run = ? AND state IN ('queued', 'working')";
 const pageCharacters = 4 << 20;
@@ -36,7 +36,8 @@ export function openMessages(sql: Sql, store: Store, events: Events) {
       );
       const sizeOf = ({ text, answer }: Row) => 200 + text.length + (answer?.length ?? 0);
       const { page, more } = pageOf(rows, sizeOf, pageCharacters);
-      return { messages: page.map(messageOf), more };
+      const messages = page.map((row) => ({ ...messageOf(row), error: store.part(run, `error ${row.id}`) }));
+      return { messages, more };
     },
     /** For the work, so its text is as it was typed. */
     next(run: string): Row | undefined {

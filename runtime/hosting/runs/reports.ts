@@ -1,5 +1,6 @@
 /** The check of what a runner sends. It handles what models wrote, so the server takes nothing from it on trust. */
 import * as z from "zod";
+import { refusalCodes } from "../refusal.ts";
 import type { FromRunner } from "./protocol.ts";
 import { kinds } from "./shapes.ts";
 
@@ -10,8 +11,9 @@ const event = z
   .looseObject({ type: z.string().regex(/^[a-z_]{1,40}$/) })
   .refine(({ type }) => !serverEvents.includes(type), "only the server sends this event")
   .refine(
-    ({ type, message, answer }) =>
-      type !== "turn" || (Number.isInteger(message) && typeof answer === "string"),
+    ({ type, message, answer, error = "" }) =>
+      type !== "turn" ||
+      (Number.isInteger(message) && typeof answer === "string" && typeof error === "string"),
     "a turn needs its message and its answer",
   );
 
@@ -20,20 +22,7 @@ const records = z.string().regex(/^\w[\w.-]{0,127}$/);
 const ofKind = z.looseObject({ kind: z.enum(kinds) });
 const text = z.string();
 const call = z.looseObject({ digest: text, process: text, service: text, op: text });
-const refusal = z.object({
-  code: z.enum([
-    "invalid",
-    "budget",
-    "forbidden",
-    "not_found",
-    "conflict",
-    "too_large",
-    "limit",
-    "unavailable",
-    "quota",
-  ]),
-  message: text,
-});
+const refusal = z.object({ code: z.enum(refusalCodes).exclude(["unauthorized"]), message: text });
 
 const report = <Type extends FromRunner["type"], Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });

@@ -29,9 +29,10 @@ export function transcriptOf(messages: Messages, run: string): ResultFile {
   function* pieces() {
     for (let [after, more] = [0, true]; more; ) {
       const page = messages.list(run, after);
-      for (const { id, by, at, text, state, answer } of page.messages) {
+      for (const { id, by, at, text, state, answer, error } of page.messages) {
         const why = state === "answered" ? "the turn failed or was stopped" : `the message is ${state}`;
-        yield `## ${by}, ${at}\n\n${text}\n\n## Agent\n\n${answer || `(No answer: ${why}.)`}\n\n`;
+        const note = answer ? error && `(Cut short: ${error})` : `(No answer: ${error ?? `${why}.`})`;
+        yield `## ${by}, ${at}\n\n${text}\n\n## Agent\n\n${[answer, note].filter(Boolean).join("\n\n")}\n\n`;
         after = id;
       }
       more = page.more;

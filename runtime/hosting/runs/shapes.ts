@@ -98,7 +98,7 @@ export type RunResult =
   | ({ kind: "quorum"; patch: string } & Public<QuorumResult>)
   | ({ kind: "ask" } & Public<Answer>);
 
-export const attemptSchema = z.object({
+const attemptSchema = z.object({
   by: z.string(),
   status: z.enum(statuses),
   began: time,
@@ -145,6 +145,7 @@ export const messageSchema = z.object({
   at: time,
   state: z.enum(["queued", "working", "answered", "dropped"]),
   answer: z.string().optional(),
+  error: z.string().optional().describe("Its turn failed or was stopped, for this reason."),
 });
 export type Message = z.infer<typeof messageSchema>;
 

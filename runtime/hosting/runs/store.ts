@@ -44,6 +44,10 @@ interface Parts {
   shownRequest: RunRequest;
   /** A message as it was typed, only if it holds a secret. */
   [typed: `message ${number}`]: string;
+  /** Why that message's turn failed or was stopped. */
+  [error: `error ${number}`]: string;
+  /** The number of an attempt whose allowance was too small for its first request. */
+  starved: number;
   /** What its events, messages and approvals take, which counts in its project's quota. */
   bytes: number;
   view: RunView;

@@ -8,6 +8,7 @@ import type { Base } from "../base.ts";
 import { placesOf } from "../places.ts";
 import type { Projects } from "../projects/index.ts";
 import { Refusal } from "../refusal.ts";
+import { isInForce } from "../tokens.ts";
 import { type Attempt, startAttempt, theServer } from "./attempt.ts";
 import type { Books, Ending, Tables } from "./books.ts";
 import { allowanceFor } from "./budget.ts";
@@ -45,7 +46,7 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
   function plan(run: string, request: RunRequest, token: string, only?: Assignment["only"]) {
     if (closed) throw new Refusal("unavailable", "the server is stopping. Try again shortly.");
     const caller = tokens.find(token);
-    if (!caller || caller.revoked) throw new Refusal("unauthorized", "the token has been revoked.");
+    if (!isInForce(caller)) throw new Refusal("unauthorized", "the token has been revoked, or has expired.");
     const { maxTokens, ...terms } = projects.termsFor(projects.get(caller, request.project), request);
     const earlier = store.attempts(run);
     const most = maxTokens - spentBy(earlier);
@@ -65,8 +66,9 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
       );
     if (own.length >= runsPerToken) return { lack: full("you have", runsPerToken), rivals: own };
     const exact = request.maxTokens !== undefined;
+    const starved = store.part(run, "starved") === earlier.length;
     // One that only takes a call asks no model, so a spent budget is not in its way.
-    const allowance = only ? 0 : allowanceFor(caller, { most, exact, first: earlier.length === 0 });
+    const allowance = only ? 0 : allowanceFor(caller, { most, exact, first: earlier.length === 0, starved });
     if (allowance instanceof Refusal) return { lack: allowance, rivals: own };
     if (all.length >= runs) return { lack: full("the server has", runs), rivals: all };
     return { caller, terms, allowance };
@@ -142,8 +144,9 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
   const tokenCheck = setInterval(() => {
     for (const { row, project, stop } of lives.values()) {
       const caller = tokens.find(row.token);
-      if (!caller || caller.revoked || !reaches(caller, project))
-        stop({ status: "cancelled", by: theServer, error: `the token of ${row.person} was revoked.` });
+      const why = caller?.expires && !caller.revoked ? "has expired" : "was revoked";
+      if (!isInForce(caller) || !reaches(caller, project))
+        stop({ status: "cancelled", by: theServer, error: `the token of ${row.person} ${why}.` });
     }
   }, tokenCheckMs).unref();
 

@@ -18,13 +18,13 @@ export interface PolicyField {
 
 const grant = (key: keyof NonNullable<Ceiling["grants"]>): Place => ["ceiling", "grants", key];
 const asks = (key: keyof NonNullable<Ceiling["ask"]>, label: string): PolicyField => ({
-  ...{ label, place: ["ceiling", "ask", key], form: "words", unset: "never waits" },
+  ...{ label, place: ["ceiling", "ask", key], form: "words", unset: "none" },
 });
 
 export const policySections: { title: string; about: string; hint: string; fields: PolicyField[] }[] = [
   {
     title: "People and disk",
-    about: "Operators may always decide approvals too.",
+    about: "An approver may approve the calls of their own runs too, and so may any operator.",
     hint: "One name on each line.",
     fields: [
       { label: "Approvers", place: ["approvers"], form: "lines", unset: "only operators" },
@@ -62,7 +62,8 @@ export const policySections: { title: string; about: string; hint: string; field
   },
   {
     title: "What waits for approval",
-    about: "These calls wait in the inbox until an approver decides.",
+    about:
+      "These calls wait in the inbox until an approver decides. So does a command that could change files, if changes to files do.",
     hint: "Write all, changes, or the names of ops.",
     fields: [
       ...[asks("files", "Files"), asks("shell", "Commands"), asks("search", "Search"), asks("web", "Web")],

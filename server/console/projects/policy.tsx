@@ -53,11 +53,13 @@ function PolicyForm({ project, onSaved, onClose }: { project: Project; onSaved()
   }
   return (
     <form class="policy stack loose" onSubmit={submit}>
-      {policySections.map(({ title, hint, fields }) => (
+      {policySections.map(({ title, about, hint, fields }) => (
         <section key={title} class="stack">
           <div>
             <h2>{title}</h2>
-            <p class="quiet">{hint}</p>
+            <p class="quiet">
+              {about} {hint}
+            </p>
           </div>
           <div class="policy-fields">
             {fields.map((field) => (

@@ -6,7 +6,7 @@ import { Choice, Confirm } from "../ui/index.ts";
 import { type Picked, sendArchive, sendFiles, sizeOf } from "./uploading.ts";
 
 export const uploadKinds = { files: "Files", folder: "Folder", archive: "Archive" };
-export type UploadKind = keyof typeof uploadKinds;
+type UploadKind = keyof typeof uploadKinds;
 
 const prompts = {
   files: "Choose files, or drop them here",

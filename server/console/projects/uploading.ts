@@ -8,7 +8,7 @@ export interface Picked {
   to: string;
 }
 
-export interface Sending {
+interface Sending {
   signal: AbortSignal;
   /** From 0 to 1. */
   onProgress(part: number): void;

@@ -31,7 +31,12 @@ export const Verdict = (props: { tone: Tone; title: string; children?: Component
 
 /** Why a verdict is as it is, a sentence to a line. */
 export const Reasons = ({ of }: { of: (string | undefined)[] }) => (
-  <>{of.map((text) => text && <p>{sentence(inert(text)).replace(/[\p{L}\p{N}]$/u, "$&.")}</p>)}</>
+  <>
+    {of.map(
+      (text) =>
+        text && <p>{sentence(inert(text.replace(/\s*\n\s*/g, " "))).replace(/[\p{L}\p{N}]$/u, "$&.")}</p>,
+    )}
+  </>
 );
 
 interface FoldProps {

@@ -53,7 +53,7 @@ export function StatusBadge({ run }: { run: Pick<Run, "status" | "kind" | "ok"> 
   return <Badge tone={ok ? "good" : "warn"}>{ok ? outcomes[kind] : `not ${outcomes[kind]}`}</Badge>;
 }
 
-export interface Tab {
+interface Tab {
   id: string;
   label: ComponentChildren;
   href: string;

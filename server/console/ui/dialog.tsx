@@ -12,7 +12,7 @@ interface DialogProps {
 }
 
 /** It is open for as long as it is rendered. */
-export function Dialog({ title, onClose, children }: DialogProps) {
+function Dialog({ title, onClose, children }: DialogProps) {
   const [element, id] = [useRef<HTMLDialogElement>(null), useId()];
   useLayoutEffect(() => {
     const dialog = element.current;

@@ -25,7 +25,8 @@ function FileDiff({ file, whole }: { file: FilePatch; whole?: boolean }) {
               <td data-line={before} />
               <td data-line={after} />
               <td>
-                <Exact text={text} show={inertIndented} />
+                {kind !== "remark" && <span class="sign">{text[0]}</span>}
+                <Exact text={kind === "remark" ? text : text.slice(1)} show={inertIndented} />
               </td>
             </tr>
           ))}

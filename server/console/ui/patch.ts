@@ -1,5 +1,5 @@
 /** Sorts a patch's lines by file and numbers them. It refuses nothing: a line that fits no hunk is a remark. */
-export interface PatchLine {
+interface PatchLine {
   kind: "added" | "removed" | "kept" | "remark";
   text: string;
   before?: number;

@@ -5,11 +5,13 @@ import { Readable } from "node:stream";
 import { createGzip } from "node:zlib";
 import { Header, type HeaderData, Pax } from "tar/core";
 import { snapshotLimits } from "../../../changes/snapshot.ts";
+import { maskingKeys } from "../../keys.ts";
 import { Refusal } from "../../refusal.ts";
+import { inUnits, lengthOf, mostUncountedBytes } from "../disk.ts";
 import { contentOf, cutShort, namesIn } from "../files.ts";
 import type { Visit } from "../index.ts";
-import { maskingKeys } from "../keys.ts";
 import { allow, below, type Pinned, pin, pinFolder } from "../pinned.ts";
+import type { Project } from "../shapes.ts";
 
 const block = 512;
 /** For less than this, a turn in the thread pool costs more than the work. */
@@ -46,7 +48,18 @@ function headerOf({ stats }: Pinned, given: HeaderData): Buffer {
   return needsPax ? Buffer.concat([new Pax(data).encode(), bytes]) : bytes;
 }
 
-async function* entriesIn(folder: Pinned, prefix: string, depth: number): AsyncGenerator<Buffer> {
+const tooLong = () =>
+  new Refusal(
+    "too_large",
+    `with their holes and hard links, the files are over ${inUnits(mostUncountedBytes)} more than the project's quota. Delete some, or download them one by one.`,
+  );
+
+async function* entriesIn(
+  folder: Pinned,
+  prefix: string,
+  depth: number,
+  room: { bytes: number },
+): AsyncGenerator<Buffer> {
   if (depth > snapshotLimits.depth)
     throw new Refusal("too_large", `the project has folders over ${snapshotLimits.depth} deep.`);
   for await (const name of namesIn(allow(folder, "read"))) {
@@ -54,9 +67,12 @@ async function* entriesIn(folder: Pinned, prefix: string, depth: number): AsyncG
     using entry = pin(below(folder, name));
     if (entry?.stats.isDirectory()) {
       yield headerOf(entry, { path: `${path}/`, type: "Directory" });
-      yield* entriesIn(entry, `${path}/`, depth + 1);
+      yield* entriesIn(entry, `${path}/`, depth + 1, room);
     } else if (entry?.stats.isFile()) {
       const { size } = entry.stats;
+      // They may have grown since they were measured.
+      room.bytes -= size;
+      if (room.bytes < 0) throw tooLong();
       yield headerOf(entry, { path, type: "File", size });
       yield* size <= smallBytes ? [smallContentOf(entry)] : contentOf(entry);
       if (size % block > 0) yield Buffer.alloc(block - (size % block));
@@ -68,13 +84,18 @@ async function* entriesIn(folder: Pinned, prefix: string, depth: number): AsyncG
   }
 }
 
-/** Nothing is opened until it is read. */
-export async function* pack({ places: { files }, keys }: Visit): AsyncGenerator<Buffer> {
+/** Refuses at once what is too long. Nothing is opened until it is read. */
+export async function pack({ places: { files }, keys, signal }: Visit, { quotaBytes, usedBytes }: Project) {
+  const room = { bytes: Math.max(quotaBytes, usedBytes) + mostUncountedBytes };
+  if ((await lengthOf(files, signal)) > room.bytes) throw tooLong();
   async function* tar(): AsyncGenerator<Buffer> {
     using top = pinFolder(files, []);
     yield headerOf(top, { path: "./", type: "Directory", mode: 0o755 });
-    yield* entriesIn(top, "", 0);
+    yield* entriesIn(top, "", 0, room);
     yield Buffer.alloc(2 * block);
   }
-  yield* Readable.from(maskingKeys(keys, gathered(tar())), { objectMode: false }).compose(createGzip());
+  async function* packed(): AsyncGenerator<Buffer> {
+    yield* Readable.from(maskingKeys(keys, gathered(tar())), { objectMode: false }).compose(createGzip());
+  }
+  return packed();
 }

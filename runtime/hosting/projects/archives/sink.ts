@@ -12,9 +12,9 @@ import {
 import { join } from "node:path";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import { counted } from "../../../text.ts";
+import { refusingKeys } from "../../keys.ts";
 import { Refusal } from "../../refusal.ts";
 import { blockBytes, inUnits, onDisk } from "../disk.ts";
-import { refusingKeys } from "../keys.ts";
 import { quoted, segmentsOf } from "../pinned.ts";
 
 export interface Member {

@@ -39,7 +39,7 @@ async function readTar(source: AsyncIterable<Buffer>, sink: Sink, most: Bounds):
   drain();
 }
 
-export interface Unpacking {
+interface Unpacking {
   archive: string;
   to: string;
   most: Bounds;

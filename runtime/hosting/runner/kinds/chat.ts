@@ -9,9 +9,12 @@ import { noUsage } from "../../../chat/meter.ts";
 import { Refused } from "../../../errors.ts";
 import type { Calls } from "../../runs/protocol.ts";
 import { keptMark } from "../kept.ts";
+import { reworded } from "../wording.ts";
 import type { Job, Work } from "../work.ts";
 
 type Incoming = Parameters<Calls["message"]>[0];
+
+const onceExhausted = ". The next message draws on what is left of your budget, which an operator can raise";
 
 function storedAs(state: string, id: string) {
   using history = openHistory(state, true);
@@ -86,7 +89,8 @@ export async function start(job: Job<"chat">): Promise<Work> {
     } = await prompt(text, AbortSignal.any([signal, stop]), heard.length > 0);
     // The next attempt goes on with it.
     if (signal.aborted && !stop.aborted && why === "cancelled") return;
-    emit({ type: "turn", message, ok, stop: why, answer, error, usage, ...changes() });
+    const told = error && reworded(error) + (why === "exhausted" ? onceExhausted : "");
+    emit({ type: "turn", message, ok, stop: why, answer, error: told, usage, ...changes() });
   }
 
   async function live() {

@@ -4,6 +4,7 @@ import { openProver, searchId } from "../../../prove/prover.ts";
 import { openStore } from "../../../prove/store.ts";
 import type { Posed } from "../../../prove/types.ts";
 import { readLeanIn } from "../input.ts";
+import { reworded } from "../wording.ts";
 import type { Ending, Job, Work } from "../work.ts";
 
 function spentOn(state: string, posed: Posed): number {
@@ -25,10 +26,11 @@ export async function start(job: Job<"prove">): Promise<Work> {
   async function search(): Promise<Ending> {
     await using _ = prover;
     const found = await prover.prove(posed, job.emit, job.signal);
-    const ending = { ok: found.solved, result: { kind: "prove", ...found } } as const;
+    const reason = found.reason && reworded(found.reason);
+    const ending = { ok: found.solved, result: { kind: "prove", ...found, reason } } as const;
     if (found.stop === "stopped") return { ...ending, how: "stopped" };
     const hasFailed = found.stop === "invalid" || found.stop === "failed";
-    return hasFailed ? { ...ending, how: "failed", error: found.reason } : ending;
+    return hasFailed ? { ...ending, how: "failed", error: reason } : ending;
   }
 
   const last = posed.text.slice(Math.max(0, posed.text.lastIndexOf("theorem "))).trimEnd();

@@ -24,7 +24,7 @@ function createReader(pieces: readonly string[]) {
 }
 
 /** A node for each block. `text` is whole, or is a list of pieces that only grows. */
-export const useBlocks = (text: string | readonly string[]): VNode[] =>
+const useBlocks = (text: string | readonly string[]): VNode[] =>
   useMemo(() => createReader(typeof text === "string" ? [text] : text), [text])();
 
 export function Markdown({ text }: { text: string | readonly string[] }) {

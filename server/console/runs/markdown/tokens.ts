@@ -1,7 +1,7 @@
 /** Markdown's tokens, with formulas among them. */
 import { Marked, type MarkedToken, type TokenizerExtension } from "marked";
 
-export interface Formula {
+interface Formula {
   type: "formula";
   raw: string;
   tex: string;

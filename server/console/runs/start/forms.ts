@@ -1,11 +1,6 @@
 /** The form of each kind of run, and the request that it makes. */
+import type { Choices } from "../../../../runtime/hosting/projects/shapes.ts";
 import type { Kind, RunRequest } from "../../../../runtime/hosting/runs/shapes.ts";
-
-export interface Choices {
-  models: string[];
-  roles: string[];
-  presets: string[];
-}
 
 type Key<K extends Kind> = keyof (RunRequest & { kind: K }) & string;
 

@@ -1,5 +1,6 @@
 /** Starts a run of any kind. */
 import { useState } from "preact/hooks";
+import type { Choices } from "../../../../runtime/hosting/projects/shapes.ts";
 import type { Kind, Run } from "../../../../runtime/hosting/runs/shapes.ts";
 import { api, path } from "../../api.ts";
 import { kindNames } from "../../format.ts";
@@ -7,7 +8,7 @@ import { useAction, useLoad } from "../../hooks.ts";
 import { go, hrefs } from "../../routes.ts";
 import { Button, Choice, Failure, Field } from "../../ui/index.ts";
 import { Markdown } from "../markdown/index.tsx";
-import { type Choices, type Form, fileInputOf, forms, type Input, requestOf } from "./forms.ts";
+import { type Form, fileInputOf, forms, type Input, requestOf } from "./forms.ts";
 
 function InputView({ input, choices }: { input: Input; choices?: Choices }) {
   const { name, label, hint } = input;

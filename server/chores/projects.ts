@@ -1,1 +1,0 @@
-export { jobs as projectChores } from "../../runtime/hosting/projects/jobs.ts";
