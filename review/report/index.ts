@@ -1,19 +1,11 @@
 /** One HTML file about a run. It loads nothing, and runs no script but its own. */
 import { hash } from "node:crypto";
-import {
-  closeSync,
-  lstatSync,
-  openSync,
-  readFileSync,
-  readSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { closeSync, lstatSync, openSync, readFileSync, readSync } from "node:fs";
 import { resolve } from "node:path";
 import { SetupError } from "../../runtime/errors.ts";
 import { contains, inPackage, realPath, shown } from "../../runtime/places.ts";
 import type { Mask } from "../../runtime/secrets/mask.ts";
+import { replaceFile } from "../../sdk/disk.ts";
 import { ReviewError } from "../errors.ts";
 import { openLog } from "../log/index.ts";
 import { rootsOf } from "../log/target.ts";
@@ -107,12 +99,6 @@ export async function writeReport(
     file = resolve(options.out ?? `nucleus-report-${run}.html`);
     requireFree(file, folder);
   });
-  const draft = `${file}.${process.pid}`;
-  try {
-    writeFileSync(draft, htmlOf(data), { mode: 0o600, flag: "wx" });
-    renameSync(draft, file);
-  } finally {
-    rmSync(draft, { force: true });
-  }
+  replaceFile(file, htmlOf(data), { mode: 0o600 });
   return { file, status: data.status };
 }
