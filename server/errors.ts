@@ -3,7 +3,8 @@ import type { Context } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import type { Base } from "../runtime/hosting/base.ts";
 import { jsonWithout } from "../runtime/hosting/keys.ts";
-import { Refusal, type RefusalCode } from "../runtime/hosting/refusal.ts";
+import { diskIsFull, Refusal, type RefusalCode } from "../runtime/hosting/refusal.ts";
+import { errnoOf } from "../sdk/errors.ts";
 import type { Env } from "./route.ts";
 
 const statusOf: Record<RefusalCode, ContentfulStatusCode> = {
@@ -45,11 +46,16 @@ export function describeRefusal(refusal: Refusal) {
   };
 }
 
-export function answerError(error: Error, context: Context<Env>, { log, keys }: Base): Response {
+export function answerError(error: Error, context: Context<Env>, base: Base): Response {
+  const { log, keys } = base;
   if (error instanceof Refusal) {
     const { status, headers, body } = describeRefusal(error);
     context.set("refused", error.code);
     return context.body(jsonWithout(keys(), body), status, headers);
+  }
+  if (/^(ENOSPC|EDQUOT)$/.test(errnoOf(error) ?? "")) {
+    log.error({ err: error }, "the disk is full");
+    return answerError(diskIsFull(), context, base);
   }
   // Work that was given up because its client left is no fault of the server's.
   log[context.env.outgoing.destroyed ? "debug" : "error"]({ err: error }, "a request failed");

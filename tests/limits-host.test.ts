@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
+import { Hono } from "hono";
 import { expect, onTestFinished, test } from "vitest";
 import { suggest } from "../review/policy/suggest.ts";
 import { createEvents } from "../review/report/events.ts";
@@ -10,6 +11,7 @@ import { layOut } from "../review/report/page/layout.ts";
 import { itemsOf } from "../runtime/hosting/backup/walk.ts";
 import { diff } from "../runtime/hosting/projects/checkpoint.ts";
 import { listFolder } from "../runtime/hosting/projects/files.ts";
+import { answerError } from "../server/errors.ts";
 import { listen } from "../server/listener.ts";
 import { storedRun } from "./support/audit.ts";
 import { succeed, temporaryFolder, writeFiles } from "./support/project.ts";
@@ -66,6 +68,14 @@ test("a request's path and headers must stay under 16 KiB", async () => {
   }
   // A server that is still starting answers 503 to all that it can read.
   expect([await statusWith((16 << 10) - 1), await statusWith(16 << 10)]).toEqual(["503", "431"]);
+});
+
+test("a full disk is a 507 on any route, and another fault of the disk a 500", async () => {
+  const base = { log: { error() {} }, keys: () => [] };
+  const app = new Hono().onError((error, context) => answerError(error, context, base));
+  app.get("/full", () => writeFileSync("/dev/full", "x")).get("/other", () => writeFileSync("/", "x"));
+  const statusOf = async (path) => (await app.request(path, {}, { outgoing: {} })).status;
+  expect([await statusOf("/full"), await statusOf("/other")]).toEqual([507, 500]);
 });
 
 test("a report is refused for a seal of over 1,000,000 records", async () => {

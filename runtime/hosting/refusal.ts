@@ -12,3 +12,5 @@ export class Refusal extends Error {
     this.code = code;
   }
 }
+
+export const diskIsFull = () => new Refusal("quota", "the server's disk is full. Tell an operator.");
