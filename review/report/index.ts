@@ -1,19 +1,11 @@
 /** One HTML file about a run. It loads nothing, and runs no script but its own. */
 import { hash } from "node:crypto";
-import {
-  closeSync,
-  lstatSync,
-  openSync,
-  readFileSync,
-  readSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { closeSync, lstatSync, openSync, readFileSync, readSync } from "node:fs";
 import { resolve } from "node:path";
 import { SetupError } from "../../runtime/errors.ts";
 import { contains, inPackage, realPath, shown } from "../../runtime/places.ts";
 import type { Mask } from "../../runtime/secrets/mask.ts";
+import { replaceFile } from "../../sdk/disk.ts";
 import { ReviewError } from "../errors.ts";
 import { openLog } from "../log/index.ts";
 import { rootsOf } from "../log/target.ts";
@@ -63,7 +55,7 @@ function requireFree(file: string, folder: string): void {
 export async function reportDataOf(
   folder: string,
   mask: Mask,
-  options: VerifyOptions & ReadOptions,
+  options: VerifyOptions & ReadOptions & { pinName?: string },
   onOpened?: (run?: string) => void,
 ): Promise<ReportData> {
   const { onProgress } = options;
@@ -91,9 +83,12 @@ export async function reportDataOf(
 
   const { status } = verification;
   const roots = rootsOf(seal);
-  const findings = describeVerification({ ...(await mask(verification)), folder: "" });
+  const findings = describeVerification({ ...(await mask(verification)), folder: "" }, options.pinName);
   const services = ["kernel", ...Object.keys(seal?.policy.services ?? {})];
-  const about = await mask({ run: seal?.run ?? "", roots, services, ...authority.result() });
+  const changing = Object.entries(seal?.policy.services ?? {}).flatMap(([service, { mount, ops }]) =>
+    Object.entries(ops).flatMap(([op, { readOnly }]) => (mount && !readOnly ? `${service} ${op}` : [])),
+  );
+  const about = await mask({ run: seal?.run ?? "", roots, services, changing, ...authority.result() });
   return { status, findings, ...about, ...events.result() };
 }
 
@@ -107,12 +102,6 @@ export async function writeReport(
     file = resolve(options.out ?? `nucleus-report-${run}.html`);
     requireFree(file, folder);
   });
-  const draft = `${file}.${process.pid}`;
-  try {
-    writeFileSync(draft, htmlOf(data), { mode: 0o600, flag: "wx" });
-    renameSync(draft, file);
-  } finally {
-    rmSync(draft, { force: true });
-  }
+  replaceFile(file, htmlOf(data), { mode: 0o600 });
   return { file, status: data.status };
 }
