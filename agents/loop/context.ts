@@ -68,6 +68,11 @@ export function createContext(
       messages.push(message);
       report({ type: "message", message, missing });
     },
+    addNote(text: string): void {
+      const message = { role: "user", text } as const;
+      messages.push(message);
+      report({ type: "message", message, note: true });
+    },
     replace(how: "pruned" | "compacted", all: Message[]): void {
       messages = all;
       report({ type: "context", how, messages });

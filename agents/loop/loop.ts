@@ -139,7 +139,7 @@ async function runCalls(
 }
 
 export function addNotes({ notes, context }: Agent): void {
-  for (const text of notes.splice(0)) context.add({ role: "user", text });
+  for (const text of notes.splice(0)) context.addNote(text);
 }
 
 export function endingOf(error: unknown, signal: AbortSignal, answer = ""): Ending {
@@ -158,7 +158,7 @@ export async function runTurn(
   const { context, maxTurns } = agent;
   context.request = prompt.toWellFormed();
   if (!again) context.add({ role: "user", text: context.request });
-  else if (context.messages.at(-1)?.role === "assistant") context.add({ role: "user", text: goOn });
+  else if (context.messages.at(-1)?.role === "assistant") context.addNote(goOn);
   agent.relist();
   let answer = "";
   try {

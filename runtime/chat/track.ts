@@ -2,6 +2,7 @@
 import { appendFileSync, closeSync, fstatSync, mkdirSync, openSync, readSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Report } from "../../agents/loop/interface.ts";
+import { writing } from "../../sdk/disk.ts";
 import type { Message, ToolCall } from "../../services/model/interface.ts";
 import type { ChatEvent } from "./types.ts";
 
@@ -50,18 +51,16 @@ export function eventOf(agent: string, report: Report): ChatEvent | undefined {
 export function openTrack(file: string, run: string) {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   const descriptor = openSync(file, "a+", 0o600);
+  const append = (text: string) => writing(file, () => appendFileSync(descriptor, text));
   // A kill may have cut the last line, which must not take the next one with it.
   const last = Buffer.from("\n");
   readSync(descriptor, last, 0, 1, Math.max(0, fstatSync(descriptor).size - 1));
-  if (last.toString() !== "\n") appendFileSync(descriptor, "\n");
+  if (last.toString() !== "\n") append("\n");
   return {
     add(event: { agent: string; type: string }): void {
       // The pieces come again, whole, as `assistant`.
       if (event.type === "text" || event.type === "reasoning") return;
-      appendFileSync(
-        descriptor,
-        `${JSON.stringify({ v: 1, at: new Date().toISOString(), run, ...event })}\n`,
-      );
+      append(`${JSON.stringify({ v: 1, at: new Date().toISOString(), run, ...event })}\n`);
     },
     close: () => closeSync(descriptor),
   };

@@ -30,18 +30,12 @@ export interface Chat {
   note(text: string): void;
 }
 
-/** What the front tells an agent has the person's role, and is not the person's word. */
-const isNote = (text: string) =>
-  /^\[The (person has|exploration \w+ has|earlier shell and|turn was interrupted|project's memory has changed)/.test(
-    text,
-  );
-
 /** What files, pages and commands gave is never read. Nor are the words of an agent that may not write the memory. */
 function isMaterial(report: Report, mayWrite: boolean): boolean {
   if (report.type === "context") return mayWrite && report.how === "compacted";
   if (report.type !== "message" || !report.message.text.trim()) return false;
-  const { role, text } = report.message;
-  return role === "user" ? !isNote(text) : mayWrite && role === "assistant";
+  const { role } = report.message;
+  return role === "user" ? !report.note : mayWrite && role === "assistant";
 }
 
 export async function joinMemory(

@@ -1,8 +1,8 @@
 /** Finds problems on the disk, and writes their proofs. */
-import { randomBytes } from "node:crypto";
-import { mkdirSync, readdirSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { proofPathOf, proofSuffix } from "../../agents/prover/interface.ts";
+import { replaceFile } from "../../sdk/disk.ts";
 import { readText } from "../config/document.ts";
 import { SetupError } from "../errors.ts";
 import { shown } from "../places.ts";
@@ -52,7 +52,5 @@ export function findProblems(
 /** By a rename, so that no half of a proof is ever there, and a link in its place is not followed. */
 export function writeProof(file: string, text: string): void {
   mkdirSync(dirname(file), { recursive: true });
-  const draft = `${file}.${randomBytes(4).toString("hex")}`;
-  writeFileSync(draft, text, { flag: "wx" });
-  renameSync(draft, file);
+  replaceFile(file, text);
 }
