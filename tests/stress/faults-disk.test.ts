@@ -11,6 +11,8 @@ afterAll(() => {
   closed.print();
 });
 
+const noRoom = /no space left|no room|disk is full|ENOSPC/i;
+
 async function staged(scene) {
   const set = await stage({ host: smallDisks });
   expect((await set.prepare(scene))?.status ?? 0).toBe(0);
@@ -48,6 +50,7 @@ const draftsIn = (set) =>
     .map((path) => `it left ${path}`);
 
 async function recovery(set, scene) {
+  set.renew();
   const again = await set.play(scene);
   const faults = set.faultsOf(again);
   if (again.status !== 0 || again.refusal)
@@ -73,7 +76,7 @@ test.each(Object.entries(scenes))(
         const ended = await set.play(scene);
         const faults = [
           ...set.faultsOf(ended),
-          ...unexplained(ended, /no space left|no room|disk is full|ENOSPC/i, folder, place === "project"),
+          ...unexplained(ended, noRoom, folder, place === "project"),
           ...draftsIn(set),
         ];
         set.restore(folder);

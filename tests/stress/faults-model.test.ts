@@ -106,7 +106,10 @@ const resuming = {
   chat: (set) => set.command(["chat", "--resume", "-p", "Go on."]),
   batch: (set) => set.play(scenes.batch),
   ask: (set) => set.play(scenes.ask),
-  quorum: (set) => set.play(scenes.quorum),
+  quorum(set) {
+    set.renew();
+    return set.play(scenes.quorum);
+  },
   prove: (set) => set.play(scenes.prove, ["--resume"]),
   ultramath: (set) => set.command(["ultramath", "--resume"]),
 };

@@ -17,7 +17,7 @@ import { accept, register, submit } from "../support/ultramath.ts";
 export const places = ["state", "out", "project", "tmp"];
 export const answer = "All three steps are done, and this is said once.";
 const [before, after] = ["old line\n".repeat(1500), "new line\n".repeat(2500)];
-const hangMs = 240_000;
+const hangMs = 120_000;
 
 /** The next step goes by the request alone, so a retry, a resumed run and eight runs at once all get the right one. */
 function steps(...list) {
@@ -249,6 +249,8 @@ export async function stage({ host, dial = (url) => url } = {}) {
     ...{ ...disks, folder, at, seen, model, baseUrl, setEndpoint, read, find, command, faultsOf },
     prepare: async ({ first }) => first && command(first(at)),
     play: (scene, more = []) => command([...scene.args({ ...at, baseUrl }, ++runs), ...more]),
+    /** Quorum takes no check that passes beforehand. */
+    renew: () => writeFiles(seen(at.project), { "notes.txt": before }),
   };
 }
 

@@ -127,7 +127,7 @@ test("a settings file keeps the model of each init that says it wrote one", asyn
 test.each([
   ["memory", /another process is consolidating/],
   ["prove", /another run is searching/],
-  ["quorum", /changed|conflict|another/],
+  ["quorum", /not verified: /],
   ["ultramath", undefined],
   ["report", undefined],
   ["serve", /another server is using/],
@@ -149,5 +149,7 @@ test.each([
   const set = await stage();
   await set.prepare(scenes[name]);
   const endings = times(2, () => set.command(scenes[name].args(set.at, 1)));
-  expect(succeeded(await together(`two of ${name}`, set, endings, refusal))).toBe(1);
+  const all = await together(`two of ${name}`, set, endings, refusal);
+  // An answer is still delivered when its folder has been taken meanwhile.
+  expect(succeeded(all.filter(({ stderr }) => !stderr.includes("was not written")))).toBe(1);
 });
