@@ -114,6 +114,7 @@ export function createGuest(port: Port, bundle: Bundle, require: (id: string) =>
   return {
     receive,
     crash,
+    sever: link.sever,
     log: (text: string) => link.send({ t: "log", text: text.slice(0, maxLogLength) }),
   };
 }

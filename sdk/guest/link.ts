@@ -1,4 +1,4 @@
-import { messageOf, NucleusError, type Outcome } from "../errors.ts";
+import { type Failure, messageOf, NucleusError, type Outcome } from "../errors.ts";
 import { type GuestMessage, nestsDeeperThan, type Question, wireLimits } from "../protocol.ts";
 
 /** All that the guest stub needs from its sandbox. */
@@ -50,13 +50,24 @@ export type Link = ReturnType<typeof createLink>;
 export function createLink(port: Port) {
   const waiting = new Map<number, (outcome: Outcome) => void>();
   let nextId = 1;
+  let severed: Failure | undefined;
   const send = (message: GuestMessage) => port.send(encode(message));
 
   function begin(question: WithoutId<Question>, onReply: (outcome: Outcome) => void): number {
     const id = nextId++;
     send(Object.assign(question, { id }));
     waiting.set(id, onReply);
+    if (severed) port.defer(failWaiting);
     return id;
+  }
+
+  function replied(id: number, outcome: Outcome): void {
+    waiting.get(id)?.(outcome);
+    waiting.delete(id);
+  }
+
+  function failWaiting(): void {
+    for (const id of [...waiting.keys()]) if (severed) replied(id, severed);
   }
 
   return {
@@ -73,9 +84,11 @@ export function createLink(port: Port) {
             : reject(new NucleusError(outcome.code, outcome.message)),
         );
       }),
-    replied(id: number, outcome: Outcome): void {
-      waiting.get(id)?.(outcome);
-      waiting.delete(id);
+    replied,
+    /** For a guest that outlives its kernel: every question fails, those to come too. */
+    sever(why: Failure): void {
+      severed = why;
+      failWaiting();
     },
   };
 }
