@@ -7,7 +7,7 @@ import { fstatSync } from "node:fs";
 import type { Channel } from "../kernel/channel.ts";
 import { createInbox } from "../kernel/sandbox/inbox.ts";
 import type { CommandChunk, CommandResult } from "../sdk/command.ts";
-import { errnoOf } from "../sdk/errors.ts";
+import { errnoOf, type Failure } from "../sdk/errors.ts";
 import { createGuest } from "../sdk/guest/index.ts";
 import type { ProgramContext } from "../sdk/types.ts";
 import { unattended } from "./chat/front.ts";
@@ -70,13 +70,14 @@ async function command({
   return { status, stopped };
 }
 
-export type FrontProgram = (context: ProgramContext) => Promise<unknown>;
+/** `sever` fails each call that it has made or will make. */
+export type FrontProgram = (context: ProgramContext, sever: (why: Failure) => void) => Promise<unknown>;
 
 export function openFront(onReadable: () => void, conversation: FrontProgram = unattended): Channel {
   let readsInput = false;
   function main(context: ProgramContext): Promise<unknown> {
     readsInput = Object(context.settings).use === "command";
-    return readsInput ? command(context) : conversation(context);
+    return readsInput ? command(context) : conversation(context, guest.sever);
   }
   const inbox = createInbox(onReadable);
   const port = { send: (frame: string) => inbox.push(Buffer.from(frame)), defer: setImmediate };

@@ -2,9 +2,16 @@ import { randomBytes } from "node:crypto";
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { sha256 } from "../kernel/audit/payload.ts";
-import { type Kernel, type KernelOptions, type Observers, startKernel } from "../kernel/kernel.ts";
+import {
+  type Kernel,
+  type KernelOptions,
+  type Observers,
+  type RunResult,
+  startKernel,
+} from "../kernel/kernel.ts";
 import type { GuestSpec } from "../kernel/sandbox/launcher.ts";
-import { errnoOf, messageOf } from "../sdk/errors.ts";
+import { errnoOf, failure, messageOf } from "../sdk/errors.ts";
+import type { ProgramContext } from "../sdk/types.ts";
 import type { Composition } from "./config/load.ts";
 import { SetupError } from "./errors.ts";
 import type { FrontProgram } from "./front.ts";
@@ -65,8 +72,16 @@ function createLog(file: string): void {
 export async function startRun(
   composition: Composition,
   observers: Observers = {},
-  conversation?: FrontProgram,
+  front?: (context: ProgramContext) => Promise<unknown>,
 ): Promise<Run> {
+  const ended = Promise.withResolvers<RunResult>();
+  // A kernel that cannot record cannot reply either, and the front would wait for ever.
+  const conversation: FrontProgram | undefined =
+    front &&
+    ((context, sever) => {
+      void ended.promise.then(({ fault }) => fault && sever(failure("unavailable", fault.reason)));
+      return front(context);
+    });
   const { out, policy, guests } = composition;
   // The one that builds Lean's helper keeps no records, and sees nothing of anybody's.
   const through = dirname(out) === join(composition.stateFolder, "runs") ? overseer : undefined;
@@ -93,6 +108,7 @@ export async function startRun(
       ...observers,
     });
     undo.move();
+    ended.resolve(kernel.done);
     return { ...kernel, id, earlier, done: kernel.done.finally(release) };
   } catch (error) {
     throw errnoOf(error)
