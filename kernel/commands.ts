@@ -9,7 +9,7 @@ import type { Call, CommandPlan } from "./core/state.ts";
 import type { createFlights } from "./flights.ts";
 import type { Shell } from "./peer.ts";
 
-export interface CommandHooks {
+interface CommandHooks {
   /** Records what was seen on the host, which is no decision of the core's. It may come after the call's result. */
   note(call: Call, body: RecordBody): void;
   onHostFault(reason: string): void;

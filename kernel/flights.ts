@@ -29,6 +29,8 @@ interface Flight {
   heeded?: boolean;
   reached?: string[];
   stopTimer?: () => void;
+  /** Set while the kernel waits for a sign of life from its service. */
+  stopGrace?: () => void;
 }
 
 interface Load {
@@ -74,7 +76,7 @@ export function createFlights(shell: Shell) {
   }
 
   function land(flight: Flight): void {
-    flight.stopTimer?.();
+    flight.stopGrace?.();
     if (flight.answerer) trafficOf(flight.answerer).owed.delete(flight.call.id);
     unload(flight);
   }
@@ -102,6 +104,21 @@ export function createFlights(shell: Shell) {
   function owedBy(peer: Peer, id: string): Flight | undefined {
     const flight = trafficOf(peer).owed.get(id);
     return flight?.held ? undefined : flight;
+  }
+
+  /** A service that has the call must heed this within its grace. If not, the call ends with `outcome`, and then the service. */
+  function prod(flight: Flight, t: "probe" | "cancel", outcome: Outcome): boolean {
+    const { answerer, call } = flight;
+    if (!answerer || !owedBy(answerer, call.id)) return false;
+    shell.send(answerer, { t, id: call.id });
+    flight.stopGrace ??= shell.later(limits.serviceGraceMs, () => {
+      finish(flight, outcome);
+      shell.expel(
+        answerer.process,
+        `it did not heed the kernel for ${limits.serviceGraceMs} ms, with ${call.id} overdue`,
+      );
+    });
+    return true;
   }
 
   function streamFromCaller(flight: Flight, message: StreamMessage, frame: Buffer): void {
@@ -166,7 +183,14 @@ export function createFlights(shell: Shell) {
       const timeoutMs = call.request.timeoutMs ?? call.capability?.terms.service.policy?.timeoutMs;
       if (timeoutMs === undefined) return;
       const late = failure("timeout", `${call.request.op} ${call.target} had no answer in ${timeoutMs} ms`);
-      flight.stopTimer = shell.later(timeoutMs, () => finish(flight, late));
+      const endIn = (ms: number) => shell.later(ms, () => finish(flight, late));
+      const graceMs = limits.serviceGraceMs;
+      // A service that is stuck has had its grace by the deadline, so the caller's next call finds a fresh one.
+      function probe(): void {
+        prod(flight, "probe", late);
+        flight.stopTimer = endIn(graceMs);
+      }
+      flight.stopTimer = timeoutMs > graceMs ? shell.later(timeoutMs - graceMs, probe) : endIn(timeoutMs);
     },
 
     dispatched(call: Call): void {
@@ -261,13 +285,9 @@ export function createFlights(shell: Shell) {
         json ? `{"t":"reply","id":${id},"outcome":{"ok":true,"value":${json}}}` : { t: "reply", id, outcome },
       );
 
-      const { answerer, local } = flight;
-      local?.({ t: "cancel", id: call.id });
-      if (!answerer || !owedBy(answerer, call.id)) return land(flight);
       flight.stopTimer?.();
-      shell.send(answerer, { t: "cancel", id: call.id });
-      const stuck = `it did not heed the cancellation of ${call.id} within ${limits.serviceGraceMs} ms`;
-      flight.stopTimer = shell.later(limits.serviceGraceMs, () => shell.expel(answerer.process, stuck));
+      flight.local?.({ t: "cancel", id: call.id });
+      if (!prod(flight, "cancel", outcome)) land(flight);
     },
 
     answered(peer: Peer, { id, outcome, reached }: Extract<GuestMessage, { t: "answer" }>): void {
@@ -281,9 +301,10 @@ export function createFlights(shell: Shell) {
 
     heeded(peer: Peer, id: string): void {
       const flight = owedBy(peer, id);
-      if (flight?.call.phase !== "finished") return;
-      flight.stopTimer?.();
-      flight.heeded = true;
+      if (!flight) return;
+      flight.stopGrace?.();
+      flight.stopGrace = undefined;
+      flight.heeded = flight.call.phase === "finished";
     },
 
     cancel(peer: Peer, label: number): void {

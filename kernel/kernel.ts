@@ -169,7 +169,7 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
       expiry.forget(fact.fallen);
       for (const { holder, handle } of fact.fallen) {
         const peer = peers.get(holder);
-        if (peer) recorder.send(peer, { t: "revoked", handle });
+        if (peer && handle > 0) recorder.send(peer, { t: "revoked", handle });
       }
     }
   }

@@ -13,7 +13,7 @@ export interface Source {
   neverRests: boolean;
 }
 
-export interface SchedulerHooks<Guest> {
+interface SchedulerHooks<Guest> {
   handle(guest: Guest, frame: Buffer | Closed): void;
   /** Ends every round, including those that `soon` asked for. */
   afterRound(): void;

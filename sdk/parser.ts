@@ -69,22 +69,3 @@ export async function runParser<Reply>(call: CallContext, parsing: Parsing<Reply
     clearTimeout(timer);
   }
 }
-
-/** Runs at most `most` tasks at once for each caller, so that one caller's backlog delays no other. */
-export function createTurns(most: number) {
-  const callers = new Map<string, { running: number; waiting: (() => void)[] }>();
-  return async <Value>({ caller, signal }: CallContext, task: () => Promise<Value>): Promise<Value> => {
-    const own = callers.get(caller) ?? { running: 0, waiting: [] };
-    callers.set(caller, own);
-    if (own.running < most) own.running++;
-    else await new Promise<void>((resolve) => own.waiting.push(resolve));
-    try {
-      signal.throwIfAborted();
-      return await task();
-    } finally {
-      const next = own.waiting.shift();
-      if (next) next();
-      else if (--own.running === 0) callers.delete(caller);
-    }
-  };
-}

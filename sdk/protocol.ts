@@ -91,7 +91,7 @@ export type GuestMessage =
   | { t: "cancel"; id: number }
   | { t: "offer"; interface: ServiceInterface }
   | { t: "spend"; id: string; amounts: Amounts }
-  /** It has seen the cancellation. Its answer follows when the handler has stopped. */
+  /** It has seen the probe or the cancellation. Its answer follows when the handler has stopped. */
   | { t: "heeded"; id: string }
   | { t: "answer"; id: string; outcome: Outcome; reached?: string[] }
   | { t: "log"; text: string }
@@ -138,6 +138,8 @@ export type KernelMessage =
   | StreamMessage
   | { t: "reply"; id: number; outcome: Outcome }
   | { t: "cancel"; id: string }
+  /** Asks for `heeded`, as the call nears its deadline. */
+  | { t: "probe"; id: string }
   | { t: "granted"; handles: HandleInfo[] }
   | { t: "began"; id: number; call: string }
   | ({ t: "adopted"; id: number } & DetachedInfo)

@@ -33,7 +33,7 @@ export async function carry(
   const { signal } = gone;
   if (to.destroyed) gone.abort();
   to.once("close", () => gone.abort());
-  using turn = await traffic.takeTurn();
+  using turn = await traffic.takeTurn(signal);
 
   let answered = false;
   try {

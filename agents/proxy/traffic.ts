@@ -1,6 +1,7 @@
 /** Keeps the proxy within the kernel's limits on what one process has in flight. */
 import type { Buffer } from "node:buffer";
 import type { Readable } from "node:stream";
+import { createGate } from "../../sdk/gate.ts";
 
 /** Further connections wait for their turn. */
 const maxCalls = 128;
@@ -14,19 +15,17 @@ const maxWide = 4;
 
 export type Traffic = ReturnType<typeof createTraffic>;
 
-export interface Turn extends Disposable {
+interface Turn extends Disposable {
   /** A call's input. It leaves `source` open, since the answer may still be on its way there. */
   upload(source: Readable): AsyncGenerator<{ base64: string }>;
 }
 
 export function createTraffic() {
-  const waiting: (() => void)[] = [];
-  let running = 0;
+  const gate = createGate(maxCalls);
   let wide = 0;
 
-  async function takeTurn(): Promise<Turn> {
-    if (running < maxCalls) running++;
-    else await new Promise<void>((resolve) => waiting.push(resolve));
+  async function takeTurn(signal: AbortSignal): Promise<Turn> {
+    const place = await gate(signal);
     let isWide = false;
     let over = false;
 
@@ -53,9 +52,7 @@ export function createTraffic() {
       [Symbol.dispose]() {
         over = true;
         wide -= Number(isWide);
-        const next = waiting.shift();
-        if (next) next();
-        else running--;
+        place[Symbol.dispose]();
       },
     };
   }

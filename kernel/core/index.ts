@@ -3,6 +3,7 @@
  * and events always give the same facts.
  */
 import { failure, failureOf, NucleusError, type Outcome } from "../../sdk/errors.ts";
+import { nameSchema } from "../../sdk/grants.ts";
 import type { Amounts } from "../../sdk/protocol.ts";
 import { beginCall, decideCall, reserveFor, spendFor } from "./calls.ts";
 import { endProcess, expire, finish, revoke } from "./endings.ts";
@@ -31,7 +32,10 @@ export type Event =
 
 /** Killing such a child, or revoking from it, is no error: only its detached calls can be left. */
 const hasEnded = (state: State, parent: Process, child: string) =>
-  !parent.children.has(child) && !child.includes("/") && state.paths.has(`${parent.path}/${child}`);
+  !parent.children.has(child) &&
+  // A grandchild or a command's proxy has a path too, and may still be running.
+  nameSchema.safeParse(child).success &&
+  state.paths.has(`${parent.path}/${child}`);
 
 function revokeFromChild(state: State, parent: Process, name: string, handleName: string): void {
   if (hasEnded(state, parent, name)) {

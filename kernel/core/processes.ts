@@ -6,7 +6,7 @@ import { grantsSchema, parse } from "./requests.ts";
 import type { Call, Draft, Process, Service, State, Terms } from "./state.ts";
 import { rootTerms } from "./terms.ts";
 
-export interface Birth {
+interface Birth {
   name: string;
   program: string;
   isolation: Isolation;

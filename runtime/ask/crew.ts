@@ -2,6 +2,7 @@
 import * as z from "zod";
 import type { Brief, Report } from "../../agents/loop/interface.ts";
 import { failureOf } from "../../sdk/errors.ts";
+import { createGate } from "../../sdk/gate.ts";
 import { outcomeOf } from "../../sdk/outcome.ts";
 import { isModelsOwn } from "../chat/blame.ts";
 import { supervise } from "../chat/supervisor.ts";
@@ -9,7 +10,6 @@ import type { Switchboard } from "../chat/switchboard.ts";
 import { SetupError } from "../errors.ts";
 import type { Desk } from "../team/tools.ts";
 import { clipped } from "../text.ts";
-import { createTurns } from "../turns.ts";
 import type { Context } from "./context.ts";
 import { type AgentName, agents, limits, nodeOf } from "./graph.ts";
 import type { Shortfall } from "./types.ts";
@@ -41,7 +41,7 @@ export function createCrew(
   { work, emit, signal, warn }: Omit<Context, "crew" | "calls" | "desk">,
 ) {
   const { context, lost } = switchboard.attended;
-  const takeTurn = createTurns(limits.requestsAtOnce);
+  const takeTurn = createGate(limits.requestsAtOnce);
 
   function requirePlanned(agent: AgentName, mode: (typeof agents)[AgentName]): void {
     const stage = work.path.at(-1);
@@ -50,7 +50,7 @@ export function createCrew(
   }
 
   async function request(agent: AgentName, args: object): Promise<unknown> {
-    using _turn = await takeTurn(false, signal);
+    using _turn = await takeTurn(signal);
     const child = await context.spawn(structuredProgram, {
       as: switchboard.unused(agent),
       args,

@@ -4,10 +4,10 @@ import { randomUUID } from "node:crypto";
 import { availableParallelism } from "node:os";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import { failureOf, messageOf, NucleusError } from "../../sdk/errors.ts";
+import { createGate } from "../../sdk/gate.ts";
 import { longestSource, type Problem, type Verdict } from "../../services/lean/interface.ts";
 import type { Surroundings } from "../chat/plan.ts";
 import { leanComposition, type Session, startSession } from "../lean/session.ts";
-import { createTurns } from "../turns.ts";
 
 export interface Statement {
   /** The whole file, as it is to be shown: no BOM, and LF. */
@@ -39,7 +39,7 @@ export function openLean(
 ) {
   const workers = Math.min(availableParallelism(), 4);
   // Calls wait here, since the service would hold up to 48 MiB for each that waits there.
-  const takeTurn = createTurns(workers);
+  const takeTurn = createGate(workers);
   const closing = new AbortController();
   let current: Promise<Session> | undefined;
 
@@ -83,7 +83,7 @@ export function openLean(
   ): Promise<Value> {
     const signal = AbortSignal.any(stop ? [stop, closing.signal] : [closing.signal]);
     for (let alone = false; ; alone = true) {
-      using turn = await takeTurn(alone, signal);
+      using turn = await takeTurn(signal, alone);
       try {
         const value = await work(signal);
         if (!(turn.shared && "reason" in value && isLate(String(value.reason)))) return value;

@@ -99,6 +99,8 @@ export function createGuest(port: Port, bundle: Bundle, require: (id: string) =>
         return children.ended(message.child, message.outcome);
       case "cancel":
         return answers.cancel(message.id);
+      case "probe":
+        return link.send({ t: "heeded", id: message.id });
       case "request": {
         const service = served.get(message.service) ?? ownService;
         if (service) return answers.accept(service, message);

@@ -26,11 +26,9 @@ export function createChores(atOnce = 4) {
     if (token !== undefined) {
       const share = shares.get(token) ?? createGate(Math.ceil(atOnce / 2));
       shares.set(token, share);
-      await share.enter(signal);
-      places.defer(share.leave);
+      places.use(await share(signal));
     }
-    await gate.enter(signal);
-    places.defer(gate.leave);
+    places.use(await gate(signal));
     const child = forkChild("chore");
     const { promise, resolve, reject } = Promise.withResolvers<Reply>();
     const abort = () => reject(signal.reason);

@@ -36,7 +36,7 @@ export function createPool(
 ): Pool {
   /** The last was used last. */
   const idle: Held[] = [];
-  const { enter, leave } = createGate(limits.busy);
+  const enter = createGate(limits.busy);
 
   function putBack(held: Held): void {
     if (held.owner === undefined || held.process.isSpent()) held.process.stop();
@@ -81,18 +81,18 @@ export function createPool(
 
   return {
     async lease(wanted) {
-      await enter(wanted.signal);
+      const turn = await enter(wanted.signal);
       try {
         const held = (await findWarm(wanted)) ?? (await startNew(wanted));
         return {
           ...held,
           [Symbol.dispose]() {
             putBack(held);
-            leave();
+            turn[Symbol.dispose]();
           },
         };
       } catch (error) {
-        leave();
+        turn[Symbol.dispose]();
         throw error;
       }
     },

@@ -2,9 +2,9 @@
 import * as z from "zod";
 import { parserPath } from "../../sdk/command.ts";
 import { NucleusError } from "../../sdk/errors.ts";
-import { createGate } from "../../sdk/gate.ts";
+import { createGate, gatePerCaller } from "../../sdk/gate.ts";
 import type { CallContext, Handle } from "../../sdk/index.ts";
-import { createTurns, heapOptions } from "../../sdk/parser.ts";
+import { heapOptions } from "../../sdk/parser.ts";
 import { Fault, startWarm, type Warm } from "../../sdk/warm.ts";
 import type { MathSettings } from "./interface.ts";
 import { type MathResult, type MathTool, resultSchema } from "./tree.ts";
@@ -60,7 +60,7 @@ export function createEngine(
 ) {
   const { workers, timeMs, memoryMb } = settings;
   const gate = createGate(workers);
-  const inTurn = createTurns(Math.ceil(workers / 2));
+  const inTurn = gatePerCaller(Math.ceil(workers / 2));
   let idle: Warm[] = [];
 
   async function start(signal: AbortSignal): Promise<Warm> {
@@ -77,7 +77,7 @@ export function createEngine(
   }
 
   async function run(tool: string, input: unknown, signal: AbortSignal): Promise<MathResult> {
-    await gate.enter(signal);
+    using _turn = await gate(signal);
     let warm: Warm | undefined;
     try {
       for (const held of idle) if (held.isSpent()) held.stop();
@@ -88,7 +88,6 @@ export function createEngine(
       return reply.result;
     } finally {
       if (warm) idle.push(warm);
-      gate.leave();
     }
   }
 

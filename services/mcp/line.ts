@@ -1,9 +1,12 @@
 /** What the two ways to reach a server have in common. */
+import { Buffer } from "node:buffer";
 import type { Transport } from "@modelcontextprotocol/client";
 import type { NucleusError } from "../../sdk/errors.ts";
 
 /** One message from a server. A result is then cut down to fit a frame. */
 export const longestMessage = 32 << 20;
+
+export const sizeOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value));
 
 export interface Line {
   transport: Transport;

@@ -1,11 +1,11 @@
 /** A server's tools, page by page. One faulty tool or page costs only itself. */
-import { Buffer } from "node:buffer";
 import type { Client } from "@modelcontextprotocol/client";
 import * as z from "zod";
 import { nestsDeeperThan } from "../../sdk/protocol.ts";
 import { everything } from "../../sdk/targets/index.ts";
 import type { ToolListing } from "../../sdk/toolsets.ts";
 import { reservedOps } from "./interface.ts";
+import { sizeOf } from "./line.ts";
 import type { Secrets } from "./secrets.ts";
 
 const most = { pages: 200, tools: 1000, bytes: 2 << 20, toolBytes: 64 << 10, levels: 32, warnings: 10 };
@@ -17,8 +17,6 @@ const toolSchema = z.object({
   description: z.string().nullish(),
   inputSchema: z.looseObject({ type: z.literal("object").optional() }).nullish(),
 });
-
-const sizeOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
 
 /** The tool, or why it is left out. */
 function toolOf(given: unknown, { hide, hideIn }: Secrets): ToolListing["tools"][number] | string {

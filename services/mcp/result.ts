@@ -1,12 +1,11 @@
 /** A tool's result, without secrets, and small enough for a frame. What is left out is said in its place. */
-import { Buffer } from "node:buffer";
 import type { CallToolResult } from "@modelcontextprotocol/client";
 import { nestsDeeperThan } from "../../sdk/protocol.ts";
+import { sizeOf } from "./line.ts";
 import type { Secrets } from "./secrets.ts";
 
 const most = { bytes: 3 << 20, blocks: 1000, levels: 48 };
 
-const sizeOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
 const note = (text: string) => ({ type: "text", text: `[${text}]` });
 
 /** The start of a text, in at most `room` bytes of JSON. */

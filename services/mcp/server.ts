@@ -1,5 +1,6 @@
 /** One server over a whole run: started on first use, and again after it has ended. No call is ever sent twice. */
 import { setTimeout as sleep } from "node:timers/promises";
+import { unlessAborted } from "../../sdk/abort.ts";
 import { failureOf, NucleusError } from "../../sdk/errors.ts";
 import type { ToolListing } from "../../sdk/toolsets.ts";
 import { type Connection, connect, isTimeout, sentences } from "./connection.ts";
@@ -11,15 +12,6 @@ import type { Secrets } from "./secrets.ts";
 
 /** How long a server that is well takes to list its tools, at most. */
 const promptMs = 2000;
-
-/** Stops waiting when `signal` aborts, but leaves the work to go on, since other callers share it. */
-async function until<Value>(signal: AbortSignal, work: Promise<Value>): Promise<Value> {
-  const stopped = Promise.withResolvers<never>();
-  const stop = () => stopped.reject(signal.reason);
-  signal.addEventListener("abort", stop);
-  if (signal.aborted) stop();
-  return Promise.race([stopped.promise, work]).finally(() => signal.removeEventListener("abort", stop));
-}
 
 export type Server = ReturnType<typeof createServer>;
 
@@ -73,9 +65,9 @@ export function createServer(
    * After that, a server that is slow or broken is asked in the background, and the last answer is given.
    */
   async function list(signal: AbortSignal): Promise<ToolListing> {
-    if (!known) await until(signal, refresh().done);
+    if (!known) await unlessAborted(refresh().done, signal);
     else if (known instanceof NucleusError) refresh();
-    else if (current?.isOpen()) await until(signal, Promise.race(Object.values(refresh())));
+    else if (current?.isOpen()) await unlessAborted(Promise.race(Object.values(refresh())), signal);
     if (!known || known instanceof NucleusError) throw known;
     return known;
   }
@@ -95,7 +87,7 @@ export function createServer(
   }
 
   async function call(name: string, args: Record<string, unknown>, signal: AbortSignal) {
-    const open = await until(signal, connection());
+    const open = await unlessAborted(connection(), signal);
     const listed = known instanceof NucleusError ? undefined : known?.tools.find(({ op }) => op === name);
     // With a definition, the SDK neither sends a call again nor compiles the server's output schema.
     const toolDefinition = { name, inputSchema: { ...listed?.parameters, type: "object" as const } };

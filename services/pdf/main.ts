@@ -1,12 +1,13 @@
 /** The PDF service. It holds no files and has no network, and it never parses a document itself. */
 import * as z from "zod";
+import { gatePerCaller } from "../../sdk/gate.ts";
 import { type CallContext, defineService, NucleusError } from "../../sdk/index.ts";
-import { createTurns, runParser } from "../../sdk/parser.ts";
+import { runParser } from "../../sdk/parser.ts";
 import { type PdfRequest, type PdfSettings, pdf, pdfTextSchema } from "./interface.ts";
 import { openSource } from "./source.ts";
 
 const replySchema = z.union([z.object({ fault: z.string().max(1000) }), pdfTextSchema]);
-const inTurn = createTurns(2);
+const inTurn = gatePerCaller(2);
 
 async function read(request: PdfRequest, call: CallContext) {
   const { maxBytes = 64 << 20, parseMemoryMb = 512, parseTimeoutMs = 60_000 } = call.settings as PdfSettings;

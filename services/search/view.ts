@@ -5,7 +5,7 @@ import type { CallContext, Handle } from "../../sdk/index.ts";
 import { covers, findCover } from "../../sdk/targets/index.ts";
 import { type Found, searchLimits } from "./interface.ts";
 
-export interface RunOptions {
+interface RunOptions {
   limit?: number;
   /** A target of `files`. The default is its root. */
   folder?: string;

@@ -2,6 +2,7 @@
 import type { LookupAddress } from "node:dns";
 import { once } from "node:events";
 import { connect, isIP, type LookupFunction, type Socket } from "node:net";
+import { unlessAborted } from "../../sdk/abort.ts";
 import { NucleusError } from "../../sdk/errors.ts";
 import { type AddressPolicy, requireDialable } from "./addresses.ts";
 import { portOf } from "./scope.ts";
@@ -15,16 +16,6 @@ export interface Route extends AddressPolicy {
 }
 
 export const hostOf = ({ hostname }: URL): string => hostname.replace(/^\[|\]$/g, "");
-
-/** For work that cannot itself be stopped. */
-export function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const stop = () => reject(signal.reason);
-    signal.addEventListener("abort", stop, { once: true });
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", stop));
-    if (signal.aborted) stop();
-  });
-}
 
 export async function dial(target: string, route: Route): Promise<Socket> {
   const { signal } = route;

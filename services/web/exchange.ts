@@ -12,7 +12,7 @@ import type { ResponseHead } from "./interface.ts";
 import { type Place, urlOf } from "./scope.ts";
 import type { Visit } from "./visit.ts";
 
-export interface Outgoing {
+interface Outgoing {
   method: string;
   headers: Header[];
   /** `headers` must say how it is framed. */

@@ -1,7 +1,7 @@
 /** The web service. It has the host's network and the keys, and dials only what a call's grant covers. */
 import { lookup } from "node:dns/promises";
+import { gatePerCaller } from "../../sdk/gate.ts";
 import { defineService } from "../../sdk/index.ts";
-import { createTurns } from "../../sdk/parser.ts";
 import { createStriker } from "./credentials.ts";
 import { follow, limited } from "./follow.ts";
 import { web } from "./interface.ts";
@@ -14,7 +14,7 @@ const keys = new Map<string, string>(Object.entries(JSON.parse(process.env.KEYS 
 const strike = createStriker(keys.values());
 const visiting = createVisitor((host) => lookup(host, { all: true }), keys, strike);
 /** A page is held whole, and takes a sandbox to convert. */
-const inTurn = createTurns(4);
+const inTurn = gatePerCaller(4);
 const { ops } = web;
 
 export default defineService({

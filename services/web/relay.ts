@@ -1,9 +1,10 @@
 /** The ops that pass bytes along as they are: one request, and a tunnel. */
 import { pipeline } from "node:stream/promises";
 import * as z from "zod";
+import { unlessAborted } from "../../sdk/abort.ts";
 import { NucleusError } from "../../sdk/errors.ts";
 import type { Header } from "./credentials.ts";
-import { dial, unlessAborted } from "./dial.ts";
+import { dial } from "./dial.ts";
 import { exchange, headerOf, hopByHop, without } from "./exchange.ts";
 import { web } from "./interface.ts";
 import { requireCovered, requireWholeOrigin } from "./scope.ts";

@@ -10,16 +10,16 @@ const ops = {
 };
 
 /** The root holds `grant` on a path service as handle 1, and every kernel op as handle 2. */
-export function boot(grant = {}, limits = {}, serviceGrants = {}) {
+export function policyOf(grant = {}, limits = {}, serviceGrants = {}) {
   const service = { targets: "path", ops, isolation: "process", reserved: [], grants: {} };
-  const state = initialState({
+  return {
     services: {
       fs: {
         ...service,
         grants: serviceGrants,
         mount: { root: "/data", readOps: ["read", "list"], protect: [".git"] },
       },
-      other: service,
+      other: { ...service },
     },
     programs: { p: { isolation: "process" }, i: { isolation: "isolate" } },
     commands: { toolchains: [], env: [], limits: defaultCommandLimits },
@@ -33,7 +33,13 @@ export function boot(grant = {}, limits = {}, serviceGrants = {}) {
         },
       },
     ],
-  });
+  };
+}
+
+export const boot = (...options) => bootWith(policyOf(...options));
+
+export function bootWith(policy) {
+  const state = initialState(policy);
   const clock = { now: 0 };
   const step = (event) => advance(state, event, clock.now);
 

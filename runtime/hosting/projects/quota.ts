@@ -74,12 +74,8 @@ export function openQuota(root: string, rows: Rows, signal: AbortSignal) {
   async function refresh(name: string, maxAgeMs = 0): Promise<void> {
     const since = performance.now() - maxAgeMs;
     if (accountOf(name).measured > since) return;
-    await gate.enter(signal);
-    try {
-      if (accountOf(name).measured <= since && rows.find(name)) await measureOne(name);
-    } finally {
-      gate.leave();
-    }
+    using _turn = await gate(signal);
+    if (accountOf(name).measured <= since && rows.find(name)) await measureOne(name);
   }
 
   /** Room that is held until it is kept or disposed of, so that two uploads cannot both take the last of it. */

@@ -34,11 +34,11 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
   let closed = false;
 
   async function turnToStart(signal: AbortSignal): Promise<() => void> {
-    await starts.enter(signal);
+    const turn = await starts(signal);
     await nextTurn();
     const { promise, resolve } = Promise.withResolvers<void>();
     setTimeout(resolve, startMs).unref();
-    void promise.then(starts.leave);
+    void promise.then(() => turn[Symbol.dispose]());
     return resolve;
   }
 

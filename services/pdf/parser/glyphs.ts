@@ -1,6 +1,6 @@
 /** TeX's fonts often come with no map to Unicode, and PDF.js then gives a glyph's place in the font. Pure. */
 
-export interface FontStyle {
+interface FontStyle {
   ascent: number;
   descent: number;
 }
