@@ -55,7 +55,10 @@ test("a service that is stuck up to a deadline is ended with it, and one that on
     grants: { tool: { service: "tool", ops: ["count", "wait", "block"] } },
     limits: { serviceGraceMs: 5000 },
     main: async ({ handles: { tool } }) => {
-      const after = async (op) => [await codeOf(tool.call(op, ".", {}, { timeoutMs: 5500 })), await tool.call("count")];
+      const after = async (op) => [
+        await codeOf(tool.call(op, ".", {}, { timeoutMs: 5500 })),
+        await tool.call("count"),
+      ];
       return [await tool.call("count"), ...(await after("wait")), ...(await after("block"))];
     },
   });

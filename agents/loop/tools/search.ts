@@ -23,9 +23,7 @@ function gitFolders(access: Access, lent: Handle): Grants {
       const root = access.roots[from.service] ?? "/";
       const scope = [
         ...from.scope.map((entry) => (entry.endsWith(".git") ? entry : `${entry}/.git`)),
-        ...above
-          .filter((path) => contains(root, path))
-          .map((path) => below(root, path)),
+        ...above.filter((path) => contains(root, path)).map((path) => below(root, path)),
       ].filter((entry) => findCover("path", from.scope, entry));
       return scope.length > 0 ? [[`git-${from.handle}`, { from, ops: readOps, scope }]] : [];
     }),
