@@ -2,9 +2,9 @@ import { join } from "node:path";
 import type { ApprovalRequest } from "../kernel/approvals.ts";
 import { sealName } from "../kernel/audit/seal.ts";
 import { type Composition, loadComposition } from "../runtime/config/load.ts";
+import { installIsolates } from "../runtime/isolates.ts";
 import { shown } from "../runtime/places.ts";
 import { type Run, startRun } from "../runtime/run.ts";
-import { setUp } from "../runtime/setup.ts";
 import { createTerminalApprover } from "./approve.ts";
 import { createProgress } from "./progress.ts";
 import { onEndingSignals } from "./signals.ts";
@@ -18,7 +18,7 @@ export interface RunFlags {
 }
 
 export const load = (file: string, { stateDir }: RunFlags) =>
-  loadComposition(file, { stateDir, prepareIsolates: async () => void (await setUp("isolates", say)) });
+  loadComposition(file, { stateDir, prepareIsolates: () => installIsolates(say) });
 
 export function interruptibly(starting: Promise<Run>): Promise<Run> {
   onEndingSignals(

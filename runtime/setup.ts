@@ -4,10 +4,9 @@ import { quoted } from "../sdk/quote.ts";
 import { condaPrefix, fetchFromConda, isFetched } from "./conda.ts";
 import { suggest } from "./config/document.ts";
 import { SetupError } from "./errors.ts";
-import { findIsolateAddon, isolatedVmFolder, isolatedVmVersion } from "./host.ts";
+import { hasIsolates, installIsolates } from "./isolates.ts";
 import { hasHelper, leanVersion, ownToolchain } from "./lean/toolchain.ts";
 import { fetchPython, hasPython } from "./math/python.ts";
-import { fetchFromNpm } from "./npm.ts";
 import { fetchTemporal, hasTemporal, temporalProgram } from "./temporal.ts";
 
 export interface Usage {
@@ -25,20 +24,6 @@ export interface Part {
   usage?(): Usage;
 }
 
-async function installIsolates(say: (progress: string) => void): Promise<void> {
-  const wanted = `isolated-vm@${isolatedVmVersion}`;
-  const isThere = () => findIsolateAddon() !== undefined;
-  await fetchFromNpm(
-    { what: wanted, folder: isolatedVmFolder(), prepare: () => ["install", wanted], isThere },
-    say,
-  );
-  if (!findIsolateAddon()) {
-    throw new SetupError(
-      `${wanted} has no build for Node ${process.versions.node} on this machine. Use Node 24 or 26.`,
-    );
-  }
-}
-
 export const llamaServer = (): string => join(condaPrefix("llama"), "bin/llama-server");
 
 /** Small enough for any laptop, and trained to call tools. */
@@ -48,7 +33,7 @@ export const parts: ReadonlyMap<string, Part> = new Map(
   Object.entries<Part>({
     isolates: {
       description: "isolated-vm, which npm leaves out when it runs on a Node older than 24",
-      isInstalled: () => findIsolateAddon() !== undefined,
+      isInstalled: hasIsolates,
       install: installIsolates,
     },
     lean: {
@@ -56,7 +41,7 @@ export const parts: ReadonlyMap<string, Part> = new Map(
       isInstalled: () => isFetched("lean") && hasHelper(ownToolchain()),
       async install(say) {
         fetchFromConda("lean", [`lean4=${leanVersion}`], say);
-        // Loaded late, as it starts a run, which may itself set a part up.
+        // Loaded late, as it starts a run, and so brings the kernel with it.
         await (await import("./lean/build.ts")).buildHelper(ownToolchain(), say);
       },
     },

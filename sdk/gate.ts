@@ -1,7 +1,7 @@
 /** A queue for work of which only so much may run at once. */
 import { NucleusError } from "./errors.ts";
 
-export interface Turn extends Disposable {
+interface Turn extends Disposable {
   /** Whether other work has run during this turn. */
   shared: boolean;
 }

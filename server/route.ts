@@ -53,7 +53,7 @@ export interface Request<Path, Query, Body> {
   context: Context<Env>;
 }
 
-export const errorSchema = z
+const errorSchema = z
   .object({ error: z.object({ code: z.string(), message: z.string() }) })
   .meta({ id: "Error" });
 const binary = { type: "string", format: "binary" } as const;

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { startAttended } from "../runtime/chat/attended.ts";
+import { startAttended } from "../runtime/attended.ts";
 import { temporaryFolder } from "./support/project.ts";
 
 test("the front's calls fail with the cause once a record cannot be written, and do not wait for ever", async () => {

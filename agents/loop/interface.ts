@@ -72,7 +72,7 @@ export const roleSchema = z.strictObject({
 export const sectionsSchema = z.partialRecord(z.enum(sectionNames), z.string());
 
 /** A service whose ops are tools. */
-export const toolsetSchema = z.strictObject({
+const toolsetSchema = z.strictObject({
   /** In the settings. */
   name: z.string(),
   kind: z.enum(["own", "mcp", "plugin"]),
@@ -103,7 +103,7 @@ export const agentFields = {
 };
 
 /** An op of a service that the front answers, as a tool. */
-export const servedSchema = z.strictObject({
+const servedSchema = z.strictObject({
   name: z.string(),
   service: nameSchema,
   op: z.string(),

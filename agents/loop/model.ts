@@ -4,7 +4,7 @@ import type { Handle } from "../../sdk/types.ts";
 import type { Completion, Message, ModelChunk, ModelRequest } from "../../services/model/interface.ts";
 import { sizeOf } from "./context.ts";
 
-export type Prompt = Omit<ModelRequest, "after" | "messages"> & { messages: readonly Message[] };
+type Prompt = Omit<ModelRequest, "after" | "messages"> & { messages: readonly Message[] };
 export type Complete = (
   prompt: Prompt,
   signal: AbortSignal,

@@ -29,7 +29,7 @@ export const isProof = (attempt?: Attempt): boolean =>
   attempt !== undefined && !attempt.timedOut && attempt.errors.length + attempt.goals.length === 0;
 
 export const block = (tactics: string): string => `by\n  ${tactics.replaceAll("\n", "\n  ")}`;
-export const oneLine = (text: string): string => text.replace(/\s*\n\s*/g, " ");
+const oneLine = (text: string): string => text.replace(/\s*\n\s*/g, " ");
 export const proved = (proof: string) => ({ candidates: [{ proof, holes: [], errors: [] }] });
 
 /** Nothing unless the proof is sound but for holes that can each be stated alone. */

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import type { Problem } from "../../services/lean/interface.ts";
 
-export const searchMoves = [
+const searchMoves = [
   "tactics",
   "induction",
   "cases",
@@ -11,7 +11,7 @@ export const searchMoves = [
   "conjecture",
   "lemmas",
 ] as const;
-export const modelMoves = ["model", "sketch", "repair"] as const;
+const modelMoves = ["model", "sketch", "repair"] as const;
 export const moveSchema = z.enum([...searchMoves, ...modelMoves]);
 
 const text = z.string().max(1 << 16);
@@ -20,7 +20,7 @@ const place = { line: z.int().min(1), column: z.int().min(1) };
 export const errorSchema = z.object({ line: z.int(), column: z.int(), text });
 
 /** A proof of a goal. With `holes` it still needs those, and with `errors` it is only good for repair. */
-export const candidateSchema = z.strictObject({
+const candidateSchema = z.strictObject({
   proof: text,
   /** `args` are the names that the hole's lemma is applied to. */
   holes: z.array(z.strictObject({ ...place, statement: text, args: z.array(text).max(256) })).max(32),
@@ -52,7 +52,6 @@ const lemmaSchema = z.strictObject({
   /** It was stated for its own sake, and is not just one case of a proof. */
   general: z.boolean(),
 });
-export type Lemma = z.infer<typeof lemmaSchema>;
 
 /** Of the latest lemmas: how many a model is shown, and how many general ones a move tries. */
 export const lemmasAtHand = { shown: 20, general: 8 };

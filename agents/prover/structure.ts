@@ -44,7 +44,7 @@ export const thenEach = (splits: string[], tactics: string[]): string[] =>
   splits.flatMap((split) => tactics.map((tactic) => `${split} <;> ${tactic}`));
 
 /** Unfolds each case, closes the easy ones, and leaves a hole for each of the rest. */
-export function leavingHoles(desk: Desk, split: string): string {
+function leavingHoles(desk: Desk, split: string): string {
   const facts = listed([...definitionNames(desk), ...(desk.claims.includes("^") ? ["Nat.pow_add_one"] : [])]);
   const unfold = facts ? `\nall_goals try simp only${facts}` : "";
   return `${split}${unfold}\nall_goals first | omega | (simp_all; done) | sorry`;

@@ -8,7 +8,6 @@ import { openServerStore } from "../../runtime/hosting/store.ts";
 import { openTokens } from "../../runtime/hosting/tokens.ts";
 import { inPackage } from "../../runtime/places.ts";
 
-export type Server = Awaited<ReturnType<typeof startServer>>;
 export type Client = ReturnType<typeof clientOf>;
 
 /** Aborting stops it. */

@@ -7,7 +7,7 @@ import { atLeast, between, collect, exiting, json, stateDir } from "../flags.ts"
 import type * as bundle from "./main.ts";
 
 /** These commands have a bundle of their own, so that no other command reads the server's code. */
-export const hosted = <Args extends unknown[]>(
+const hosted = <Args extends unknown[]>(
   pick: (commands: typeof bundle) => (...args: Args) => Promise<number>,
 ) =>
   exiting(async (...args: Args) => {

@@ -1,5 +1,5 @@
 /** `nucleus new tool` and `nucleus tools`. */
-import { loadStartable } from "../../runtime/chat/attended.ts";
+import { loadStartable } from "../../runtime/attended.ts";
 import { shown, stateFolderOf } from "../../runtime/places.ts";
 import { userSettingsFile } from "../../runtime/settings/file.ts";
 import { type OfferOptions, offerOfSettings } from "../../runtime/tools/offer.ts";

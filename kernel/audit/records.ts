@@ -72,7 +72,7 @@ export type RecordBody = { abridged?: string[] } & (
 export type AuditRecord = { v: 1; seq: number; at: string; process: string; prev: string } & RecordBody;
 /** A record, the process whose transcript takes it, and its `value` if that is JSON already. */
 export type Entry = [process: string, body: RecordBody, ready?: { value: unknown; json: string }];
-export type Streams = { input?: StreamDigest; output?: StreamDigest };
+type Streams = { input?: StreamDigest; output?: StreamDigest };
 
 export function describeDraft({ name, parent, terms }: Draft) {
   const { service, ops, scope, except, ask, budget, expiresAt, delegate, loan } = terms;

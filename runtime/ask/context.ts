@@ -1,5 +1,5 @@
 /** What the stages of one question share. */
-import { promptsOf } from "../team/prompts.ts";
+import { promptsOf } from "../prompts.ts";
 import type { Desk } from "../team/tools.ts";
 import type { Calls } from "./calls.ts";
 import type { Crew } from "./crew.ts";
@@ -34,7 +34,7 @@ export interface OpenIssue extends Issue {
 }
 
 /** What has been found of one text of the answer. A repair starts it afresh. */
-export interface Findings {
+interface Findings {
   claims: OpenClaim[];
   shortfalls: Shortfall[];
   hasReplanned?: boolean;

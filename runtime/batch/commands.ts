@@ -4,7 +4,7 @@
  */
 import { readOps } from "../../agents/loop/interface.ts";
 import type { CommandResult } from "../../sdk/command.ts";
-import { type Attended, startAttended } from "../chat/attended.ts";
+import { type Attended, startAttended } from "../attended.ts";
 import { frontOnly } from "../chat/front.ts";
 import { planChat, type Surroundings } from "../chat/plan.ts";
 import type { AgentOptions } from "../chat/types.ts";

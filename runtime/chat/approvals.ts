@@ -3,8 +3,8 @@ import * as z from "zod";
 import type { ApprovalRequest } from "../../kernel/approvals.ts";
 import type { Verdict } from "../../kernel/core/state.ts";
 import type { Handle } from "../../sdk/types.ts";
+import type { Attended } from "../attended.ts";
 import { hunksOf } from "../changes/patch.ts";
-import type { Attended } from "./attended.ts";
 import { frontOnly } from "./front.ts";
 import type { ChatOptions } from "./types.ts";
 

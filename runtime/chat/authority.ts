@@ -11,12 +11,12 @@ import { shell } from "../../services/shell/interface.ts";
 import { mathPart } from "../math/part.ts";
 import { configFolder, contains, realPath } from "../places.ts";
 import { asked, askedOfShell, askedOfWeb } from "../settings/ask.ts";
+import type { Part, PartContext } from "../settings/part.ts";
 import { writableBy } from "../settings/paths.ts";
 import type { Reach } from "../settings/reach.ts";
 import { toolPart } from "../tools/part.ts";
 import { fileGrantsFor } from "./file-grants.ts";
 import { mcpPart } from "./mcp.ts";
-import type { Part, PartContext } from "./part.ts";
 import type { Surroundings } from "./plan.ts";
 import type { AgentOptions } from "./types.ts";
 import { hostOps, webGrants, webServices } from "./web.ts";
@@ -38,8 +38,6 @@ export const spawning = (program: string, asks: boolean): RootGrant => ({
 });
 
 export const codeProgram = { [programs.code]: { use: "code", limits: { timeMs: 1_800_000 } } };
-
-export type Authority = ReturnType<typeof planAuthority>;
 
 export function planAuthority(
   around: Surroundings,

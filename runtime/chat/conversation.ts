@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { type Order, programs } from "../../agents/loop/interface.ts";
+import { type Attended, movedAside, startAttended } from "../attended.ts";
 import { trackChanges } from "../changes/index.ts";
 import { Refused, SetupError } from "../errors.ts";
 import { listenerOf } from "../listener.ts";
@@ -13,7 +14,6 @@ import { projectFolder } from "../settings/load.ts";
 import type { News } from "../team/host.ts";
 import { offerUltramath } from "../ultramath/offer.ts";
 import { askPerson } from "./approvals.ts";
-import { type Attended, movedAside, startAttended } from "./attended.ts";
 import { frontName } from "./front.ts";
 import { createGrants, watchCapabilities } from "./grants.ts";
 import { type History, openHistory, type Stored } from "./history.ts";

@@ -50,8 +50,6 @@ function envFilesIn(top: string, hidden: string[]): string[] {
   return found;
 }
 
-export type FileGrants = ReturnType<typeof fileGrantsFor>;
-
 export function fileGrantsFor(project: string, { settings, files: settingsFiles, keyFiles }: LoadedSettings) {
   const absolute = (written: string) => resolve(project, fromHome(written));
   const hidden = [".env", ...(settings.grants?.except ?? []), ...keyFiles].map(absolute).flatMap(namesOf);

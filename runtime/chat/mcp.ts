@@ -7,9 +7,9 @@ import { SetupError } from "../errors.ts";
 import { toolGrants } from "../mcp/grants.ts";
 import { stdioOptions } from "../mcp/stdio.ts";
 import { valuesOf } from "../mcp/values.ts";
-import { expand } from "../mcp/variables.ts";
 import { everyTool, type McpServer, mcpServerKeys } from "../settings/mcp.ts";
-import type { Part, PartContext } from "./part.ts";
+import type { Part, PartContext } from "../settings/part.ts";
+import { expand } from "../settings/variables.ts";
 
 const nothing: Part = { services: {}, grants: {}, toolsets: {} };
 const forSigningIn = ["oauth", "auth", "authProviderType", "headersHelper"];

@@ -31,8 +31,6 @@ function warmServices({ handles: { model, read } }: ProgramContext, id: string):
   if (read && !read.ask.includes("stat")) read.call("stat", ".").catch(() => {});
 }
 
-export type Supervisor = ReturnType<typeof supervise>;
-
 export function supervise(switchboard: Switchboard, { name, birth, history, onReport }: Supervised) {
   const { context, run, lost } = switchboard.attended;
   let running: Running | undefined;

@@ -2,7 +2,7 @@
 import { type Order, type Report, reportSchema } from "../../agents/loop/interface.ts";
 import { createOutbox, valuesIn } from "../../sdk/json-pipe.ts";
 import type { CallContext } from "../../sdk/types.ts";
-import type { Attended } from "./attended.ts";
+import type { Attended } from "../attended.ts";
 
 export type Orders = ReturnType<typeof createOutbox<Order>>;
 export type Switchboard = Awaited<ReturnType<typeof openSwitchboard>>;

@@ -11,7 +11,7 @@ export const trackOf = (stateFolder: string, id: string): string =>
 
 const asUse = ({ id, name, args }: ToolCall) => ({ id, name, args });
 
-export function eventOfMessage(agent: string, message: Message, missing?: string): ChatEvent {
+function eventOfMessage(agent: string, message: Message, missing?: string): ChatEvent {
   const { text } = message;
   if (message.role === "user") return { agent, type: "user", text };
   if (message.role === "tool")

@@ -3,7 +3,7 @@ import type { RootGrant } from "../../kernel/core/policy.ts";
 import { searchTarget } from "../../services/web/interface.ts";
 import type { Settings } from "../settings/schema.ts";
 
-export const fetchOps = ["fetch", "download"];
+const fetchOps = ["fetch", "download"];
 export const hostOps = (readOnly?: boolean): string[] =>
   readOnly ? fetchOps : [...fetchOps, "request", "connect"];
 

@@ -21,7 +21,7 @@ export const described = <Value>(description: string) =>
   z.looseObject({}).describe(description) as unknown as z.ZodType<Value>;
 
 /** A monitor reads the metrics and nothing else, so its token can be left with Prometheus. */
-export const roles = ["operator", "member", "reviewer", "monitor"] as const;
+const roles = ["operator", "member", "reviewer", "monitor"] as const;
 export type Role = (typeof roles)[number];
 
 export const callerSchema = z

@@ -23,7 +23,7 @@ import { digestSchema, type Entry, manifestSchema, pageSchema, pageSize, receipt
 
 const mostBytes = 256 << 20;
 
-export const pageOf = (task: number): number => Math.floor(task / pageSize);
+const pageOf = (task: number): number => Math.floor(task / pageSize);
 
 /** No folder gets more than a page of entries. */
 export const places = {

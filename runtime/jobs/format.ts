@@ -14,7 +14,7 @@ const v = z.literal(1, "another release of Nucleus wrote it");
 const { grants, ask, roles, prompt } = settingsSchema.shape;
 
 /** The authority that a job's tasks ask for. It holds names alone: no handle, and no key. */
-export const needsSchema = z.strictObject({
+const needsSchema = z.strictObject({
   model: z.string().optional(),
   baseUrl: z.string().optional(),
   grants,
@@ -72,7 +72,6 @@ export const manifestSchema = z.strictObject({
   total: z.int().min(1).max(mostTasks),
   pages: z.array(digestSchema),
 });
-export type Manifest = z.infer<typeof manifestSchema>;
 
 /** By `key`, the submitter knows a task again. */
 export const pageSchema = z.array(

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import type { CommandResult } from "../../sdk/command.ts";
 import { errnoOf, messageOf } from "../../sdk/errors.ts";
 import { files } from "../../services/files/interface.ts";
-import { startAttended } from "../chat/attended.ts";
+import { startAttended } from "../attended.ts";
 import { SetupError } from "../errors.ts";
 import { attendedBy, readOnly } from "./composition.ts";
 import { foldersOf, hasHelper, helperOf, helperSources } from "./toolchain.ts";

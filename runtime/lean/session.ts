@@ -1,6 +1,6 @@
 /** A run whose only service is Lean, and whose only program is the caller. */
 import { join } from "node:path";
-import { startAttended } from "../chat/attended.ts";
+import { startAttended } from "../attended.ts";
 import { newRunId } from "../run.ts";
 import type { Settings } from "../settings/schema.ts";
 import { attendedBy } from "./composition.ts";

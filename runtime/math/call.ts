@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { failureOf } from "../../sdk/errors.ts";
 import { type MathResult, mathDefaults, resultSchema } from "../../services/math/interface.ts";
-import { startAttended } from "../chat/attended.ts";
+import { startAttended } from "../attended.ts";
 import { Refused, SetupError } from "../errors.ts";
 import { attendedBy } from "../lean/composition.ts";
 import { stateFolderOf } from "../places.ts";

@@ -1,9 +1,9 @@
 /** What the `math` service adds to a composition. */
 import { join } from "node:path";
 import { math, mathTools } from "../../services/math/interface.ts";
-import type { Part } from "../chat/part.ts";
 import { readOnly } from "../lean/composition.ts";
 import { inPackage, realPath } from "../places.ts";
+import type { Part } from "../settings/part.ts";
 import type { Settings } from "../settings/schema.ts";
 import { hasPython, pythonPrefix } from "./python.ts";
 

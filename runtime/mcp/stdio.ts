@@ -3,14 +3,14 @@ import { existsSync, statSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { nodeFiles } from "../../kernel/sandbox/view.ts";
 import type { McpValue } from "../../services/mcp/interface.ts";
-import type { PartContext } from "../chat/part.ts";
 import { SetupError } from "../errors.ts";
 import { contains, realPath, shown } from "../places.ts";
 import { fromHome } from "../settings/file.ts";
 import type { McpServer } from "../settings/mcp.ts";
+import type { PartContext } from "../settings/part.ts";
+import { expand } from "../settings/variables.ts";
 import { findProgram } from "./program.ts";
 import type { valuesOf } from "./values.ts";
-import { expand } from "./variables.ts";
 
 const registries = new Map([
   ["npx", ["registry.npmjs.org"]],

@@ -5,7 +5,7 @@ import { plainLines } from "../../sdk/saved.ts";
 import type { McpSettings, McpValue } from "../../services/mcp/interface.ts";
 import { readText } from "../config/document.ts";
 import type { McpServer } from "../settings/mcp.ts";
-import { expand, isSecret, secretVariablesIn } from "./variables.ts";
+import { expand, isSecret, secretVariablesIn } from "../settings/variables.ts";
 
 type Scalar = string | number | boolean;
 

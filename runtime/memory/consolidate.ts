@@ -1,8 +1,8 @@
 /** Reads pending conversations into the memory, a part at a time. It is a run of its own, so it is on a record. */
 import { failureOf, messageOf } from "../../sdk/errors.ts";
 import { type Completion, overflowOf } from "../../services/model/interface.ts";
+import { type Attended, startAttended } from "../attended.ts";
 import { askPerson } from "../chat/approvals.ts";
-import { type Attended, startAttended } from "../chat/attended.ts";
 import { type History, openHistory } from "../chat/history.ts";
 import { meter, noUsage, type Totals } from "../chat/meter.ts";
 import type { ChatOptions, Usage } from "../chat/types.ts";

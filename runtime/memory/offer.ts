@@ -9,7 +9,7 @@ import {
 } from "../../agents/memory/interface.ts";
 import { messageOf, NucleusError } from "../../sdk/errors.ts";
 import type { Handle, ProgramContext } from "../../sdk/types.ts";
-import { promptsOf } from "../team/prompts.ts";
+import { promptsOf } from "../prompts.ts";
 import { cite } from "./entries.ts";
 import { noteLines, notesOf, writeNote } from "./notes.ts";
 import { type Around, placeOf } from "./place.ts";

@@ -44,8 +44,6 @@ function policyProgram(policy: string) {
   return { use: resolve(policy), isolation: "isolate" };
 }
 
-export type ProvePlan = Awaited<ReturnType<typeof planProve>>;
-
 /** `spent` is what the searches that are resumed have used of the budget. */
 export async function planProve(options: ProveOptions, spent = 0, given?: Settings) {
   const { onWarning: warn = () => {}, policy = "best-first", leanProject } = options;

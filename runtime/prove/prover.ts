@@ -2,7 +2,7 @@
 import { sha256 } from "../../kernel/audit/payload.ts";
 import { failureOf, messageOf } from "../../sdk/errors.ts";
 import type { Problem } from "../../services/lean/interface.ts";
-import { startAttended } from "../chat/attended.ts";
+import { startAttended } from "../attended.ts";
 import { meter, noUsage } from "../chat/meter.ts";
 import { SetupError } from "../errors.ts";
 import { lock } from "../lock.ts";

@@ -85,7 +85,7 @@ export const isViable = ({ goals }: Tree, { errors, holes }: Step): boolean =>
 export const isGeneral = ({ origin }: Goal): boolean => origin === "conjecture" || origin === "generalise";
 
 const isLemma = ({ id, proof }: Goal) => id > 0 && proof !== undefined;
-export const orderOf = ({ proof }: Goal): number => proof?.order ?? 0;
+const orderOf = ({ proof }: Goal): number => proof?.order ?? 0;
 
 /** Those of `goals` that are lemmas, in the order in which they were proved. */
 export const lemmasIn = ({ goals }: Pick<Tree, "goals">): Goal[] =>

@@ -1,6 +1,6 @@
 /** What each kind of agent is, under each preset. None has `spawn`. */
 import type { Grants } from "../../sdk/types.ts";
-import { promptsOf } from "../team/prompts.ts";
+import { promptsOf } from "../prompts.ts";
 import type { Terms } from "../team/seat.ts";
 import type { Preset } from "./types.ts";
 

@@ -5,8 +5,8 @@ import * as z from "zod";
 import { argumentSchema, variableSchema } from "../../sdk/command.ts";
 import { delaySchema, opSchema, pathSchema } from "../../sdk/grants.ts";
 import { headerNameSchema, reservedOps } from "../../services/mcp/interface.ts";
-import { secretVariablesIn } from "../mcp/variables.ts";
 import { reachFields } from "./reach.ts";
+import { secretVariablesIn } from "./variables.ts";
 
 export const everyTool = "*";
 

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { messageOf } from "../../sdk/errors.ts";
 import type { Endpoint, ServerModels } from "../../services/model/interface.ts";
-import { startAttended } from "../chat/attended.ts";
+import { startAttended } from "../attended.ts";
 import { newRunId } from "../run.ts";
 import { withUsualKey } from "./models.ts";
 

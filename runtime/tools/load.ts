@@ -36,7 +36,7 @@ export interface BundledTool {
 export type LoadedTool = BundledTool & Required<LoadedModule>;
 
 /** `catalog-` and it must fit in a service's name. */
-export const longestToolName = 56;
+const longestToolName = 56;
 
 export function requireToolName(name: string): void {
   if (name.length > longestToolName)
@@ -45,7 +45,7 @@ export function requireToolName(name: string): void {
     throw new SetupError(`Nucleus has the name "${name}" for its own tools. Choose another.`);
 }
 
-export function ownToolsOf({ tools = {} }: Settings): [string, OwnTool][] {
+function ownToolsOf({ tools = {} }: Settings): [string, OwnTool][] {
   return Object.entries(tools).flatMap(([name, entry]): [string, OwnTool][] => {
     if (typeof entry === "boolean") return [];
     requireToolName(name);

@@ -10,7 +10,7 @@ import {
 } from "../../agents/loop/interface.ts";
 import type { RootGrant, ServicePolicy } from "../../kernel/core/policy.ts";
 import { toolsetOps } from "../../sdk/toolsets.ts";
-import type { Startable } from "../chat/attended.ts";
+import type { Startable } from "../attended.ts";
 import { codeProgram, planAuthority } from "../chat/authority.ts";
 import { frontOnly } from "../chat/front.ts";
 import { mainRole, requireSound, surroundingsOf } from "../chat/plan.ts";
@@ -27,7 +27,7 @@ export type OfferOptions = Pick<
 >;
 
 export const toolbox = "toolbox";
-export const offerFront = "tools";
+const offerFront = "tools";
 
 export interface OfferPlan extends Startable {
   brief: Brief;

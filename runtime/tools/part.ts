@@ -1,8 +1,8 @@
 /** What one tool of the user's adds to a composition. */
 import type { RootGrant } from "../../kernel/core/policy.ts";
 import { toolsetOps } from "../../sdk/toolsets.ts";
-import type { Part, PartContext } from "../chat/part.ts";
 import { asked } from "../settings/ask.ts";
+import type { Part, PartContext } from "../settings/part.ts";
 import type { LoadedTool } from "./load.ts";
 
 const usualTimeoutMs = 120_000;

@@ -9,7 +9,7 @@ import type { Context } from "./context.ts";
 import type { Statement } from "./lean.ts";
 import { type Entry, entryKinds, proofOfProblem, type State } from "./state.ts";
 
-export const boardLimits = { entriesEach: 200, page: 20_000 } as const;
+const boardLimits = { entriesEach: 200, page: 20_000 } as const;
 
 export function entryIn({ entries }: State, id: number): Entry {
   const entry = entries[id - 1];
@@ -18,7 +18,7 @@ export function entryIn({ entries }: State, id: number): Entry {
 }
 
 /** For a model: one line of JSON, in which the verdict never comes without its statement. */
-export const entryLine = ({ id, from, kind, text, statement, verified }: Entry): string =>
+const entryLine = ({ id, from, kind, text, statement, verified }: Entry): string =>
   JSON.stringify({
     ...{ id, from, kind, argued: text },
     lean: statement && {

@@ -1,5 +1,5 @@
+import { promptsOf } from "../prompts.ts";
 import type { TeamHost } from "../team/host.ts";
-import { promptsOf } from "../team/prompts.ts";
 import type { Team } from "../team/team.ts";
 import type { openLean } from "./lean.ts";
 import type { Reach } from "./reach.ts";

@@ -8,7 +8,7 @@ import { shown } from "../places.ts";
 import type { Reach } from "./reach.ts";
 import type { Setup } from "./state.ts";
 
-export const longestProblem = 200_000;
+const longestProblem = 200_000;
 const tooLong = `is over ${longestProblem} characters. State it briefly, and keep the rest in the project for the members to read`;
 const notText = "is not UTF-8 text. Save it as UTF-8, or as a PDF whose name ends in .pdf.";
 

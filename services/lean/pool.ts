@@ -3,7 +3,7 @@ import { createGate } from "../../sdk/gate.ts";
 import { loadedSchema } from "./answers.ts";
 import { Fault, type LeanProcess } from "./process.ts";
 
-export interface Wanted {
+interface Wanted {
   /** The file whose imports it must have loaded. */
   text: string;
   /** What those probably are. */

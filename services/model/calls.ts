@@ -17,7 +17,7 @@ export interface OpenCall extends CallPiece {
 }
 
 /** A call must fit in a message to the kernel, inside whatever its caller wraps it in. */
-export const maxNesting = 48;
+const maxNesting = 48;
 
 const differ = <Value>(a: Value | undefined, b: Value | undefined) =>
   a !== undefined && b !== undefined && a !== b;

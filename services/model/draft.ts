@@ -8,7 +8,7 @@ import type { Target } from "./target.ts";
 import { cleaned, createCleaner, secretOf, slices } from "./text.ts";
 
 /** A result holds its text twice at most, and must fit in one message to the kernel. */
-export const replyLimits = { bytes: 1 << 20, calls: 256 };
+const replyLimits = { bytes: 1 << 20, calls: 256 };
 /** JSON spends at most six bytes on a character, so this fits in a chunk. */
 const chunkLength = 32_768;
 

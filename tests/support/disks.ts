@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { statfsSync } from "node:fs";
 import { launch } from "./project.ts";
 
-export const pageBytes = 4096;
+const pageBytes = 4096;
 const roomy = "size=64m,nr_inodes=20000";
 
 /** Mounts a tmpfs on each folder. A command that begins with `enter` sees them, as a user with no privilege. */

@@ -45,7 +45,7 @@ export async function direct(script, { key, ...endpoint } = {}) {
   };
 }
 
-export const modelGrant = { service: "model", ops: ["complete", "stage", "describe"], delegate: 2 };
+const modelGrant = { service: "model", ops: ["complete", "stage", "describe"], delegate: 2 };
 
 /** For `project`: the service with these models, and a handle to it. */
 export const withModels = (models, grant) => ({

@@ -35,7 +35,7 @@ export async function site(routes = {}, create = createServer) {
 
 export const redirect = (location, status = 302) => ({ status, headers: { location } });
 export const typed = (type, body, headers) => ({ headers: { "content-type": type, ...headers }, body });
-export const webOps = ["fetch", "download", "request", "connect", "search"];
+const webOps = ["fetch", "download", "request", "connect", "search"];
 
 /** Runs in the sandbox: makes each call `[handle, op, target, args, input]`, and tells how it ended. */
 export async function makeCalls({ handles, args }) {

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AuditRecord } from "../../../kernel/audit/records.ts";
 import type { CommandResult } from "../../../sdk/command.ts";
-import { startAttended } from "../../chat/attended.ts";
+import { startAttended } from "../../attended.ts";
 import { execComposition } from "../../exec.ts";
 import { newRunId } from "../../run.ts";
 import { clipped, inert } from "../../text.ts";

@@ -35,7 +35,6 @@ export const narrowingSchema = z.strictObject({
   fetch: hostsSchema,
   ask: askSchema.optional().describe("Adds to the ceiling's."),
 });
-export type Narrowing = z.infer<typeof narrowingSchema>;
 
 export const policySchema = z.strictObject({
   ceiling: ceilingSchema,

@@ -30,8 +30,6 @@ import { onDisk, statementsOf } from "./sql.ts";
 import { openStore, type RunFilter, type RunRow } from "./store.ts";
 import { createSupervisor, type Live } from "./supervisor.ts";
 
-export type Runs = Awaited<ReturnType<typeof openRuns>>;
-
 export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
   const { database, config } = base;
   const sql = statementsOf(database);

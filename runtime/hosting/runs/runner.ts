@@ -8,7 +8,7 @@ import type { Calls, FromRunner, ToRunner } from "./protocol.ts";
 import { readReport } from "./reports.ts";
 
 export type Report = Exclude<FromRunner, { type: "reply" | "ended" }>;
-export type Ended = Extract<FromRunner, { type: "ended" }>;
+type Ended = Extract<FromRunner, { type: "ended" }>;
 /** What it said last, or else what became of it. */
 export type Exit = Ended | { how: "died" | "broken"; error: string };
 

@@ -71,7 +71,7 @@ export const kinds = ["chat", "prove", "ultramath", "quorum", "ask"] as const;
 export type Kind = (typeof kinds)[number];
 
 /** The first two are live: the run has processes. `idle` is a conversation that waits for a message. */
-export const statuses = ["running", "idle", "finished", "failed", "cancelled", "interrupted"] as const;
+const statuses = ["running", "idle", "finished", "failed", "cancelled", "interrupted"] as const;
 export type RunStatus = (typeof statuses)[number];
 export const isLive = (status: RunStatus): boolean => status === "running" || status === "idle";
 

@@ -24,8 +24,6 @@ export type Live = Attempt & { ended: Promise<Refusal | undefined> };
 const startMs = 5000;
 const [tokenCheckMs, retryMs] = [1000, 1000];
 
-export type Supervisor = ReturnType<typeof createSupervisor>;
-
 export function createSupervisor(base: Base, projects: Projects, tables: Tables, books: Books) {
   const { config, tokens, log, root } = base;
   const { store, events } = tables;

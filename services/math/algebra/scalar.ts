@@ -92,7 +92,6 @@ export function monomial(powers: readonly Power[], factor = Q.ratio(1)): Scalar 
   return multiply(new Map([[key, { factor, powers: kept }]]), ...expanded);
 }
 
-export const fromTerm = (term: Term) => monomial(term.powers, term.factor);
 export const fromAtom = (atom: Atom, exponent = Q.ratio(1)) => monomial([[atom, exponent]]);
 
 function multiplyTwo(a: Scalar, b: Scalar): Scalar {

@@ -13,7 +13,7 @@ export interface Quantity {
 }
 
 export const baseUnits = ["kg", "m", "s", "A", "K", "cd", "mol"];
-export const baseDimensions = ["M", "L", "T", "I", "Theta", "luminous_intensity", "amount"];
+const baseDimensions = ["M", "L", "T", "I", "Theta", "luminous_intensity", "amount"];
 
 /** The expression has no dimension at all. */
 export class Inconsistent extends Error {}

@@ -4,8 +4,8 @@ import type { RunEvent } from "../../../../runtime/hosting/runs/shapes.ts";
 
 export type EventOf<Type> = RunEvent & { type: Type };
 export type Call = EventOf<"tool_call"> & { result?: EventOf<"tool_result">; abandoned?: boolean };
-export type Reply = { type: "reply"; pieces: string[] };
-export type Sent = EventOf<"message"> & { dropped?: boolean };
+type Reply = { type: "reply"; pieces: string[] };
+type Sent = EventOf<"message"> & { dropped?: boolean };
 export type Item = Sent | EventOf<"turn"> | Call | Reply | { type: "note"; text: string };
 
 const endings: Record<string, string> = {

@@ -1,7 +1,7 @@
 /** What a tool of the user's, or an MCP server, adds to a conversation's composition. */
 import type { Toolset } from "../../agents/loop/interface.ts";
 import type { RootGrant } from "../../kernel/core/policy.ts";
-import type { Reach } from "../settings/reach.ts";
+import type { Reach } from "./reach.ts";
 
 export interface Part {
   services: Record<string, object>;

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { filled } from "../../sdk/filled.ts";
-import { inPackage } from "../places.ts";
+import { filled } from "../sdk/filled.ts";
+import { inPackage } from "./places.ts";
 
 /** Gives a reader of `runtime/FOLDER/prompts/NAME.md`, which fills each `{{key}}`. */
 export const promptsOf =

@@ -1,10 +1,10 @@
 /** Starts a composition whose `conversation` program is the caller itself. */
-import type { Observers } from "../../kernel/kernel.ts";
-import type { ProgramContext } from "../../sdk/types.ts";
-import { type Composition, type LoadOptions, loadComposition } from "../config/load.ts";
-import { SetupError } from "../errors.ts";
-import { type Run, startRun } from "../run.ts";
-import { setUp } from "../setup.ts";
+import type { Observers } from "../kernel/kernel.ts";
+import type { ProgramContext } from "../sdk/types.ts";
+import { type Composition, type LoadOptions, loadComposition } from "./config/load.ts";
+import { SetupError } from "./errors.ts";
+import { installIsolates } from "./isolates.ts";
+import { type Run, startRun } from "./run.ts";
 
 export interface Attended {
   run: Run;
@@ -32,7 +32,7 @@ export async function loadStartable(
   return loadComposition(file, {
     ...{ stateDir, variables, modules },
     text: JSON.stringify(config, null, 2),
-    prepareIsolates: async () => void (await setUp("isolates", say)),
+    prepareIsolates: () => installIsolates(say),
   });
 }
 
