@@ -3,9 +3,19 @@
  * holds a lock on that name. Notes with no lock are a dead owner's, and the next run acts on them.
  */
 import { randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { hostname } from "node:os";
 import { basename, join } from "node:path";
 import * as z from "zod";
+import { sha256 } from "../kernel/audit/payload.ts";
 import type { Launcher } from "../kernel/channel.ts";
 import type { GuestSpec } from "../kernel/sandbox/launcher.ts";
 import { files, noteFolder } from "../services/files/interface.ts";
@@ -34,6 +44,13 @@ function ifPossible<Result>(act: () => Result): Result | undefined {
   }
 }
 
+/**
+ * How each ID begins. A lock is seen only on its own host and in its own network namespace, so any other folder in
+ * `pending/` may be a live owner's, or the user's.
+ */
+const ownPrefix = () =>
+  `${sha256(`${hostname()} ${ifPossible(() => readlinkSync("/proc/self/ns/net"))}`).slice(0, 12)}-`;
+
 const readJson = (file: string): unknown => ifPossible(() => JSON.parse(readFileSync(file, "utf8")));
 
 function writeJson(folder: string, name: string, value: object): void {
@@ -58,7 +75,7 @@ async function settle(folder: string): Promise<void> {
 }
 
 /** Rejects while another process holds it. Disposing of it acts on its notes. */
-async function claim(stateFolder: string, id: string = randomUUID()) {
+async function claim(stateFolder: string, id = ownPrefix() + randomUUID()) {
   const folder = join(pendingIn(stateFolder), id);
   const release = await lock(`pending ${id}`, "its owner is alive");
   return {
@@ -72,6 +89,7 @@ async function claim(stateFolder: string, id: string = randomUUID()) {
 
 export async function tidyAfterTheDead(stateFolder: string): Promise<void> {
   for (const id of ifPossible(() => readdirSync(pendingIn(stateFolder))) ?? []) {
+    if (!id.startsWith(ownPrefix())) continue;
     await using _ = await claim(stateFolder, id).catch(() => undefined);
   }
 }

@@ -10,7 +10,16 @@ import { locate } from "../services/files/locate.ts";
 import * as checks from "./support/kills/checks.ts";
 import { createFamily, kill, sandboxesOf } from "./support/kills/processes.ts";
 import { readProc } from "./support/processes.ts";
-import { eventually, fileOps, nucleus, project, temporaryFolder, writeFiles } from "./support/project.ts";
+import {
+  eventually,
+  fileOps,
+  launch,
+  nucleus,
+  project,
+  repository,
+  temporaryFolder,
+  writeFiles,
+} from "./support/project.ts";
 
 const { block } = checks;
 
@@ -120,18 +129,42 @@ describe("taking back", () => {
   });
 });
 
-test("a scratch folder stays while its owner lives, and the next run removes a dead one's", async () => {
-  const [state, tmp] = [temporaryFolder(), temporaryFolder()];
-  writeFiles(tmp, { "nucleus-live/a": "", "nucleus-dead/a": "", "mine/a": "" });
-  await using _ = await ownScratch(state, join(tmp, "nucleus-live"));
-  writeFiles(state, {
-    "pending/dead/scratch.json": { v: 1, scratch: join(tmp, "nucleus-dead") },
-    "pending/odd/scratch.json": { v: 1, scratch: join(tmp, "mine") },
-    "pending/torn/scratch.json": "{",
+describe("the next run", () => {
+  /** Its process ends with nothing disposed of. */
+  async function elsewhere(call, before = []) {
+    const code = `import * as leftovers from "${repository}runtime/leftovers.ts"; await leftovers.${call};`;
+    const [program, ...args] = [...before, process.execPath, "--input-type=module", "-e", code];
+    expect(await launch(program, args).ended).toMatchObject({ status: 0 });
+  }
+
+  test("removes a dead owner's scratch folder, and not a live one's", async () => {
+    const [state, tmp] = [temporaryFolder(), temporaryFolder()];
+    writeFiles(tmp, { "nucleus-live/a": "", "nucleus-dead/a": "", "mine/a": "" });
+    for (const name of ["nucleus-dead", "mine", "nucleus-torn"])
+      await elsewhere(`ownScratch("${state}", "${tmp}/${name}")`);
+    for (const file of fs.globSync(`${state}/pending/*/*`))
+      if (fs.readFileSync(file, "utf8").includes("nucleus-torn")) fs.truncateSync(file, 1);
+    await using _ = await ownScratch(state, join(tmp, "nucleus-live"));
+    await tidyAfterTheDead(state);
+    expect(fs.readdirSync(tmp)).toEqual(["mine", "nucleus-live"]);
+    expect(fs.readdirSync(join(state, "pending"))).toHaveLength(1);
   });
-  await tidyAfterTheDead(state);
-  expect(fs.readdirSync(tmp)).toEqual(["mine", "nucleus-live"]);
-  expect(fs.readdirSync(join(state, "pending"))).toHaveLength(1);
+
+  test("spares a live owner whose lock it cannot see, as from a container", async () => {
+    const [state, tmp] = [temporaryFolder(), temporaryFolder()];
+    writeFiles(tmp, { "nucleus-live/a": "" });
+    await using _ = await ownScratch(state, join(tmp, "nucleus-live"));
+    await elsewhere(`tidyAfterTheDead("${state}")`, ["unshare", "--map-root-user", "--net"]);
+    expect(fs.readdirSync(tmp)).toEqual(["nucleus-live"]);
+  });
+
+  test("spares the user's own pending folder in the state folder", async () => {
+    const state = temporaryFolder();
+    const mine = ["pending/invoices/a.txt", `pending/${crypto.randomUUID()}/order.json`];
+    writeFiles(state, Object.fromEntries(mine.map((path) => [path, "{}"])));
+    expect((await nucleus(temporaryFolder(), ["exec", "--state-dir", state, "true"]).ended).status).toBe(0);
+    expect(mine.filter((path) => fs.existsSync(join(state, path)))).toEqual(mine);
+  });
 });
 
 test("a draft of the seal's key goes, whether the kill came before it was put in place or after", () => {
