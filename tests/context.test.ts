@@ -1,5 +1,6 @@
 /** What the model is sent, and how it is kept within the window. The scripted server refuses an unpaired call. */
 import { describe, expect, test } from "vitest";
+import { createContext } from "../agents/loop/context.ts";
 import { call, chatProject } from "./support/chat.ts";
 import { apis } from "./support/model.ts";
 import { calling, converse, failure, illFormedIn, resultsOf, taskOf, tryTools } from "./support/tools.ts";
@@ -25,6 +26,16 @@ test("each request begins with the whole of the one before, so that a server can
     expect(JSON.stringify(body.messages.slice(0, messages.length))).toBe(JSON.stringify(messages));
     expect(JSON.stringify(body.tools)).toBe(JSON.stringify(first.tools));
   }
+});
+
+test("a note fills the window as any other message does", () => {
+  const [noted, told] = [1, 2].map(() =>
+    createContext({ contextWindow: 8000, maxOutputTokens: 1 }, () => {}),
+  );
+  noted.addNote(big);
+  told.add({ role: "user", text: big });
+  expect(noted.used()).toBeGreaterThan(0.1);
+  expect(noted.occupancy()).toEqual(told.occupancy());
 });
 
 test("a result that is cut among emoji, or holds a lone surrogate, is sent and recorded well formed", async () => {

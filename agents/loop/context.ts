@@ -79,6 +79,7 @@ export function createContext(
     addNote(text: string): void {
       const message = { role: "user", text } as const;
       messages.push(message);
+      estimated += estimate(message);
       report({ type: "message", message, note: true });
     },
     replace(how: "pruned" | "compacted", all: Message[]): void {
