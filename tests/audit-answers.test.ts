@@ -1,8 +1,8 @@
-import { rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { audit, editLines, storedRun } from "./support/audit.ts";
-import { fileOps, succeed } from "./support/project.ts";
+import { cli, fileOps, launch, nodeFlags, succeed } from "./support/project.ts";
 
 test("an empty answer says so if records are gone, or if no process has that name", async () => {
   const folder = storedRun();
@@ -27,4 +27,12 @@ test("a command that failed is not shown as ok, and an explanation leaves out no
   const { stdout } = await audit(folder, "log", "out", "--type", "result", "--op", "exec");
   expect(stdout.match(/status \d|ok$/gm)).toEqual(["status 3", "status 4", "ok"]);
   expect((await audit(folder, "explain", "out", "1")).stdout).toContain(`${fileOps.join(", ")} on fs`);
+});
+
+test("--key reads a pipe", async () => {
+  const out = join(storedRun(), "out");
+  const { publicKey } = JSON.parse(readFileSync(join(out, "seal.json"), "utf8"));
+  const verify = [process.execPath, ...nodeFlags, cli, "audit", "verify", out, "--key", "/dev/stdin"];
+  const { stdout } = await launch("sh", ["-c", 'printf %s "$0" | "$@"', publicKey, ...verify]).ended;
+  expect(stdout).toContain("the key that you pinned");
 });

@@ -1,6 +1,6 @@
 /** Whose key signed a seal. */
 import { createPublicKey, type KeyObject } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import type { Seal } from "../../kernel/audit/seal.ts";
 import { readText } from "../../runtime/config/document.ts";
@@ -23,8 +23,14 @@ function publicKeyIn(pem: string): KeyObject | undefined {
 }
 
 /** Gives nothing if there is no such file. Throws a `SetupError` for one that cannot be read. */
-const textOf = (file: string) =>
-  isWritten(file) ? plainLines(readText(file, "Name a file that holds the key")).trim() : undefined;
+function textOf(file: string): string | undefined {
+  if (!isWritten(file)) return undefined;
+  // As in `--key <(nucleus audit key)`.
+  const isPipe = statSync(file).isFIFO();
+  return plainLines(
+    isPipe ? readFileSync(file, "utf8") : readText(file, "Name a file that holds the key"),
+  ).trim();
+}
 
 /** From a fingerprint, PEM text, or a file that holds either. */
 export function readPin(written: string): string {
