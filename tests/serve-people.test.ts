@@ -52,7 +52,7 @@ test("an operator lets a token into a project, raises its budget and gives it an
     status: "cancelled",
     error: "the token of member two has expired.",
   });
-  await token("change", made.id, "--days", "1");
+  expect((await token("change", made.token, "--days", "1")).status).toBe(0);
   const { findings } = await second.get(`/audit/${id}/${attempts[0].records[0].id}/report`);
   expect(findings.at(-1)).toMatch(/, this server's key$/);
 

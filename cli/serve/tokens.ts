@@ -91,7 +91,7 @@ export async function listTokensCommand(flags: Flags): Promise<number> {
 
 /** One that was found lying about can be named by its own text. */
 function named(tokens: Tokens, idOrSecret: string): Caller {
-  const token = tokens.find(idOrSecret) ?? tokens.authenticate(idOrSecret);
+  const token = tokens.find(idOrSecret) ?? tokens.findBySecret(idOrSecret);
   if (token) return token;
   throw new SetupError('there is no such token. "nucleus token list" gives their ids.');
 }

@@ -35,6 +35,8 @@ export function openTokens(database: Database) {
   return {
     list: () => list(),
     find: (id: string): Caller | undefined => byId(id)[0],
+    /** Whether or not it is in force. */
+    findBySecret: (secret: string): Caller | undefined => byHash(sha256(secret))[0],
     authenticate: (secret: string): Caller | undefined => byHash(sha256(secret)).find(isInForce),
     create({ person, role, projects, budget, expires }: Pick<Caller, "person" | "role"> & Terms) {
       const [id, secret] = [
