@@ -1,6 +1,6 @@
 /** The result, made when no agent holds anything. It puts the project as it is left through the gate once more. */
-import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { replaceFile } from "../../sdk/disk.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import type { Usage } from "../chat/types.ts";
 import { compare } from "./difference.ts";
@@ -61,12 +61,9 @@ export async function conclude(
     "result.json": `${JSON.stringify(result, null, 2)}\n`,
   };
   try {
-    for (const [name, text] of Object.entries(files)) {
-      // Half of a patch would apply in part.
-      const file = join(folder, name);
-      writeFileSync(`${file}.new`, text, { mode: 0o600 });
-      renameSync(`${file}.new`, file);
-    }
+    // Half of a patch would apply in part.
+    for (const [name, text] of Object.entries(files))
+      replaceFile(join(folder, name), text, { mode: 0o600, isAlone: true });
   } catch (error) {
     warn?.(`the result could not be kept in ${folder}: ${messageOf(error)}`);
   }

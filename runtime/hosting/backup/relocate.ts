@@ -1,8 +1,9 @@
 /** Conversations and explorations know their project by its path, so they must follow a state folder that moves. */
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Database } from "better-sqlite3";
 import * as z from "zod";
+import { replaceFile } from "../../../sdk/disk.ts";
 import { openHistory } from "../../chat/history.ts";
 import { SetupError } from "../../errors.ts";
 import { shown } from "../../places.ts";
@@ -33,6 +34,5 @@ export function followMove(root: string, database: Database): void {
     using explorations = openStore(to.state, false);
     for (const store of [history, explorations]) store.moved(`${from.folder}/`, `${to.folder}/`);
   }
-  writeFileSync(`${file}.new`, `${JSON.stringify({ v: 1, root })}\n`, { mode: 0o600, flush: true });
-  renameSync(`${file}.new`, file);
+  replaceFile(file, `${JSON.stringify({ v: 1, root })}\n`, { mode: 0o600, isAlone: true });
 }
