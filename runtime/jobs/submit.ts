@@ -111,7 +111,10 @@ async function forget(desk: Desk, shared: JobFolder): Promise<void> {
 }
 
 /** The job that this command left running, if there is one. Throws a `SetupError` if it is on other terms. */
-export async function findOpenJob(desk: Desk, terms: Terms): Promise<Submitted | undefined> {
+export async function findOpenJob(
+  desk: Desk,
+  termsFor: (tasks: number) => Terms,
+): Promise<Submitted | undefined> {
   if (!hasOpenJob(desk)) return undefined;
   const [jobs, pointerFile] = [jobsOf(desk), shown(jobsOf(desk).at(pointerOf(desk)))];
   try {
@@ -125,7 +128,7 @@ export async function findOpenJob(desk: Desk, terms: Terms): Promise<Submitted |
     }
     const job = readJob(home);
     if (!existsSync(shared.root)) throw new Damaged(shared.root, "it is missing. Mount the shared folder");
-    if (JSON.stringify(job.terms) === JSON.stringify(termsSchema.parse(terms)))
+    if (JSON.stringify(job.terms) === JSON.stringify(termsSchema.parse(termsFor(job.total))))
       return submitted(desk, job, shared);
     throw new SetupError(
       `the job ${job.id} is still open, with other flags or settings. Run its command again to collect it, or to stop it with Ctrl-C. To abandon it, delete ${pointerFile}.`,

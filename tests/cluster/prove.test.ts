@@ -115,10 +115,10 @@ test("a helper makes moves with Lean alone, a folder's problems each get a resul
   expect(leanOps(helped)).toEqual(new Set(["pose", "explore"]));
 });
 
-test("a job that was left open is stopped once its problem has been edited", async () => {
-  const chat = await proveProject({ "a.lean": "theorem a : 1 = 2 := sorry\n" });
+test("a job that was left open is stopped once its problems have changed, and with them each one's share of the budget", async () => {
+  const chat = await proveProject({ "some/a.lean": "theorem a : 1 = 2 := sorry\n", "some/c.lean": diagonal });
   const { flags, inShared } = clusterFor(chat);
-  const submit = () => chat.startProve("a.lean", "--no-model", ...flags);
+  const submit = () => chat.command(["prove", "some", "--max-tokens", "9000", ...flags]);
   async function leftOpen() {
     const started = submit();
     await started.shows("no worker polls");
@@ -127,7 +127,8 @@ test("a job that was left open is stopped once its problem has been edited", asy
     return inShared("job.json");
   }
   const before = await leftOpen();
-  writeFileSync(join(chat.project, "a.lean"), "theorem a : 1 = 1 := sorry\n");
+  writeFileSync(join(chat.project, "some/a.lean"), "theorem a : 1 = 1 := sorry\n");
+  writeFileSync(join(chat.project, "some/b.lean"), "theorem b : 2 = 2 := sorry\n");
   const after = await leftOpen();
   expect([before.length, after.length, before[0] === after[0]]).toEqual([1, 1, false]);
 });

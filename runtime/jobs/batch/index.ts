@@ -131,7 +131,7 @@ export async function runBatchOn(cluster: Cluster, file: string, options: BatchO
 
   async function prepare(pending: Pending[]): Promise<void> {
     requireFewTasks(pending.length, "sample");
-    earlier = await findOpenJob(desk, terms);
+    earlier = await findOpenJob(desk, () => terms);
   }
 
   async function run(pending: Pending[], _: BatchPlan, { stopped, emit, onResult }: Caller) {

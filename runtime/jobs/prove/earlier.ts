@@ -2,13 +2,10 @@
 import { dirname } from "node:path";
 import { contains } from "../../places.ts";
 import type { ProblemFile } from "../../prove/files.ts";
-import { type Desk, hasOpenJob, type Submitted } from "../submit.ts";
+import type { Desk, Submitted } from "../submit.ts";
 
 /** By where the problems are, so that a job is still found once one of them has been edited. */
-export function deskFor(stateFolder: string, problems: ProblemFile[], ids: string[], theorem?: string): Desk {
-  // Release 0.1.0 knew a job by its problems' texts.
-  const byTexts = { stateFolder, about: JSON.stringify(ids) };
-  if (hasOpenJob(byTexts)) return byTexts;
+export function deskFor(stateFolder: string, problems: ProblemFile[], theorem?: string): Desk {
   let place = problems[0]?.file ?? "/";
   for (const { file } of problems)
     while (!contains(place, file) && place !== dirname(place)) place = dirname(place);

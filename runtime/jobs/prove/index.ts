@@ -47,25 +47,24 @@ async function policyFor(policy: string | undefined, stateFolder: string): Promi
 }
 
 /** The budget is shared out evenly, since no kernel sees all the searches. */
-async function termsFor({ settings, stateFolder }: Surroundings, options: ProveOptions, problems: number) {
+async function planTerms({ settings, stateFolder }: Surroundings, options: ProveOptions) {
   const { noModel, baseUrl, timeout, tacticTimeout, attempts, workers = usualWorkers, leanProject } = options;
   const { maxGoals } = options;
   requireBounds(workers, maxGoals);
   const tokens = options.maxTokens ?? settings.grants?.tokens;
-  const ofModel = {
-    ...{ model: modelNameOf(settings, options.model), baseUrl, ask: settings.ask },
-    grants: { tokens: tokens && Math.floor(tokens / problems) },
-  };
-  return {
+  const ofModel = { model: modelNameOf(settings, options.model), baseUrl, ask: settings.ask };
+  const policy = await policyFor(options.policy, stateFolder);
+  return (problems: number): ProveTerms => ({
     kind: "prove",
     needs: {
-      ...{ tools: [], without: [], ...(!noModel && ofModel) },
+      ...{ tools: [], without: [] },
+      ...(!noModel && { ...ofModel, grants: { tokens: tokens && Math.floor(tokens / problems) } }),
       leanProject: leanProject && realPath(resolve(leanProject)),
     },
     options: { noModel, timeout, tacticTimeout, attempts, ...(maxGoals && { maxGoals }) },
     workers,
-    policy: await policyFor(options.policy, stateFolder),
-  } satisfies ProveTerms;
+    policy,
+  });
 }
 
 /** Gives the folder of the job's records, and why it ended early. Throws `Refused` if a worker has refused it. */
@@ -81,15 +80,15 @@ export async function proveOn(
   const { stateFolder, settings } = around;
   requireUnseen(cluster.shared, settings, "Name another folder with --shared.");
   requireFewTasks(problems.length, "problem");
-  const terms = await termsFor(around, options, problems.length);
+  const termsFor = await planTerms(around, options);
   const ids = problems.map(({ text }) => searchId({ text, theorem }));
-  const desk = deskFor(stateFolder, problems, ids, theorem);
+  const desk = deskFor(stateFolder, problems, theorem);
 
   await using held = new AsyncDisposableStack();
   held.defer(
     await lock(stateFolder + desk.about, "another run is searching for these proofs. End that one first."),
   );
-  let earlier = await findOpenJob(desk, terms);
+  let earlier = await findOpenJob(desk, termsFor);
   const store = held.use(openStore(stateFolder));
   const timeout = Math.max(options.timeout ?? 0, leastSecondsToVerify);
   const { stateDir, leanProject, onWarning } = options;
@@ -136,7 +135,7 @@ export async function proveOn(
   if (earlier) say(`collecting the job ${earlier.id}, which an earlier command submitted`);
   const job =
     earlier ??
-    (await createJob(desk, cluster.shared, terms, async (shared) =>
+    (await createJob(desk, cluster.shared, termsFor(problems.length), async (shared) =>
       problems.map(({ file, text }) => {
         const key = searchId({ text, theorem });
         const stored = options.resume || carriedOver.has(key) ? store.snapshot(key) : undefined;
