@@ -184,7 +184,9 @@ test("OCSF output has one API Activity event for each record", async () => {
 test("a line that cannot be read is named, the rest is shown, and the answer is marked as not whole", async () => {
   const folder = storedRun();
   editLines(join(folder, "out/agent/transcript.jsonl"), (lines) => lines.splice(5, 1, "{broken"));
-  const damage = ["out/agent/transcript.jsonl:6 is not JSON"];
+  const damage = [" is shorter than was sealed", ":6 is not JSON"].map(
+    (fault) => `out/agent/transcript.jsonl${fault}`,
+  );
   const logged = await auditJson(folder, "log", "out");
   expect([logged, logged.records.length]).toMatchObject([{ exit: 1, ok: false, damage }, 23]);
   for (let time = 0; time < 2; time++)

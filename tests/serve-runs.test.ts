@@ -105,7 +105,7 @@ test("a conversation queues, streams, resumes its stream, changes hands and is c
 
   const { headers, body } = await member.request("GET", `/runs/${id}/result`);
   expect(headers.get("content-disposition")).toBe(`attachment; filename="${id}-transcript.md"`);
-  expect(body).toContain("(No answer: the turn failed or was stopped.)");
+  expect(body).toContain("(No answer: it was stopped)");
   expect(body).toContain("Three.\n\n## Agent\n\nRe: Three.");
 });
 
