@@ -105,7 +105,8 @@ test("records are shown masked, go whole only to a reviewer once they are sealed
     status: "tampered",
     faults: [{ message: "it is not the seal that the ledger lists" }],
   });
-  expect(damaged.damage).toEqual([`${run.records}/chat/agent/transcript.jsonl:2 is not JSON`]);
+  const edited = `${run.records}/chat/agent/transcript.jsonl`;
+  expect(damaged.damage).toEqual([`${edited} is shorter than was sealed`, `${edited}:2 is not JSON`]);
 });
 
 test("a key is found in records where it is escaped, or cut by a preview, and another with its start is not", () => {
