@@ -1,6 +1,8 @@
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { boot } from "./support/core.ts";
+import { mountAccess } from "../kernel/core/mounts.ts";
+import { defaultCommandLimits } from "../kernel/core/policy.ts";
+import { boot, bootWith, policyOf } from "./support/core.ts";
 
 const reading = ["read", "list"];
 const exec = ({ call, root }, lend, more = {}) => call(root, 2, "exec", "sh", { lend, ...more });
@@ -26,7 +28,7 @@ describe("a command's mounts", () => {
     expect(mountsOf(lend)).toEqual(expected);
   });
 
-  test("give each path exactly what the best single handle could do there through calls", () => {
+  test("give each path exactly what the best single handle could do there through calls", async () => {
     const path = fc
       .array(fc.constantFrom("a", "a-b", "ab"), { maxLength: 3 })
       .map((parts) => parts.join("/") || ".");
@@ -49,7 +51,7 @@ describe("a command's mounts", () => {
       );
       expect(mount?.access ?? "none").toBe(["none", "read", "write"][Math.max(0, ...ranks)]);
     });
-    fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: 2000 });
+    await fc.assert(property, { seed: Number(process.env.SEED ?? 1), numRuns: 2000 });
   });
 
   test.each([
@@ -59,6 +61,31 @@ describe("a command's mounts", () => {
     [["read"], ["read"], "allow"],
   ])("with an ask on %j and the ops %j make the command %s", (ask, ops, code) => {
     expect(exec(boot({ ask }), { a: { from: 1, ops } }).code).toBe(code);
+  });
+
+  test("keep .git read-only wherever they are writable, and are listed from the shortest path", () => {
+    const lend = {
+      a: { from: 1, ops: reading, scope: ["c", "aa", "b", "d"] },
+      b: { from: 1, scope: ["www"] },
+    };
+    expect(exec(boot(), lend).call.command.mounts).toEqual([
+      ...["b", "c", "d", "aa"].map((name) => ({ path: `/data/${name}`, access: "read" })),
+      { path: "/data/www", access: "write", protect: [".git"] },
+    ]);
+  });
+
+  test("of the whole disk put the root before its masks", () => {
+    const policy = policyOf({ except: ["-"] });
+    Object.assign(policy.services.fs.mount, { root: "/", protect: [] });
+    expect(exec(bootWith(policy), { a: { from: 1 } }).call.command.mounts).toEqual([
+      { path: "/", access: "write" },
+      { path: "/-", access: "none" },
+    ]);
+  });
+
+  test("are never writable without being readable", () => {
+    const { terms } = boot({ ops: ["write", "rename"] }).root.table.get(1);
+    expect(mountAccess(terms, reading)).toMatchObject({ canRead: false, canWrite: false });
   });
 
   test("come only from handles on files, and cost each one call", () => {
@@ -74,10 +101,64 @@ describe("a command's mounts", () => {
 test("a command counts as a sandbox while it runs, and can only lower its limits", () => {
   const core = boot({}, { sandboxes: 2 });
   const { call } = exec(core, {}, { args: { limits: { memoryMb: 9999, tasks: 9 } } });
-  expect(call.command.limits).toMatchObject({ memoryMb: 2048, tasks: 9 });
+  expect(call.command.limits).toEqual({ ...defaultCommandLimits, tasks: 9 });
   expect(exec(core, {}).code).toBe("limit");
   core.step({ type: "finish", call, outcome: { ok: true } });
   expect(exec(core, {}).code).toBe("allow");
+});
+
+test("a command that is rejected frees no sandbox, since it had none", () => {
+  const core = boot({ ask: ["write"] }, { sandboxes: 2 });
+  const { call } = exec(core, { a: { from: 1 } });
+  core.step({ type: "decide", call, verdict: { approved: false, by: "someone" } });
+  expect([1, 2].map(() => exec(core, {}).code)).toEqual(["allow", "limit"]);
+});
+
+test("a command's line begins with the target that was checked", () => {
+  expect(exec(boot(), {}, { args: { args: ["-c", ":"] } }).call.command.argv).toEqual(["sh", "-c", ":"]);
+});
+
+test.each([
+  ["/tmp", {}, "/tmp"],
+  ["a/../b", { a: { from: 1 } }, "/data/b"],
+  ["../b", { a: { from: 1 } }, "denied"],
+  ["b", {}, "invalid"],
+])("a command's folder of %s, with the loans %j, is %s", (cwd, lend, expected) => {
+  const { call, code } = exec(boot(), lend, { args: { cwd } });
+  expect(call.command?.cwd ?? code).toBe(expected);
+});
+
+describe("a command's network", () => {
+  function lending(service, { grant, limits, lend = { a: { from: 1 } } } = {}) {
+    const policy = policyOf({ ops: Object.keys(service.ops), ...grant }, limits);
+    Object.assign(policy.services.fs, service);
+    const core = bootWith(policy);
+    return { ...core, ...exec(core, lend) };
+  }
+  const web = { targets: "url", ops: { fetch: {}, request: {} }, mount: undefined };
+
+  test("comes only from a handle on URLs whose service takes requests", () => {
+    const { command } = lending({ ops: { read: {}, list: {}, request: {} } }).call;
+    expect([command.network, command.mounts.length]).toEqual([undefined, 1]);
+    expect(lending({ ...web, ops: { fetch: {} } }).code).toBe("invalid");
+  });
+
+  test("is approved with the command, and its proxy draws on the loan's budget", () => {
+    const lend = { a: { from: 1, budget: { calls: 3 } } };
+    const { call, code, step } = lending(web, { grant: { ask: ["request"] }, lend });
+    step({ type: "decide", call, verdict: { approved: true, by: "someone" } });
+    const { ops, ask, budget, accounts } = call.proxy.table.get(1).terms;
+    expect([code, ops, ask, budget]).toEqual(["ask", ["request"], [], {}]);
+    expect(accounts).toMatchObject([{ ceiling: 3 }]);
+  });
+
+  test("has no more handles than any process", () => {
+    const lend = { a: { from: 1 }, b: { from: 1 }, c: { from: 1 } };
+    expect([3, 2].map((handles) => lending(web, { limits: { handles }, lend }).code)).toEqual([
+      "allow",
+      "limit",
+    ]);
+  });
 });
 
 describe("a detached call", () => {
@@ -128,9 +209,19 @@ describe("a detached call", () => {
     expect([job.phase, useLoan("w/a")]).toEqual(["finished", "revoked"]);
   });
 
-  test("is one of at most 64", () => {
+  test("is neither one that waits for approval, nor a page of records", () => {
+    const core = boot({ ask: ["write"] });
+    const { root, spawn, call } = core;
+    spawn(root, {});
+    const made = [exec(core, { a: { from: 1 } }), call(root, 2, "records", "p"), exec(core, {})];
+    const codes = made.map((one) => call(root, 2, "detach", "kernel", { args: { call: one.call.id } }).code);
+    expect(codes).toEqual(["not_found", "not_found", "allow"]);
+  });
+
+  test("is one of at most 64, whatever else the root is calling", () => {
     const { root, spawn, call } = boot({ delegate: 1 });
     const worker = spawn(root, { work: { from: 1 }, kernel: { from: 2 } }).started;
+    call(root, 1, "read", "a");
     const detach = () =>
       call(worker, 2, "detach", "fs", { args: { call: call(worker, 1, "read", "a").call.id } }).code;
     expect(Array.from({ length: 65 }, detach).indexOf("limit")).toBe(64);

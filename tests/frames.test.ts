@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { decodeFrame, Garbage } from "../kernel/frames.ts";
+import { createReceiver } from "../kernel/receive.ts";
 import { splitLines } from "../sdk/lines.ts";
 
 const fuzz = (...args) =>
@@ -8,11 +9,11 @@ const fuzz = (...args) =>
 const call = (fields) =>
   Buffer.from(JSON.stringify({ t: "call", id: 1, handle: 1, op: "read", target: "a", ...fields }));
 
-test("the line reader gives the same lines however the bytes are cut, up to the first that is too long", () => {
+test("the line reader gives the same lines however the bytes are cut, up to the first that is too long", async () => {
   const chunks = fc.array(
     fc.array(fc.constantFrom(10, 13, 97, 98, 195, 0), { maxLength: 9 }).map((bytes) => Buffer.from(bytes)),
   );
-  fuzz(chunks, fc.integer({ min: 1, max: 14 }), (pieces, maxBytes) => {
+  await fuzz(chunks, fc.integer({ min: 1, max: 14 }), (pieces, maxBytes) => {
     const lines = [];
     const feed = splitLines(maxBytes, (line) => lines.push(line));
     const accepted = pieces.map(feed).every(Boolean);
@@ -24,7 +25,7 @@ test("the line reader gives the same lines however the bytes are cut, up to the 
   });
 });
 
-test("any bytes are either a message or garbage", () => {
+test("any bytes are either a message or garbage", async () => {
   const mutated = fc.array(fc.tuple(fc.nat(70), fc.nat(255)), { maxLength: 3 }).map((changes) => {
     const frame = call({ args: { a: [1] } });
     for (const [index, byte] of changes) frame[index] = byte;
@@ -34,7 +35,7 @@ test("any bytes are either a message or garbage", () => {
     .dictionary(fc.constantFrom("t", "id", "handle", "op", "lend", "__proto__"), fc.jsonValue())
     .map(call);
   const seen = new Set();
-  fuzz(
+  await fuzz(
     fc.oneof(
       mutated,
       retyped,
@@ -55,11 +56,11 @@ test("any bytes are either a message or garbage", () => {
   expect(seen.size).toBe(2);
 });
 
-test("text arrives well formed, and otherwise unchanged", () => {
+test("text arrives well formed, and otherwise unchanged", async () => {
   const text = fc.string({ unit: fc.constantFrom("\ud83d", "\ude00", "\\", "ud83d", "a", '"', "\n") });
   const escapeAll = (json) =>
     json.replace(/[\ud800-\udfff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).toUpperCase()}`);
-  fuzz(text, (args) => {
+  await fuzz(text, (args) => {
     for (const frame of [call({ args }), Buffer.from(escapeAll(call({ args }).toString()))]) {
       expect(decodeFrame(frame).args).toBe(args.toWellFormed());
     }
@@ -81,4 +82,12 @@ test("a frame may nest 64 levels, and no more", () => {
 test("a frame cannot say who sent it, or that its sender has room", () => {
   expect(() => decodeFrame(call({ caller: "agent" }))).toThrow(Garbage);
   expect(() => decodeFrame(call({ congestion: "" }))).toThrow(Garbage);
+});
+
+test("a fault in the kernel is not blamed on the frame's sender", () => {
+  function begin() {
+    throw new Error("a fault");
+  }
+  const receive = createReceiver({ expel() {} }, { begin }, () => {});
+  expect(() => receive({}, call())).toThrow("a fault");
 });

@@ -45,6 +45,19 @@ describe("a request is invalid just past its bound on", () => {
     ["NUL in an argument", (end) => exec({ args: [`a${end}`] }), "0", "\0"],
     ["a variable's name", (name) => exec({ env: { [name]: "" } }), "A_1", "A;"],
     ["the keys of a command", (key) => exec({ [key]: "" }), "stdin", "stdn"],
+    [
+      "the keys of its output",
+      (key) => exec({ stream: "text", mergeStderr: true, [key]: false }),
+      "capture",
+      "captur",
+    ],
+    ["the keys of a spawn", (key) => codeOf("spawn", "p", { [key]: {} }), "grants", "grant"],
+    [
+      "the keys of a serve",
+      (more) => codeOf("serve", "s", { interface: shape({}), ...more }),
+      {},
+      { chld: "p" },
+    ],
     ["the keys of its limits", (key) => exec({ limits: { [key]: 9 } }), "tasks", "task"],
     ["the keys of an op", (key) => serve({ op: { [key]: true } }), "subtree", "subtre"],
     [
@@ -61,6 +74,11 @@ describe("a request is invalid just past its bound on", () => {
     ],
   ])("%s", (_, attempt, allowed, refused) => {
     expect([attempt(allowed), attempt(refused)]).toEqual(["allow", "invalid"]);
+  });
+
+  test("the keys of a detach and of a page", () => {
+    expect(codeOf("detach", "fs", { call: "call-1", to: "p" })).toBe("invalid");
+    expect(codeOf("records", "p", { ofset: 1 })).toBe("invalid");
   });
 
   test("a call's id and an offset", () => {

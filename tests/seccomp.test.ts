@@ -91,6 +91,13 @@ describe.each(Object.entries(architectures))(
       }
     });
 
+    test("looks for a mode in no other call", () => {
+      const filter = buildSeccompFilter(name, true);
+      const given = (number, mode) => judge(filter, audit, number, Array(6).fill(mode));
+      const differing = span(0, 511).filter((number) => given(number, 0o4001) !== given(number, 1));
+      expect(differing).toEqual([...Object.keys(modeAt).map(Number), calls.socket].sort((a, b) => a - b));
+    });
+
     test("refuses new namespaces, terminal injection and sockets that could reach the host", () => {
       const bits = span(0, 30).filter((bit) => on(calls.clone, [2 ** bit]) !== "allow");
       expect(bits).toEqual([17, 25, 26, 27, 28, 29, 30]);

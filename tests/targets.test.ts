@@ -1,7 +1,8 @@
 import { posix } from "node:path";
 import * as fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { covers, normalisePattern, normaliseTarget } from "../sdk/targets/index.ts";
+import { covers, namesOneHost, normalisePattern, normaliseTarget } from "../sdk/targets/index.ts";
+import { contains } from "../sdk/targets/path.ts";
 
 const fuzz = (...args) =>
   fc.assert(fc.property(...args), { seed: Number(process.env.SEED ?? 1), numRuns: 5000 });
@@ -23,8 +24,8 @@ describe("a path", () => {
     fc.string({ unit: "binary" }),
   );
 
-  test("is normalised as POSIX would, or refused if it leaves the root", () => {
-    fuzz(paths, (raw) => {
+  test("is normalised as POSIX would, or refused if it leaves the root", async () => {
+    await fuzz(paths, (raw) => {
       const expected = posix.normalize(raw).replace(/\/$/, "");
       const result = attempt(normaliseTarget, "path", raw);
       if (raw === "" || raw.includes("\0")) expect(result.code).toBe("invalid");
@@ -33,11 +34,11 @@ describe("a path", () => {
     });
   });
 
-  test("covers exactly what lies below it", () => {
+  test("covers exactly what lies below it", async () => {
     const clean = fc
       .array(fc.constantFrom("a", "ab", "a.b"), { maxLength: 3 })
       .map((parts) => parts.join("/") || ".");
-    fuzz(
+    await fuzz(
       clean,
       clean,
       (outer, inner) => covers("path", outer, inner) === !posix.relative(outer, inner).startsWith(".."),
@@ -56,6 +57,9 @@ describe("a URL", () => {
     ["https://example.org/a/..;/b", undefined],
     ["https://*.example.org/", undefined],
     ["file:///etc/passwd", undefined],
+    ["ftp://example.org/", undefined],
+    ["https://:password@example.org/", undefined],
+    ["example.org", undefined],
   ])("%s becomes %s", (raw, text) => {
     expect(attempt(normaliseTarget, "url", raw).text).toBe(text);
   });
@@ -75,6 +79,10 @@ describe("a URL", () => {
     ["*.example.org", "https://example.org/", false],
     ["*.example.org", "https://badexample.org/", false],
     ["example.org", "*.example.org", false],
+    ["example.org", "https://a.example.org/", false],
+    ["example.org:80", "https://example.org/", false],
+    ["example.org:80", "https://example.org:80/", true],
+    [".", "https://example.org/", true],
     ["[::1]:8080", "http://[0:0::1]:8080/a", true],
   ])("scope of %s covering %s is %s", (outer, inner, expected) => {
     expect(covers("url", normalisePattern("url", outer), normalisePattern("url", inner))).toBe(expected);
@@ -106,8 +114,8 @@ describe("a URL", () => {
     .tuple(fc.constantFrom("https://", "http://a.b/", "https://a.", "https:", "*.a", ""), tails)
     .map((parts) => parts.join(""));
 
-  test("has one spelling, which a client reads as the kernel did", () => {
-    fuzz(urls, (raw) => {
+  test("has one spelling, which a client reads as the kernel did", async () => {
+    await fuzz(urls, (raw) => {
       const { text } = attempt(normaliseTarget, "url", raw);
       if (text === undefined) return;
       expect(normaliseTarget("url", text)).toBe(text);
@@ -116,8 +124,8 @@ describe("a URL", () => {
     });
   });
 
-  test("pattern has one spelling too", () => {
-    fuzz(urls, (raw) => {
+  test("pattern has one spelling too", async () => {
+    await fuzz(urls, (raw) => {
       const { text } = attempt(normalisePattern, "url", raw);
       if (text !== undefined) expect(normalisePattern("url", text)).toBe(text);
     });
@@ -130,5 +138,30 @@ test("a name covers only itself", () => {
     false,
     false,
     false,
+  ]);
+});
+
+test("a URL pattern has the bounds of any target", () => {
+  const codes = [4096, 4097].map((n) => attempt(normalisePattern, "url", "a.test/".padEnd(n, "x")).code);
+  expect(codes).toEqual([undefined, "invalid"]);
+});
+
+test("a path is not compared as a URL is", () => {
+  expect([covers("path", "*.a", "b.a"), covers("path", "https://a", "https://a:443")]).toEqual([
+    false,
+    false,
+  ]);
+});
+
+test("only an entry with one host can name a private address", () => {
+  const entries = ["a.test", "http://a.test", ".", "*.a.test", "http://*.a.test"];
+  expect(entries.filter(namesOneHost)).toEqual(["a.test", "http://a.test"]);
+});
+
+test("a folder contains itself and what lies below it", () => {
+  expect(["/", "/a", "/a/b", "/a/bc", "/b"].filter((folder) => contains(folder, "/a/b"))).toEqual([
+    "/",
+    "/a",
+    "/a/b",
   ]);
 });

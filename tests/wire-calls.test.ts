@@ -105,6 +105,14 @@ describe("a call", () => {
     ]);
   });
 
+  test("that has ended is not probed as its deadline nears", async () => {
+    const { root, service, pass } = await inFlight({}, { timeoutMs: 20_000 });
+    await root.say({ t: "cancel", id: 1 });
+    await service.say({ t: "heeded", id });
+    await pass(10_000);
+    expect(service.heard()).toEqual([]);
+  });
+
   test("that is answered after a probe leaves its service alone", async () => {
     const { service, pass, endOf } = await inFlight({}, { timeoutMs: 20_000 });
     await pass(10_000);
@@ -235,9 +243,10 @@ describe("the limit in flight", () => {
     const change = ({ services }) =>
       Object.assign(services.fs, { grants: { own: { service: "other", ops: ["read"] } } });
     const { service } = await inFlight({ change, limits: { callsInFlight: 1 } });
-    expect(await service.say(read(1), read(2), read(3))).toMatchObject([
+    expect(await service.say(read(1), read(2, { input: true }), read(3))).toMatchObject([
       { id: 3, outcome: { code: "limit" } },
     ]);
+    expect(await service.say(chunk(2))).toEqual([]);
   });
 
   test("does not grow for a program that serves", async () => {

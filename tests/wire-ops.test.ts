@@ -52,6 +52,16 @@ describe("an approval", () => {
     expect(asked.map(({ onBehalfOf }) => onBehalfOf)).toEqual([["p/p"], [], ["p/p"]]);
   });
 
+  test("names a service that lent its own grant", async () => {
+    const own = { own: { service: "other", ops: ["read", "list"], ask: ["read"] } };
+    const change = ({ services }) => Object.assign(services.fs, { grants: own });
+    const { root, guests, asked } = await asking({ change });
+    await root.say(read(1, { op: "list" }));
+    await guests["_services/fs"].say(offer, read(1, { op: "list", lend: { loan: { from: 1 } } }));
+    await guests["_services/other"].say(offer, read(1));
+    expect(asked).toMatchObject([{ onBehalfOf: ["_services/fs"] }]);
+  });
+
   test("of a command shows its mounts", async () => {
     const { root, asked } = await asking();
     await root.say(kernelCall(1, "exec", "true", {}, { lend: { work: { from: 1 } } }));

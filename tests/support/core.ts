@@ -54,5 +54,5 @@ export function bootWith(policy) {
     call(process, process.named.get("kernel").handle, "spawn", program, { args: { grants, as }, lend });
   const results = ({ facts }) =>
     facts.filter(({ type }) => type === "result").map(({ outcome }) => outcome.code ?? "ok");
-  return { root: step({ type: "boot" }).facts[0].process, clock, step, call, spawn, results };
+  return { root: step({ type: "boot" }).facts[0].process, state, clock, step, call, spawn, results };
 }

@@ -39,9 +39,10 @@ function createGuest(onReadable, onStart) {
 
 /**
  * The policy is that of `policyOf`, after `change`. The clock moves only by `pass`, unless the run has
- * `commands`, which need the real one. At the test's end the run must seal, verify and replay.
+ * `commands`, which need the real one. `runCommand` stands in for them.
+ * At the test's end the run must seal, verify and replay.
  */
-export async function wire({ grant, limits, change, commands, ...observers } = {}) {
+export async function wire({ grant, limits, change, commands, runCommand, ...observers } = {}) {
   const policy = policyOf(grant, limits);
   change?.(policy);
   const [out, stateFolder] = [temporaryFolder(), temporaryFolder()];
@@ -54,7 +55,7 @@ export async function wire({ grant, limits, change, commands, ...observers } = {
     commands: { toolchains: [], env: { PATH: "/usr/bin:/bin" } },
     stateFolder,
   };
-  const real = commands ? await launcherFor(host, "run") : { async close() {} };
+  const real = commands ? await launcherFor(host, "run") : { runCommand, async close() {} };
   if (!commands) {
     vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date", "performance"] });
     onTestFinished(() => void vi.useRealTimers());
