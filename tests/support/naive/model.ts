@@ -31,8 +31,9 @@ export function createModel({ services: shapes, programs, limits, start: starts 
   );
   const living = () => processes.filter(({ ended }) => !ended);
   const named = (holder) => caps.filter((cap) => cap.holder === holder && !cap.call && !cap.dead);
+  /** By path, since a service that has started again shares its children's names with its earlier self. */
   const childrenOf = (parent, name) =>
-    processes.filter((each) => each.parent === parent && each.name === name && !each.command);
+    processes.filter((each) => each.parent?.path === parent.path && each.name === name && !each.command);
 
   function hold(holder, fields) {
     const id = fields.call
