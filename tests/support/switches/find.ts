@@ -123,7 +123,9 @@ export function findChecks(files) {
   const checks = [];
   const texts = new Map();
   const order = [...Object.keys(ways), "loop"].reverse();
-  for (const [file, matches] of Map.groupBy(scan(files), (match) => match.file)) {
+  const found = Map.groupBy(scan(files), (match) => match.file);
+  for (const file of files.filter((file) => found.has(file))) {
+    const matches = found.get(file);
     const source = readFileSync(join(repository, file));
     const span = ({ range }) => range.byteOffset;
     // Outer ones first, so that they open first and close last.

@@ -42,6 +42,7 @@ async function bundle(testFiles, texts) {
       platform: "node",
       format: "cjs",
       external: ["vitest", "zod", "fast-check"],
+      mainFields: ["module", "main"],
       target: "node24",
     },
     plugins: [{ name: "switches", setup: ({ onLoad }) => onLoad({ filter: /\.ts$/ }, load) }],
@@ -99,6 +100,8 @@ export async function createRunner(testFiles, texts) {
     [steps, cleanups] = [0, []];
     await within(limitMs, body).catch(fail);
     for (const cleanup of cleanups.toReversed()) await within(limitMs, cleanup).catch(fail);
+    // A rejection that nothing handles is reported only after this turn, and must count against this test.
+    await new Promise(setImmediate);
     process.off("uncaughtException", fail).off("unhandledRejection", fail);
     return faults[0];
   }
@@ -121,16 +124,20 @@ export async function createRunner(testFiles, texts) {
   reached = undefined;
   costs.sort((a, b) => a.cpu - b.cpu);
 
-  /** Tries each test in which the switch changes a value, the cheapest first. Gives the first failure. */
+  /** Checks that lie together tend to fail the same test. */
+  let latest = [];
+
+  /** Tries each test in which the switch changes a value, the latest to fail and then the cheapest first. Gives the first failure. */
   async function switchOff(id) {
     active = id;
     try {
       const tests = inLoading.has(id) ? load() : usual;
-      for (const cost of costs) {
+      for (const cost of new Set([...latest, ...costs])) {
         if (!inLoading.has(id) && !cost.reached.has(id)) continue;
         mostSteps = 100_000 + 10 * cost.steps;
-        const fault = await attempt(tests[cost.index], 4000 + 10 * cost.ms);
+        const fault = await attempt(tests[cost.index], 10_000 + 10 * cost.ms);
         if (!fault) continue;
+        latest = cost.cpu < 50_000 ? [cost] : [];
         // The switch is back on, so a second failure shows that it was not the cause.
         await requirePass(usual[cost.index]);
         return fault;
