@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, closeSync, existsSync, openSync, readdirSync } from "node:fs";
+import { chmodSync, closeSync, existsSync, openSync, readdirSync, readlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { requireBubblewrap } from "../runtime/host.ts";
@@ -44,6 +44,8 @@ test("a process has no environment, files, network, privileges or descriptors of
           status: status
             .match(/^(Cap(Eff|Prm)|NoNewPrivs|Seccomp):.*/gm)
             .map((line) => line.replace(/\s+0*(?=\d)/, " ")),
+          // The first 32 alone, as some builds of bubblewrap leave the newest in this set.
+          bounding: /^CapBnd:.*(\w{8})$/m.exec(status)[1],
           files: targets.filter((target) => target.startsWith("/") && target !== "/dev/null"),
           writes: await Promise.all(writes.map((path) => attempt(() => fs.writeFileSync(path, "")))),
           sysctl: await attempt(() => fs.accessSync("/proc/sys/kernel/core_pattern", fs.constants.W_OK)),
@@ -72,6 +74,7 @@ test("a process has no environment, files, network, privileges or descriptors of
     visible: [],
     interfaces: ["lo"],
     status: ["CapPrm: 0", "CapEff: 0", "NoNewPrivs: 1", "Seccomp: 2"],
+    bounding: "00000000",
     files: [],
     writes: ["EROFS", "EROFS", "EROFS", "EROFS", "ok"],
     sysctl: expect.stringMatching(/EROFS|EACCES/),
@@ -81,6 +84,24 @@ test("a process has no environment, files, network, privileges or descriptors of
     bigFile: "ENOSPC",
     nested: 1,
   });
+});
+
+test("a process has namespaces, a session, a user and a host name of its own", async () => {
+  const links = ["ipc", "mnt", "net", "pid", "user", "uts"].map((kind) => `/proc/self/ns/${kind}`);
+  const { value } = await succeed({
+    args: { hosts: links.map((link) => [link, readlinkSync(link)]) },
+    main: async ({ args }) => {
+      const fs = process.getBuiltinModule("node:fs");
+      return {
+        shared: args.hosts.filter(([link, host]) => fs.readlinkSync(link) === host),
+        // A session that began outside the sandbox shows as 0.
+        ownSession: !/^NSsid:.*\s0$/m.test(fs.readFileSync("/proc/self/status", "utf8")),
+        ids: [process.getuid(), process.getgid()],
+        host: process.getBuiltinModule("node:os").hostname(),
+      };
+    },
+  });
+  expect(value).toEqual({ shared: [], ownSession: true, ids: [65534, 65534], host: "nucleus" });
 });
 
 async function busyRun() {
