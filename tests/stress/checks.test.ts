@@ -38,7 +38,5 @@ test("a test fails for each check that is switched off, unless the check is list
   for (const [sort, names] of Map.groupBy(survivors, (name) => spare.get(name) ?? "not listed"))
     console.log(`  ${names.length} ${sort}`);
   expect(caught.length).toBeGreaterThan(0);
-  for (const name of caught.filter((name) => spare.has(name))) console.log(`no longer spare: ${name}`);
-  expect(survivors.filter((name) => !spare.has(name))).toEqual([]);
-  expect([...spare.keys()].filter((listed) => !checks.some(({ name }) => name === listed))).toEqual([]);
+  expect(survivors.toSorted()).toEqual([...spare.keys()].filter(isChosen).sort());
 });

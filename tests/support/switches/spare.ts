@@ -7,7 +7,6 @@ const sorts = {
     "kernel/core/terms.ts: never: added.length === 0",
     "kernel/core/terms.ts: never: own.length === 0",
     "kernel/core/terms.ts: as true: request.scope",
-    "kernel/flights.ts: never: outcome.ok",
     "kernel/flights.ts: never: json",
     "kernel/frames.ts: always: text.length > length",
     'kernel/frames.ts: always: json.includes("\\\\u")',
