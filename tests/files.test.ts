@@ -346,7 +346,7 @@ test.each([
   expect(replaceOnce(Buffer.from(before, "latin1"), old, replacement).toString("latin1")).toBe(after);
 });
 
-test("an edit finds a match exactly when there is one and no other", () => {
+test("an edit finds a match exactly when there is one and no other", async () => {
   const text = (minLength, maxLength) => fc.string({ unit: fc.constantFrom("a", "b"), minLength, maxLength });
   const property = fc.property(text(0, 12), text(1, 5), (content, old) => {
     const edit = () => replaceOnce(Buffer.from(content), old, "X").toString();
@@ -354,5 +354,5 @@ test("an edit finds a match exactly when there is one and no other", () => {
     if (first >= 0 && first === content.lastIndexOf(old)) expect(edit()).toBe(content.replace(old, "X"));
     else expect(edit).toThrow(first < 0 ? "does not occur" : "more than once");
   });
-  fc.assert(property, { seed: 1, numRuns: 3000 });
+  await fc.assert(property, { seed: 1, numRuns: 3000 });
 });

@@ -71,10 +71,10 @@ test("length, depth and exponents are bounded, and what is just within is read",
   expect(refusal("1e1001")).toContain("at most 1000");
 });
 
-test("any text gives a tree or a refusal, and never a crash", () => {
+test("any text gives a tree or a refusal, and never a crash", async () => {
   const piece = fc.constantFrom(..."xe1.0+-*/^()[],!†√²₀_ħω ", "sin", "dagger", "constructor");
   const texts = fc.oneof(fc.string({ unit: piece }), fc.string({ unit: "binary" }));
-  fc.assert(
+  await fc.assert(
     fc.property(texts, (text) => (refusal(text) ?? read(text)).length > 0),
     { seed: 1, numRuns: 2000 },
   );

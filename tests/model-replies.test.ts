@@ -292,14 +292,14 @@ const cutsOf = (text) =>
     .array(fc.nat(text.length))
     .map((cuts) => [0, ...cuts.sort((x, y) => x - y)].map((at, i, all) => text.slice(at, all[i + 1])));
 
-test("however a stream is cut, its pieces are well-formed and never add up to the key", () => {
+test("however a stream is cut, its pieces are well-formed and never add up to the key", async () => {
   const check = (pieces) => {
     const clean = createCleaner(key);
     const out = [...pieces.map((each) => clean(each)), clean("", true)];
     expect(out.every((each) => each.isWellFormed())).toBe(true);
     expect(out.join("")).toBe("😀 sk-[key]😀\ufffd sk-te\ufffd");
   };
-  fc.assert(fc.property(cutsOf(`😀 sk-${key}😀\udc00 sk-te\ud83d`), check));
+  await fc.assert(fc.property(cutsOf(`😀 sk-${key}😀\udc00 sk-te\ud83d`), check));
 });
 
 test("a short key is ordinary text in a reply, and is still kept out of errors", async () => {
@@ -315,7 +315,7 @@ test.each([
   ["<think>cut off</thi", "cut off</thi", ""],
   [" <thing> and <think>x</think>", "", " <thing> and <think>x</think>"],
   ["<thi", "", "<thi"],
-])("only a leading think tag is reasoning, however it is cut: %j", (content, reasoning, text) => {
+])("only a leading think tag is reasoning, however it is cut: %j", async (content, reasoning, text) => {
   const check = (pieces) => {
     const got = { text: [], reasoning: [] };
     const split = createThinkSplitter({
@@ -326,7 +326,7 @@ test.each([
     split("", true);
     expect([got.reasoning.join(""), got.text.join("")]).toEqual([reasoning, text]);
   };
-  fc.assert(fc.property(cutsOf(content), check));
+  await fc.assert(fc.property(cutsOf(content), check));
 });
 
 const schema = { type: "object", properties: { n: { type: "integer", minimum: 1 } }, required: ["n"] };

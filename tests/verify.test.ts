@@ -109,7 +109,7 @@ test.each([
   });
 });
 
-test("no change of one byte in any transcript passes, and each is placed on its line", () => {
+test("no change of one byte in any transcript passes, and each is placed on its line", async () => {
   const out = join(storedRun(), "out");
   const paths = readSeal(out).transcripts.map(({ path }) => path);
   const flips = fc.property(
@@ -127,7 +127,7 @@ test("no change of one byte in any transcript passes, and each is placed on its 
       expect([status, faults[0]]).toMatchObject(["tampered", { file: path, line }]);
     },
   );
-  fc.assert(flips, { seed: Number(process.env.SEED ?? 1), numRuns: 1000 });
+  await fc.assert(flips, { seed: Number(process.env.SEED ?? 1), numRuns: 1000 });
 });
 
 describe("someone who signs again with a key of their own", () => {
