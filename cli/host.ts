@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { examineHost, type Finding } from "../runtime/doctor.ts";
 import { SetupError } from "../runtime/errors.ts";
 import { copyExample } from "../runtime/init.ts";
-import { defaultStateFolder, shown } from "../runtime/places.ts";
+import { defaultStateFolder } from "../runtime/places.ts";
 import { parts, setUp, type Usage } from "../runtime/setup.ts";
 import { quoted } from "../sdk/quote.ts";
 import { inert, paint, print, printJson, say } from "./text.ts";
@@ -62,10 +62,10 @@ export async function setupCommand(name: string | undefined, flags: { json?: boo
   return 0;
 }
 
-const forShell = (word: string) => (/^[\w./][\w./-]*$/.test(word) ? word : quoted(word));
+const forShell = (word: string) => (/^[\w./-]+$/.test(word) ? word : quoted(word));
 
 export function exampleCommand(folder: string, { example }: { example: string }): number {
-  const config = shown(copyExample(example, folder));
-  print(`Copied the example "${example}". Try it with:`, inert(`  nucleus run ${forShell(config)}`));
+  const words = copyExample(example, folder).map(forShell);
+  print(`Copied the example "${example}". Try it with:`, inert(`  nucleus ${words.join(" ")}`));
   return 0;
 }

@@ -170,6 +170,16 @@ test("a fresh clone runs the slice, is prepared again only when it is stale, and
   await expectToolGuideWorks(await expectInstalls(join(clone, "nucleus-runtime-0.1.0.tgz")));
 });
 
+test("packing a clone that has no packages installs them first, and fails if it cannot build", async () => {
+  const folder = temporaryFolder();
+  const { scripts } = JSON.parse(readFileSync(join(repository, "package.json"), "utf8"));
+  writeFiles(folder, { nucleus: "#!/bin/sh\necho installing\n" });
+  chmodSync(join(folder, "nucleus"), 0o755);
+  expect((await sh(folder, scripts.prepack)).stdout).toBe("installing\n");
+  const built = await launch("sh", ["-c", scripts.prepare], { cwd: folder, env: hostEnv }).ended;
+  expect(built.status).not.toBe(0);
+});
+
 test("the package installs from a git URL", slow, async () => {
   const clone = await freshClone();
   const plain = join(dirname(clone), "repository");

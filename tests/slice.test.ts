@@ -127,3 +127,15 @@ test("init overwrites nothing", async () => {
   const { status, stderr } = await nucleus(home, ["init", "--example", "slice", name]).ended;
   expect([status, stderr]).toEqual([2, expect.stringContaining("config.json already exists")]);
 });
+
+test.each([
+  ["batch", "batch copy/tasks.jsonl", "run.ts tasks.jsonl workspace"],
+  ["lean", "prove copy/reverse.lean --no-model", "gauss.lean policy.ts reverse.lean"],
+  ["quorum", "Mend it.' --project copy", "README.md leap.sh test.sh tests"],
+  ["ultramath", "ultramath copy/problem.md --statement copy/problem.lean", "problem.lean problem.md"],
+])("init copies the example %s, and says how to try it", async (name, command, files) => {
+  const home = temporaryFolder();
+  const { stdout } = await nucleus(home, ["init", "--example", name, "copy"]).ended;
+  expect(stdout).toContain(`${command}\n`);
+  expect(readdirSync(join(home, "copy")).sort().join(" ")).toBe(files);
+});

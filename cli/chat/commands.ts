@@ -47,7 +47,7 @@ export function addAgentCommands(program: Command): void {
     .command("init")
     .description("write settings for a model and check its server, or copy an example")
     .argument("[dir]", "where to put the example. Without --example, the same as --project")
-    .option("--example <name>", "the example, such as slice")
+    .option("--example <name>", "the example: slice, batch, lean, quorum or ultramath")
     .option("--project <dir>", "write this project's settings, in place of the user's")
     .option(...baseUrl)
     .option(...model)
