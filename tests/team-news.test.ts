@@ -7,3 +7,14 @@ test("the person hears of a tool that failed on a full disk, and of no other", (
   expect(failing("notes.txt: the disk is full")).toBe("lead: notes.txt: the disk is full");
   expect(failing("there is no such file")).toBeUndefined();
 });
+
+test("a post of several lines is shown as one, in which they stay apart", () => {
+  const post = {
+    from: "nucleus",
+    type: "failure",
+    text: "Not  verified:\r\n\nit is unchanged\n  a check fails\n",
+  };
+  expect(newsOf({ agent: "nucleus", type: "post", post })).toBe(
+    "nucleus (failure): Not verified: | it is unchanged | a check fails",
+  );
+});

@@ -12,4 +12,7 @@ function textOf(event: TeamEvent): string | undefined {
 }
 
 /** The line that a person is shown for an event, if any. It is one line, so no text can pose as another's. */
-export const newsOf = (event: TeamEvent): string | undefined => textOf(event)?.replace(/\s+/g, " ");
+export const newsOf = (event: TeamEvent): string | undefined =>
+  textOf(event)
+    ?.trim()
+    .replace(/\s+/g, (blank) => (blank.includes("\n") ? " | " : " "));
