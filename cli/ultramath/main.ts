@@ -64,5 +64,6 @@ export async function ultramathCommand(problem: string | undefined, flags: Flags
   const outcome = await (runsNothing ? reviewExploration(options, confirm) : watch(options, quiet));
   if (json) printJson(outcome);
   else print(readable(summaryOf({ ...outcome, report: shown(outcome.report) })));
+  if (outcome.warning) say(outcome.warning);
   return outcome.ok ? 0 : 1;
 }

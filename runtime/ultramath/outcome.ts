@@ -26,6 +26,7 @@ export function outcomeOf(
     verified: state.entries.flatMap(({ id, from, statement, verified }) =>
       verified && statement ? { entry: id, from, theorem: statement.theorem, statement: statement.text } : [],
     ),
+    warning: state.entries.find(({ verified }) => verified?.warning)?.verified?.warning,
     members: membersOf(state).map(({ name, direction, spent, fault }) => ({ name, direction, spent, fault })),
     ...{ report: reportFile(setup), usage, out: setup.runs.at(-1)?.out },
   };

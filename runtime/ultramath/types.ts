@@ -27,6 +27,8 @@ export interface Outcome {
   accepted?: { report: number; from: string; conclusion: string };
   /** Each statement is a whole file, with its definitions. */
   verified: { entry: number; from: string; theorem: string; statement: string }[];
+  /** Of the Lean that verified those, such as that its kernel has known bugs. */
+  warning?: string;
   members: { name: string; direction?: string; spent: number; fault?: string }[];
   /** The path of `report.md`. */
   report: string;

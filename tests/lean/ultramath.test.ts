@@ -50,11 +50,12 @@ test("only the verifier marks an entry, beside its definitions, and the problem 
     },
     { files },
   );
-  const { outcome, report } = await team.run(flags);
+  const { outcome, report, stderr } = await team.run(flags);
   const told = team.told("member-1");
   expect(told.match(/Not posted, since Lean rejects the proof/g)).toHaveLength(3);
   expect(told).toMatch(/Error \(invalid\).*notation.*the problem has no Lean statement/s);
   expect(outcome).toMatchObject({ stop: "accepted", proved: false });
+  expect([outcome.warning, stderr]).toEqual(Array(2).fill(expect.stringContaining("soundness bugs")));
   expect(outcome.verified.map(({ entry, statement }) => [entry, statement])).toEqual([
     [1, files["case.lean"]],
     [3, files["whole.lean"]],
