@@ -62,7 +62,7 @@ function addTokenCommands(token: Command): void {
     .action(hosted(({ changeTokenCommand }) => changeTokenCommand));
   token
     .command("list")
-    .description("list the tokens, and what each has spent")
+    .description("list the tokens, and what each has spent or reserved")
     .option(...json)
     .option(...stateDir)
     .action(hosted(({ listTokensCommand }) => listTokensCommand));

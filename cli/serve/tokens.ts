@@ -75,7 +75,17 @@ export async function createTokenCommand(flags: TermFlags & { person: string; ro
   return 0;
 }
 
-const heading = ["id", "person", "role", "projects", "spent", "budget", "created", "revoked", "expires"];
+const heading = [
+  "id",
+  "person",
+  "role",
+  "projects",
+  "spent or reserved",
+  "budget",
+  "created",
+  "revoked",
+  "expires",
+];
 const rowOf = ({ id, person, role, projects, spent, budget, created, expires, revoked }: Caller) => [
   ...[id, person, role, projects.join(",") || "-", spent, budget ?? "no limit"],
   ...[created.slice(0, 10), revoked?.slice(0, 10), expires?.slice(0, 10)],
