@@ -64,8 +64,12 @@ export async function setupCommand(name: string | undefined, flags: { json?: boo
 
 const forShell = (word: string) => (/^[\w./-]+$/.test(word) ? word : quoted(word));
 
-export function exampleCommand(folder: string, { example }: { example: string }): number {
-  const words = copyExample(example, folder).map(forShell);
-  print(`Copied the example "${example}". Try it with:`, inert(`  nucleus ${words.join(" ")}`));
+export function exampleCommand(
+  folder: string,
+  { example, json }: { example: string; json?: boolean },
+): number {
+  const command = ["nucleus", ...copyExample(example, folder)];
+  if (json) printJson({ ok: true, folder: resolve(folder), command });
+  else print(`Copied the example "${example}". Try it with:`, inert(`  ${command.map(forShell).join(" ")}`));
   return 0;
 }

@@ -139,3 +139,10 @@ test.each([
   expect(stdout).toContain(`${command}\n`);
   expect(readdirSync(join(home, "copy")).sort().join(" ")).toBe(files);
 });
+
+test("with --json, init gives the copy's folder and the command that tries it", async () => {
+  const home = temporaryFolder();
+  const { stdout } = await nucleus(home, ["init", "--example", "slice", "my copy", "--json"]).ended;
+  const command = ["nucleus", "run", "my copy/config.json"];
+  expect(JSON.parse(stdout)).toEqual({ ok: true, folder: join(home, "my copy"), command });
+});
