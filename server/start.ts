@@ -52,6 +52,7 @@ export async function startServer(options: ServeOptions) {
 
   return {
     ...{ url, root: hosting.root, tokens: hosting.tokens, log },
+    models: Object.keys(hosting.settings.models ?? {}),
     /** Streams outlast the runs, so that each client hears that its run was interrupted. */
     async close(): Promise<void> {
       await using _ = cleanUp;

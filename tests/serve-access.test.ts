@@ -297,6 +297,7 @@ test("nucleus token makes, lists and revokes tokens beside a running server, and
       stderr: expect.stringMatching(message),
     });
   const [table, list] = await Promise.all([token("list"), token("list", "--json")]);
+  expect(table.stdout).toContain("spent or reserved");
   expect(table.stdout).toMatch(
     new RegExp(`^${me.id} +成员 one +member +a,b,c +0 +5000 +[\\d-]{10} +[\\d-]{10}$`, "m"),
   );

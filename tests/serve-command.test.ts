@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { dial, head, logOf, refusal, send } from "./support/http.ts";
+import { scripted } from "./support/model.ts";
 import { descendantsOf, isRunning } from "./support/processes.ts";
 import { cli, eventually, launch, nucleus, temporaryFolder, writeFiles } from "./support/project.ts";
 import { expectSealed } from "./support/records.ts";
@@ -25,13 +26,16 @@ test("only the first start prints an operator's token, and listening beyond loop
   first.child.kill("SIGINT");
   const { status, stdout, stderr } = await first.ended;
   expect([status, tokenPattern.test(stderr), stderr.includes('"warn"')]).toEqual([0, false, false]);
+  expect(stdout).toMatch(/Models +none.*nucleus init/);
 
-  const second = serve(folder, "--host", "0.0.0.0");
+  const { url: baseUrl } = await scripted([]);
+  const second = serve(folder, "--host", "0.0.0.0", "--base-url", baseUrl, "--model", "small");
   const url = await urlOf(second);
   await second.shows("without TLS");
   const headers = { authorization: `Bearer ${tokenPattern.exec(stdout)}` };
   expect((await send({ url }, "/api/v1/me", { headers })).body.role).toBe("operator");
   expect(second.output.stdout).not.toMatch(tokenPattern);
+  expect(second.output.stdout).toMatch(/Models +small\n/);
   expect((await nucleus(folder, ["serve", "--help"]).ended).stdout).toMatch(/"127.0.0.1".*3921/s);
 });
 

@@ -11,12 +11,15 @@ function canShowToken(): boolean {
   return !isDiscarded && process.env.JOURNAL_STREAM !== `${output.dev}:${output.ino}`;
 }
 
-function greeting(url: string, root: string, token?: string): string[] {
+const noModels = "none, so no agent can run. Run nucleus init or pass --base-url, and start again";
+
+function greeting(url: string, root: string, models: string[], token?: string): string[] {
   const lines = [
     "Nucleus is serving.",
     `  Console  ${url}/`,
     `  API      ${url}/docs`,
     `  State    ${inert(shown(root))}`,
+    `  Models   ${inert(models.join(", ")) || noModels}`,
   ];
   if (token === undefined) return lines;
   return [
@@ -30,7 +33,7 @@ export async function serveCommand(flags: ServeOptions & { json?: boolean }): Pr
   const stop = Promise.withResolvers<NodeJS.Signals>();
   let onSignal: (signal: NodeJS.Signals) => void = stop.resolve;
   onEndingSignals((signal) => onSignal(signal));
-  const { url, root, tokens, log, close } = await startServer(flags);
+  const { url, root, models, tokens, log, close } = await startServer(flags);
 
   let token: string | undefined;
   if (!tokens.list().some(({ role }) => role === "operator")) {
@@ -38,7 +41,7 @@ export async function serveCommand(flags: ServeOptions & { json?: boolean }): Pr
       token = tokens.create({ person: "operator", role: "operator", projects: ["*"] }).secret;
     else log.warn("there is no operator yet. Run: nucleus token create --person NAME --role operator");
   }
-  print(...(flags.json ? [JSON.stringify({ url, token })] : greeting(url, root, token)));
+  print(...(flags.json ? [JSON.stringify({ url, token })] : greeting(url, root, models, token)));
 
   const signal = await stop.promise;
   onSignal = () => {
