@@ -3,7 +3,6 @@ import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs
 import { join, relative, resolve } from "node:path";
 import manifest from "../package.json" with { type: "json" };
 import { errnoOf, messageOf } from "../sdk/errors.ts";
-import { suggest } from "./config/document.ts";
 import { SetupError } from "./errors.ts";
 import { inPackage, shown } from "./places.ts";
 
@@ -21,7 +20,10 @@ const trials = new Map<string, Trial>([
 /** Gives the arguments of a command that tries the copy. */
 export function copyExample(name: string, destination: string): string[] {
   const trial = trials.get(name);
-  if (!trial) throw new SetupError(`there is no example "${name}". ${suggest(name, [...trials.keys()])}`);
+  if (!trial)
+    throw new SetupError(
+      `there is no example "${name}" to copy. The choices are ${[...trials.keys()].join(", ")}.`,
+    );
   const folder = resolve(destination);
   const source = `examples/${name}/`;
   // What the package ships, and so nothing that a run in a checkout has left there.
