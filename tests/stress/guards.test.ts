@@ -17,7 +17,7 @@ const misbehaving = (name) => ["misbehaving", name];
 const guards = {
   "kernel.ts": [
     ["if (transcripts.isOver(", "if (false && transcripts.isOver(", misbehaving("fills its transcript")],
-    ["> limits.unreadBytes", "> Infinity", misbehaving("process a program that never reads")],
+    ["> limits.unreadBytes", "> Infinity", misbehaving("process.*a program that never reads")],
     ["if (veto)", "if (false)", ["serve-runner-chat", "shares the one allowance"]],
   ],
   "recorder.ts": [
@@ -37,15 +37,15 @@ const guards = {
     ['"--seccomp", String(filterAt), ', "", confined],
     ['"--new-session", ', "", apart],
     ['stdio[descriptor] = "pipe";', ";", confined],
-    ["if (exceeded) kill();", "", misbehaving("no cgroups a fork loop")],
+    ["if (exceeded) kill();", "", misbehaving("no cgroups.*a fork loop")],
   ],
-  "sandbox/watchdog.ts": [["limits.memoryMb * 1024", "Infinity", misbehaving("no cgroups a hog of buffers")]],
+  "sandbox/watchdog.ts": [["limits.memoryMb * 1024", "Infinity", misbehaving("no cgroups.*a hog of buffers")]],
   "sandbox/launcher.ts": [
-    ["limits.timeMs === undefined", "true", misbehaving("process an endless loop ends at its time")],
+    ["limits.timeMs === undefined", "true", misbehaving("process.*an endless loop ends at its time")],
   ],
   "sandbox/inside/isolate-host.ts": [
-    ["cpuMs === undefined ||", "true ||", misbehaving("isolate an endless loop ends at its CPU")],
-    ["memoryLimit: memoryMb", "memoryLimit: 2048", misbehaving("isolate a hog of the heap")],
+    ["cpuMs === undefined ||", "true ||", misbehaving("isolate.*an endless loop ends at its CPU")],
+    ["memoryLimit: memoryMb", "memoryLimit: 2048", misbehaving("isolate.*a hog of the heap")],
   ],
   "sandbox/command/layout.ts": [
     ['access === "write");', "true);", ["exec", "a command sees only what it is given"]],
@@ -92,6 +92,7 @@ test("a test fails for each guard that is switched off", async () => {
   const tests = [...new Set(chosen.map(({ test }) => test))];
   const sound = await countsIn(copy, tests);
   expect(sound.failed).toBe(0);
+  expect(sound.passed).toBeGreaterThanOrEqual(tests.length);
   console.log(`${sound.passed} tests pass with no guard switched off.`);
 
   const survivors = [];
