@@ -1,10 +1,12 @@
 /** A SQLite index of masked records. It is only a cache: whenever the files differ from its source, it is built again. */
-import { lstatSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+
+import { lstatSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type Database from "better-sqlite3";
 import { sha256 } from "../kernel/audit/payload.ts";
 import { sealName } from "../kernel/audit/seal.ts";
 import manifest from "../package.json" with { type: "json" };
+import { makePrivateFolder } from "../runtime/disk.ts";
 import { SetupError } from "../runtime/errors.ts";
 import type { Mask } from "../runtime/secrets/mask.ts";
 import { messageOf } from "../sdk/errors.ts";
@@ -96,7 +98,7 @@ export async function openIndex(key: string, runs: string[], mask: Mask, options
   }
 
   const draft = `${file}.${process.pid}`;
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  makePrivateFolder(dirname(file));
   writeFileSync(draft, "", { mode: 0o600 });
   try {
     const database = new Sqlite(draft);

@@ -1,18 +1,19 @@
 /** Opens one of Nucleus's SQLite files, and brings it to the current format. */
-import { accessSync, closeSync, constants, existsSync, mkdirSync, openSync } from "node:fs";
+
+import { accessSync, closeSync, constants, existsSync, openSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { messageOf } from "../sdk/errors.ts";
-import { cureFor, noSpaceIn, whyNotWritable } from "./disk.ts";
+import { cureFor, makePrivateFolder, noSpaceIn, whyNotWritable } from "./disk.ts";
 import { SetupError } from "./errors.ts";
 import { isAbsent, shown } from "./places.ts";
 
 const waitMs = 30_000;
 
-const codeOf = (error: unknown) => (error instanceof Database.SqliteError ? error.code : "");
+export const codeOf = (error: unknown) => (error instanceof Database.SqliteError ? error.code : "");
 
 /** SQLite names no file, and calls a full or closed disk an "I/O error". */
-function causeOf(error: unknown, file: string): unknown {
+export function causeOf(error: unknown, file: string): unknown {
   const code = codeOf(error);
   if (code === "SQLITE_FULL") return noSpaceIn(file);
   return (/^SQLITE_(IOERR|CANTOPEN|READONLY)/.test(code) && whyNotWritable(file)) || error;
@@ -103,7 +104,7 @@ export function openInState(
 ): Database.Database {
   const file = join(folder, name);
   try {
-    if (create) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    if (create) makePrivateFolder(folder);
     return connect(create || !isAbsent(file) ? file : ":memory:", migrations);
   } catch (error) {
     const isBusy = codeOf(error).startsWith("SQLITE_BUSY");

@@ -1,6 +1,6 @@
 /** Tells a disk's fault from ours, and says what a person can do about it. */
-import { accessSync, constants, existsSync, statfsSync } from "node:fs";
-import { dirname } from "node:path";
+import { accessSync, constants, existsSync, mkdirSync, statfsSync } from "node:fs";
+import { dirname, resolve } from "node:path";
 import { errnoOf, messageOf } from "../sdk/errors.ts";
 import { SetupError } from "./errors.ts";
 
@@ -22,6 +22,19 @@ export function explained(error: unknown): unknown {
   if (error instanceof SuppressedError) return explained(error.suppressed);
   const cure = cureFor(error);
   return cure ? new SetupError(`${messageOf(error)}. ${cure}`) : error;
+}
+
+/** With those above it. Gives the first that it made. */
+export function makePrivateFolder(folder: string): string | undefined {
+  try {
+    return mkdirSync(folder, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    // Node reports a read-only file system as ENOENT.
+    let above = resolve(folder);
+    while (!existsSync(above)) above = dirname(above);
+    if (errnoOf(error) === "ENOENT") accessSync(above, constants.W_OK);
+    throw error;
+  }
 }
 
 /** A write that fails mostly gives back what it took, so a disk that has just refused one is seldom quite full. */

@@ -2,16 +2,9 @@
  * What a process that is killed cannot tidy for itself. Each owner keeps notes in `pending/ID/` in the state folder, and
  * holds a lock on that name. Notes with no lock are a dead owner's, and the next run acts on them.
  */
+
 import { randomUUID } from "node:crypto";
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename, join } from "node:path";
 import * as z from "zod";
@@ -21,6 +14,7 @@ import type { GuestSpec } from "../kernel/sandbox/launcher.ts";
 import { files, noteFolder } from "../services/files/interface.ts";
 import { removeFolder } from "./batch/folders.ts";
 import type { Composition } from "./config/load.ts";
+import { makePrivateFolder } from "./disk.ts";
 import { lock } from "./lock.ts";
 import { realPath } from "./places.ts";
 import { takeBack } from "./take-back.ts";
@@ -54,7 +48,7 @@ const ownPrefix = () =>
 const readJson = (file: string): unknown => ifPossible(() => JSON.parse(readFileSync(file, "utf8")));
 
 function writeJson(folder: string, name: string, value: object): void {
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  makePrivateFolder(folder);
   writeFileSync(join(folder, `${name}.json`), JSON.stringify({ v: 1, ...value }), { mode: 0o600 });
 }
 

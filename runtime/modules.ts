@@ -96,7 +96,8 @@ function confined(
           return { errors: [{ text: `${shown(path)} is ${notUtf8}` }] };
         if (path === module && text?.trim() === "") return { errors: [{ text: noDefaultExport(module) }] };
         read.set(path, sha256(contents));
-        return { contents, loader: "default" };
+        // The text has lost its BOM, which esbuild would not take before a shebang.
+        return { contents: text ?? contents, loader: "default" };
       });
     },
   };

@@ -1,9 +1,11 @@
 /** Gives a run an empty folder for its records, and keeps what was there. */
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync } from "node:fs";
+
+import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { sealName } from "../kernel/audit/seal.ts";
 import { messageOf } from "../sdk/errors.ts";
+import { makePrivateFolder } from "./disk.ts";
 import { SetupError } from "./errors.ts";
 import { lock } from "./lock.ts";
 import { historyOf, shown } from "./places.ts";
@@ -29,7 +31,7 @@ function moveToHistory(out: string, run: string): string | undefined {
   const history = historyOf(out);
   const wanted = join(history, earlierRunId(out) ?? "unknown");
   const kept = existsSync(wanted) || wanted.endsWith("/unknown") ? `${wanted}-before-${run}` : wanted;
-  mkdirSync(history, { recursive: true, mode: 0o700 });
+  makePrivateFolder(history);
   renameSync(out, kept);
   return kept;
 }
@@ -44,7 +46,7 @@ export async function claimOutFolder(
   );
   try {
     const earlier = moveToHistory(out, run);
-    mkdirSync(out, { recursive: true, mode: 0o700 });
+    makePrivateFolder(out);
     return { earlier, release };
   } catch (error) {
     release();

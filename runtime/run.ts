@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { closeSync, mkdirSync, openSync } from "node:fs";
+import { closeSync, openSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { sha256 } from "../kernel/audit/payload.ts";
 import {
@@ -13,6 +13,7 @@ import type { GuestSpec } from "../kernel/sandbox/launcher.ts";
 import { errnoOf, failure, messageOf } from "../sdk/errors.ts";
 import type { ProgramContext } from "../sdk/types.ts";
 import type { Composition } from "./config/load.ts";
+import { makePrivateFolder } from "./disk.ts";
 import { SetupError } from "./errors.ts";
 import type { FrontProgram } from "./front.ts";
 import { launcherFor } from "./host.ts";
@@ -65,7 +66,7 @@ const resourcesOf = ({ guests }: Composition) =>
   );
 
 function createLog(file: string): void {
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  makePrivateFolder(dirname(file));
   closeSync(openSync(file, "a", 0o600));
 }
 

@@ -1,24 +1,17 @@
 /** The Ed25519 key that signs seals. It lives in the state folder, as PKCS #8 PEM. */
+
 import { createPrivateKey, generateKeyPairSync, type KeyObject, randomUUID } from "node:crypto";
-import {
-  existsSync,
-  linkSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, linkSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { withPath } from "../sdk/disk.ts";
 import { errnoOf, messageOf } from "../sdk/errors.ts";
+import { makePrivateFolder } from "./disk.ts";
 import { SetupError } from "./errors.ts";
 
 function generate(file: string): void {
   const pem = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" });
   const draft = `${file}.${randomUUID()}`;
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  makePrivateFolder(dirname(file));
   writeFileSync(draft, pem, { mode: 0o600, flush: true });
   try {
     linkSync(draft, file);

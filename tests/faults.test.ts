@@ -156,3 +156,24 @@ test("--help puts every command in a group", async () => {
     ...["Options:", "Agents:", "Mathematics:", "Tools and programs:", "Servers:", "Set-up:"],
   ]);
 });
+
+test("a state folder that cannot be made on a read-only disk is said to be so", async () => {
+  const { disk, makeReadOnly, inside, command } = await onDisk();
+  makeReadOnly(disk);
+  const { status, stderr } = await inside([...command, "exec", "--state-dir", `${disk}/a/b`, "--", "true"]);
+  expect([status, stderr]).toEqual([2, expect.stringContaining(`read-only file system, access '${disk}'`)]);
+});
+
+test("an exploration whose disk fills ends with the cause, and no stack trace", async () => {
+  const { disk, leave, inside, command } = await onDisk();
+  const chat = await chatProject(() => {
+    leave(disk, 0);
+    return "Thinking. ".repeat(2000);
+  });
+  const words = ["ultramath", "Is n < 2^n?", "--members", "1", ...chat.flags, "--state-dir", disk];
+  const { status, stdout, stderr } = await inside(["env", "-C", chat.project, ...command, ...words], {
+    env: chat.env,
+  });
+  expect([status > 0, stdout + stderr]).toEqual([true, expect.stringContaining("no space left")]);
+  expect(stderr).not.toMatch(/^\s+at /m);
+});

@@ -171,3 +171,10 @@ test("a composition that only its own command can carry out says so under nucleu
   const at = folderWith({ "config.json": { version: 1, programs, start: [{ program: "prove" }] } });
   expect((await nucleus(at(), ["run", "config.json"]).ended).stdout).toContain("the command that printed it");
 });
+
+test("a module with a BOM before its shebang is bundled as a clean one is", async () => {
+  const text = "#!/usr/bin/env node\nexport default (count: number) => count;\n";
+  const [marked, clean] = [`\ufeff${text}`, text].map((saved) => folderWith({ "模块 (1).ts": saved }));
+  const bundled = async (at) => (await bundleUserModule(at("模块 (1).ts"), at(), [])).code;
+  expect(await bundled(marked)).toBe(await bundled(clean));
+});

@@ -97,7 +97,7 @@ async function chat(stage: Stage, { files, wide, deep }: Repository) {
   assert.equal((await terminal.ended).status, 0);
   const changed = execFileSync("git", ["status", "--porcelain"], { cwd: stage.project, encoding: "utf8" });
   assert.equal(changed, "");
-  return diff.match(/^diff --git /gm)?.length;
+  return diff.match(/diff --git a\//g)?.length;
 }
 
 async function mcp(stage: Stage, { files, wide }: Repository): Promise<void> {

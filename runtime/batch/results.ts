@@ -1,9 +1,9 @@
 /** A batch's folder, and `results.jsonl` in it, which has at most one line for each sample. */
+
 import {
   appendFileSync,
   createReadStream,
   existsSync,
-  mkdirSync,
   readdirSync,
   renameSync,
   rmSync,
@@ -14,6 +14,7 @@ import {
 import { join } from "node:path";
 import * as z from "zod";
 import { errnoOf, messageOf } from "../../sdk/errors.ts";
+import { makePrivateFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
 import { shown } from "../places.ts";
 import { outMarker } from "./folders.ts";
@@ -139,7 +140,7 @@ export async function openResults(plan: BatchPlan) {
     }
   }
   try {
-    mkdirSync(out, { recursive: true, mode: 0o700 });
+    makePrivateFolder(out);
     const names = readdirSync(out);
     if (names.length > 0 && !names.includes("results.jsonl") && !names.includes(outMarker))
       throw new SetupError(`${shown(out)} holds other files. Name a new or empty folder with --out.`);

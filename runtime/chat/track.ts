@@ -1,9 +1,11 @@
 /** A conversation's `track.jsonl`: all reasoning, calls and usage, by agent. It is for study; the evidence is the transcripts. */
-import { appendFileSync, closeSync, fstatSync, mkdirSync, openSync, readSync } from "node:fs";
+
+import { appendFileSync, closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Report } from "../../agents/loop/interface.ts";
 import { writing } from "../../sdk/disk.ts";
 import type { Message, ToolCall } from "../../services/model/interface.ts";
+import { makePrivateFolder } from "../disk.ts";
 import type { ChatEvent } from "./types.ts";
 
 export const trackOf = (stateFolder: string, id: string): string =>
@@ -49,7 +51,7 @@ export function eventOf(agent: string, report: Report): ChatEvent | undefined {
 }
 
 export function openTrack(file: string, run: string) {
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  makePrivateFolder(dirname(file));
   const descriptor = openSync(file, "a+", 0o600);
   const append = (text: string) => writing(file, () => appendFileSync(descriptor, text));
   // A kill may have cut the last line, which must not take the next one with it.

@@ -1,4 +1,5 @@
 /** A worker's own settings and folders. Each attempt gets a state folder of its own, so no two jobs share a history. */
+
 import { mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { hostname, tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
@@ -7,6 +8,7 @@ import { removeFolder } from "../batch/folders.ts";
 import { isSeenByCommands } from "../batch/view.ts";
 import { surroundingsOf } from "../chat/plan.ts";
 import type { AgentOptions } from "../chat/types.ts";
+import { makePrivateFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
 import { lock } from "../lock.ts";
 import { contains, defaultStateFolder, realPath, shown } from "../places.ts";
@@ -27,7 +29,7 @@ export interface HostOptions extends AgentOptions {
 export function sharedFolderOf(written: string | undefined): string {
   const folder = realPath(resolve(written ?? join(defaultStateFolder(), "shared")));
   try {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    makePrivateFolder(folder);
     // As a result is written, so that a folder without hard links fails now and not after each task.
     const probe = `.probe-${newRunId()}`;
     jobFolder(folder).write(probe, "probe", true);
@@ -74,7 +76,7 @@ export async function openHost({ shared, keyFiles, ...options }: HostOptions) {
 
   /** The records of all that ran here stay here too. */
   async function retire(attemptState: string): Promise<void> {
-    mkdirSync(join(stateFolder, "runs"), { recursive: true, mode: 0o700 });
+    makePrivateFolder(join(stateFolder, "runs"));
     for (const run of namesIn(join(attemptState, "runs")))
       renameSync(join(attemptState, "runs", run), join(stateFolder, "runs", run));
     await removeFolder(attemptState);
@@ -102,7 +104,7 @@ export async function openHost({ shared, keyFiles, ...options }: HostOptions) {
     if (release) await clearAfter(worker).finally(release);
   }
   const release = await lock(join(workers, id), "");
-  mkdirSync(join(workers, id), { recursive: true, mode: 0o700 });
+  makePrivateFolder(join(workers, id));
   mkdirSync(scratch, 0o700);
 
   return {

@@ -1,10 +1,12 @@
 /** The submitter's side of a job's files: it writes them, finds them again after a kill, and closes them. */
+
 import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import * as z from "zod";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import { errnoOf, messageOf } from "../../sdk/errors.ts";
 import { copyFolder, removeFolder } from "../batch/folders.ts";
+import { makePrivateFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
 import { shown } from "../places.ts";
 import { newRunId } from "../run.ts";
@@ -153,7 +155,7 @@ export async function createJob(
   await using undo = new AsyncDisposableStack();
   undo.defer(() => removeFolder(home.root).then(() => forget(desk, shared)));
   try {
-    mkdirSync(home.root, { recursive: true, mode: 0o700 });
+    makePrivateFolder(home.root);
     jobs.write(pointerOf(desk), JSON.stringify({ v: 1, job: id, shared: sharedFolder }));
     mkdirSync(shared.root, 0o700);
     const entries = await stage(shared);

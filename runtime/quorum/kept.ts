@@ -1,8 +1,10 @@
 /** The original tree, kept beyond one run. Otherwise a second try would take half a change for the original. */
-import { existsSync, mkdirSync } from "node:fs";
+
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { copyFolder, removeFolder } from "../batch/folders.ts";
+import { makePrivateFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
 import { readRecord, writeRecord } from "../settings/trust.ts";
 import { scanTree, type Tree } from "./tree.ts";
@@ -13,7 +15,7 @@ const recordSchema = z.strictObject({ v: z.literal(1), digest: z.string(), skipp
 /** The record comes last, so a copy that was cut short is not taken for whole. */
 export async function keep({ root, digest, skipped, altered }: Tree, folder: string, signal: AbortSignal) {
   await removeFolder(folder);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  makePrivateFolder(folder);
   await copyFolder(root, join(folder, "tree"), new Set(), signal);
   writeRecord(join(folder, "tree.json"), { v: 1, digest, skipped: [...skipped], altered });
 }

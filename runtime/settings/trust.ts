@@ -1,5 +1,6 @@
 /** A project's settings are repository text. They count only while their digest is one that the person has trusted. */
-import { existsSync, mkdirSync, rmSync } from "node:fs";
+
+import { existsSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import { sha256 } from "../../kernel/audit/payload.ts";
@@ -7,6 +8,7 @@ import { replaceFile } from "../../sdk/disk.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import { openDocument, readText } from "../config/document.ts";
 import { whyAbsent } from "../config/misnamed.ts";
+import { makePrivateFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
 import { shown } from "../places.ts";
 import { keyFilesOf, projectSettingsFile, readSettings } from "./file.ts";
@@ -33,7 +35,7 @@ export function readRecord<Shape>(file: string, schema: z.ZodType<Shape>): Shape
 
 export function writeRecord(file: string, record: object): void {
   try {
-    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    makePrivateFolder(dirname(file));
     replaceFile(file, `${JSON.stringify(record)}\n`, { mode: 0o600 });
   } catch (error) {
     throw new SetupError(`the state folder cannot be written: ${messageOf(error)}`);

@@ -153,9 +153,13 @@ export async function explore(
       othersAreWorking: members.anyIsWorking,
       reminder: () => waitingReports(state) || prompt("nobody-works"),
     });
+    const aborted = attended.lost.catch((why) => {
+      if (why instanceof SetupError) throw why;
+      return `the run was aborted: ${messageOf(why)}`;
+    });
     let error: string | undefined;
     try {
-      error = await Promise.race([leading, working.then(() => leading), attended.lost]);
+      error = await Promise.race([leading, working.then(() => leading), aborted]);
     } finally {
       over.abort();
       clearInterval(timer);

@@ -1,4 +1,5 @@
 /** `nucleus ultramath`: an exploration in a run of its own. */
+
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { failureOf, NucleusError } from "../../sdk/errors.ts";
@@ -8,6 +9,7 @@ import { fileGrantsFor } from "../chat/file-grants.ts";
 import { noUsage } from "../chat/meter.ts";
 import { surroundingsOf } from "../chat/plan.ts";
 import { readText } from "../config/document.ts";
+import { whyAbsent } from "../config/misnamed.ts";
 import { SetupError } from "../errors.ts";
 import { readLakeProject } from "../lean/lake.ts";
 import { requireNewFolder } from "../new-folder.ts";
@@ -36,7 +38,8 @@ function problemIn(given: UltramathOptions["problem"] = ""): { text?: string; fi
   // A misspelt name would otherwise be explored as the problem.
   if (/^([^\n]*\.(md|markdown|tex|pdf|txt|lean)|[\w./~-]+\.[a-z]{2,8})$/i.test(given))
     throw new SetupError(
-      `there is no file ${given}. If that is the problem's text, end it with a full stop.`,
+      whyAbsent(given) ??
+        `there is no file ${given}. If that is the problem's text, end it with a full stop.`,
     );
   return { text: given };
 }

@@ -142,6 +142,7 @@ async function useServer({ child, output, ended }) {
   const ready = new Promise((resolve) => child.stdout.once("data", () => resolve(true)));
   if (!(await Promise.race([ready, ended.then(() => false)]))) return undefined;
   const { url, token } = JSON.parse(output.stdout);
+  if (!url) return undefined;
   const ask = async (path, body) => {
     const response = await fetch(`${url}/api/v1${path}`, {
       ...(body && { method: "POST", body: JSON.stringify(body) }),

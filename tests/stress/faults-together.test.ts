@@ -69,7 +69,7 @@ test("eight chats in two projects keep every fact, beside a person who edits the
         .filter((text) => text !== entries[0].text)
         .sort(),
     );
-    expect((await jsonOf(set.command(["sessions", "--all", "--json"]))).conversations).toHaveLength(14);
+    expect((await jsonOf(set.command(["sessions", "--json"]))).conversations).toHaveLength(14);
   }
 });
 

@@ -39,7 +39,7 @@ const guards = {
     ['stdio[descriptor] = "pipe";', ";", confined],
     ["if (exceeded) kill();", "", misbehaving("no cgroups.*a fork loop")],
   ],
-  "sandbox/watchdog.ts": [["limits.memoryMb * 1024", "Infinity", misbehaving("no cgroups.*a hog of buffers")]],
+  "sandbox/watchdog.ts": [["limits.memoryMb * 1024", "Infinity", ["exec", "no cgroups.*a memory hog"]]],
   "sandbox/launcher.ts": [
     ["limits.timeMs === undefined", "true", misbehaving("process.*an endless loop ends at its time")],
   ],

@@ -1,4 +1,5 @@
 /** `nucleus restore`. Nothing takes its place until the whole backup has been read and checked. */
+
 import { execFileSync } from "node:child_process";
 import {
   closeSync,
@@ -18,6 +19,7 @@ import {
 import { join } from "node:path";
 import { throughDescriptor } from "../../../kernel/sandbox/command/walk.ts";
 import { removeFolder } from "../../batch/folders.ts";
+import { makePrivateFolder } from "../../disk.ts";
 import { SetupError } from "../../errors.ts";
 import { lock } from "../../lock.ts";
 import { shown } from "../../places.ts";
@@ -90,7 +92,7 @@ export async function restoreBackup(file: string, root: string, { signal, onProg
       `${shown(root)} is not empty, and a restore replaces nothing. Move it aside, or name another with --state-dir.`,
     );
 
-  const made = mkdirSync(root, { recursive: true, mode: 0o700 });
+  const made = makePrivateFolder(root);
   await using undo = new AsyncDisposableStack();
   const staging = join(root, stagingName);
   undo.defer(() => removeFolder(made ?? staging));

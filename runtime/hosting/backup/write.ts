@@ -1,4 +1,5 @@
 /** `nucleus backup`. The server may be running. */
+
 import { createWriteStream, existsSync, lstatSync, mkdtempSync, renameSync, rmSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
@@ -8,6 +9,8 @@ import { createGzip } from "node:zlib";
 import Database from "better-sqlite3";
 import manifest from "../../../package.json" with { type: "json" };
 import { errnoOf, messageOf } from "../../../sdk/errors.ts";
+import { causeOf, codeOf } from "../../database.ts";
+import { explained } from "../../disk.ts";
 import { SetupError } from "../../errors.ts";
 import { contains, realPath, shown } from "../../places.ts";
 import { hashOf } from "../ledger/lines.ts";
@@ -48,7 +51,9 @@ async function snapshot(file: string, copy: string): Promise<string> {
     await database.backup(copy, { progress: () => 2 ** 31 - 1 });
     return copy;
   } catch (error) {
-    throw new SetupError(`${shown(file)} cannot be copied: ${messageOf(error)}.`);
+    // Even to read a database, SQLite writes side files beside it.
+    const cause = causeOf(error, codeOf(error) === "SQLITE_FULL" ? copy : file);
+    throw new SetupError(`${shown(file)} cannot be copied: ${messageOf(explained(cause))}`);
   }
 }
 

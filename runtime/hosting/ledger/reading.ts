@@ -1,8 +1,11 @@
 /** Reading a state folder from another process than its server, which may be running, and of an earlier release. */
+
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { errnoOf, messageOf } from "../../../sdk/errors.ts";
+import { causeOf } from "../../database.ts";
+import { explained } from "../../disk.ts";
 import { SetupError } from "../../errors.ts";
 import { shown } from "../../places.ts";
 import { projectsFolderOf, recordsFolderOf, serverStoreName } from "../places.ts";
@@ -20,7 +23,7 @@ export function readServerStore(root: string): Database.Database {
     database.prepare("SELECT 1 FROM ledger");
     return database;
   } catch (error) {
-    throw new SetupError(`${shown(file)} cannot be read: ${messageOf(error)}.`);
+    throw new SetupError(`${shown(file)} cannot be read: ${messageOf(explained(causeOf(error, file)))}`);
   }
 }
 

@@ -1,7 +1,9 @@
 /** A project's folder, from its making to its removal. */
+
 import { randomUUID } from "node:crypto";
-import { existsSync, lstatSync, mkdirSync, readdirSync, renameSync, symlinkSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, renameSync, symlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { makePrivateFolder } from "../../disk.ts";
 import { placeOf } from "../../memory/place.ts";
 import { type ProjectPlaces, projectsFolderOf, scratchFolderOf } from "../places.ts";
 import { discard } from "./disk.ts";
@@ -29,7 +31,7 @@ function adoptMemory({ files, state }: ProjectPlaces): void {
 
 /** Makes what is missing. */
 export function layOut(places: ProjectPlaces): void {
-  for (const folder of countedIn(places)) mkdirSync(folder, { recursive: true, mode: 0o700 });
+  for (const folder of countedIn(places)) makePrivateFolder(folder);
   adoptMemory(places);
   const keys = join(places.state, "keys");
   if (!lstatSync(keys, { throwIfNoEntry: false })) symlinkSync("../../../keys", keys);
@@ -45,7 +47,7 @@ export function setAside(root: string, { folder }: ProjectPlaces, why: "deleted"
 /** A folder on the project's own file system that no agent sees. */
 export function scratchIn(places: ProjectPlaces) {
   const folder = join(incomingOf(places), randomUUID());
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  makePrivateFolder(folder);
   return { folder, [Symbol.asyncDispose]: () => discard(folder) };
 }
 

@@ -1,8 +1,10 @@
 /** Leaves this process with the assignment's settings alone, and with no place that another project's run writes. */
-import { existsSync, mkdirSync } from "node:fs";
+
+import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { removeFolder } from "../../batch/folders.ts";
+import { makePrivateFolder } from "../../disk.ts";
 import { SetupError } from "../../errors.ts";
 import { lock } from "../../lock.ts";
 import { contains, defaultStateFolder, realPath } from "../../places.ts";
@@ -57,6 +59,6 @@ export async function isolate(assignment: Assignment, signal: AbortSignal): Prom
   process.env.TMPDIR = scratch;
   process.chdir(places.state);
   await removeFolder(scratch);
-  mkdirSync(scratch, { recursive: true, mode: 0o700 });
+  makePrivateFolder(scratch);
   return () => removeFolder(scratch);
 }
