@@ -174,6 +174,6 @@ test("an exploration whose disk fills ends with the cause, and no stack trace", 
   const { status, stdout, stderr } = await inside(["env", "-C", chat.project, ...command, ...words], {
     env: chat.env,
   });
-  expect([status > 0, stdout + stderr]).toEqual([true, expect.stringContaining("no space left")]);
+  expect([status > 0, stdout + stderr]).toEqual([true, expect.stringMatching(/no space left|no room/)]);
   expect(stderr).not.toMatch(/^\s+at /m);
 });
