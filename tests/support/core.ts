@@ -38,7 +38,7 @@ export function policyOf(grant = {}, limits = {}, serviceGrants = {}) {
 
 export const boot = (...options) => bootWith(policyOf(...options));
 
-function bootWith(policy) {
+export function bootWith(policy) {
   const state = initialState(policy);
   const clock = { now: 0 };
   const step = (event) => advance(state, event, clock.now);
