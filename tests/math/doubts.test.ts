@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { expression } from "../../services/math/syntax.ts";
 import { mainPath, startEngine } from "./python-engine.ts";
 
-const { send, answers, refuses } = startEngine();
+const { send, call, answers, refuses } = startEngine();
 
 for (const [tool, given, claim] of [
   ["simplify", "hbar/sqrt(2)", "0.707*hbar"],
@@ -22,13 +22,12 @@ answers("a complex name is no phase", "simplify", { ...phase, assume: { t: "comp
 
 refuses("a commutator of any names", "simplify", { expression: "H*x - x*H", claim: "0" }, /like operators/);
 refuses("or one across the claim", "simplify", { expression: "H*x + 1", claim: "1 + x*H" }, /like operators/);
-answers(
-  "but not of numbers",
-  "simplify",
+test.each([
   { expression: "H*x", claim: "x*H", assume: { H: "real", x: "real" } },
-  "holds",
-);
-answers("or of small letters", "simplify", { expression: "m*c^2", claim: "c^2*m" }, "holds");
+  { expression: "m*c^2", claim: "c^2*m" },
+])("declared numbers and small letters commute across the claim: %j", async (given) => {
+  expect(await call("simplify", given)).toMatchObject({ verdict: "holds" });
+});
 
 const sum = { expression: expression.parse("1 + 1"), claim: expression.parse("2") };
 
