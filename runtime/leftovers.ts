@@ -82,8 +82,9 @@ async function claim(stateFolder: string, id = ownPrefix() + randomUUID()) {
 }
 
 export async function tidyAfterTheDead(stateFolder: string): Promise<void> {
+  const prefix = ownPrefix();
   for (const id of ifPossible(() => readdirSync(pendingIn(stateFolder))) ?? []) {
-    if (!id.startsWith(ownPrefix())) continue;
+    if (!id.startsWith(prefix)) continue;
     await using _ = await claim(stateFolder, id).catch(() => undefined);
   }
 }

@@ -57,7 +57,8 @@ async function planTerms({ settings, stateFolder }: Surroundings, options: Prove
   return (problems: number): ProveTerms => ({
     kind: "prove",
     needs: {
-      ...{ tools: [], without: [] },
+      tools: [],
+      without: [],
       ...(!noModel && { ...ofModel, grants: { tokens: tokens && Math.floor(tokens / problems) } }),
       leanProject: leanProject && realPath(resolve(leanProject)),
     },
