@@ -144,7 +144,7 @@ const hostile = [
 test("a model's text is never markup, an image or a verdict, and an interrupted reply is shown as such and resumed", async () => {
   const { page, server, link, shows, texts, start, say, status, fits } = await memberAtWork(
     [hostile, { text: "Before the kill, in the middle of a sentence", hang: true }, "After the restart."],
-    { expected: ["net::ERR_"] },
+    { expected: ["net::ERR_", "status of 503"] },
   );
   await start("Chat", "Start chat", { "First message": "<b>Hello</b>" });
   await page.locator(".turn-end").waitFor();
@@ -191,7 +191,15 @@ test("a model's text is never markup, an image or a verdict, and an interrupted 
   server.process.child.kill("SIGKILL");
   await server.process.ended;
   await page.getByText(/cannot be reached|connection was lost/).waitFor();
+  // A server that is starting answers 503, too briefly to be sure that the page meets it.
+  const refused = new Set();
+  await page.route("**/api/v1/**", (route) => {
+    refused.add(new URL(route.request().url()).pathname.split("/").at(-1));
+    return route.fulfill({ status: 503, json: { error: { code: "unavailable", message: "starting" } } });
+  });
   await server.start(new URL(server.url).port);
+  await expect.poll(() => refused.has("events") && refused.has("approvals"), { timeout: 30_000 }).toBe(true);
+  await page.unrouteAll({ behavior: "wait" });
   await page.getByText("After the restart.").waitFor();
   await status("idle");
   expect(await texts(".said .prose")).toEqual(["<b>Hello</b>", "Again."]);
