@@ -28,7 +28,6 @@ function script({ messages }: WireBody): Reply {
   return { calls: [call], delayMs };
 }
 
-/** Its own, and that of the children that it has waited for. Linux counts these in hundredths. */
 async function measureIn(folder: string) {
   await using undo = new AsyncDisposableStack();
   const model = await startScriptedModel(script);
