@@ -104,6 +104,31 @@ test("a process has namespaces, a session, a user and a host name of its own", a
   expect(value).toEqual({ shared: [], ownSession: true, ids: [65534, 65534], host: "nucleus" });
 });
 
+/** Runs a command through a script that stands where bubblewrap would, as some distributions' packages have. */
+function execWrapped(script, files, ...argv) {
+  const folder = temporaryFolder();
+  writeFiles(folder, {
+    ...files,
+    bwrap: `#!/bin/sh\n${script(folder)}\nexec "${requireBubblewrap()}" "$@"\n`,
+  });
+  chmodSync(join(folder, "bwrap"), 0o755);
+  return nucleus(folder, ["exec", "--", ...argv], { env: { NUCLEUS_BWRAP: join(folder, "bwrap") } }).ended;
+}
+
+test("a command gets none of bubblewrap's own variables", async () => {
+  const { status, stdout } = await execWrapped(() => "export OF_THE_WRAPPER=1", {}, "env");
+  expect([status, stdout]).toEqual([0, expect.stringContaining("HOME=/tmp")]);
+  expect(stdout).not.toContain("OF_THE_WRAPPER");
+});
+
+test("a command can make no user namespace, even where the seccomp filter allows it", async () => {
+  const allowAll = Buffer.from("060000000000ff7f", "hex");
+  const swapFilter = (folder) => `exec 6<"${folder}/allowAll"`;
+  const { status, stderr } = await execWrapped(swapFilter, { allowAll }, "unshare", "--user", "true");
+  // The filter would say "not permitted". This is how Linux says that the limit on namespaces is reached.
+  expect([status, stderr]).toEqual([1, expect.stringContaining("No space left on device")]);
+});
+
 async function busyRun() {
   const spin = async () => {
     console.log("spinning");

@@ -36,6 +36,8 @@ const guards = {
     ['"--cap-drop", "ALL", ', "", confined],
     ['"--seccomp", String(filterAt), ', "", confined],
     ['"--new-session", ', "", apart],
+    ['"--disable-userns", ', "", ["sandbox", "can make no user namespace"]],
+    ['"--clearenv", ', "", ["sandbox", "none of bubblewrap's own variables"]],
     ['stdio[descriptor] = "pipe";', ";", confined],
     ["if (exceeded) kill();", "", misbehaving("no cgroups.*a fork loop")],
   ],
