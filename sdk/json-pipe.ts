@@ -27,8 +27,9 @@ export function createOutbox<Value>() {
           });
           continue;
         }
-        const piece = pending.slice(0, pieceLength);
-        pending = pending.slice(pieceLength);
+        // The kernel would replace each half of a surrogate pair with U+FFFD.
+        const piece = pending.slice(0, pieceLength).replace(/[\ud800-\udbff]$/, "");
+        pending = pending.slice(piece.length);
         yield piece;
       }
     },

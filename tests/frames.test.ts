@@ -2,6 +2,7 @@ import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { decodeFrame, Garbage } from "../kernel/frames.ts";
 import { createReceiver } from "../kernel/receive.ts";
+import { createOutbox, valuesIn } from "../sdk/json-pipe.ts";
 import { splitLines } from "../sdk/lines.ts";
 
 const fuzz = (...args) =>
@@ -91,3 +92,18 @@ test("a fault in the kernel is not blamed on the frame's sender", () => {
   const receive = createReceiver({ expel() {} }, { begin }, () => {});
   expect(() => receive({}, call())).toThrow("a fault");
 });
+
+test.each(["", "x"])(
+  "a long value crosses the kernel with every character whole, after %j",
+  async (start) => {
+    const text = start + "𝔸".repeat(20_000);
+    const outbox = createOutbox();
+    outbox.send(text);
+    outbox.close();
+    const crossed = (await Array.fromAsync(outbox.pieces())).map(
+      (data) => decodeFrame(Buffer.from(JSON.stringify({ t: "chunk", id: 1, data }))).data,
+    );
+    const [value] = await Array.fromAsync(valuesIn(crossed));
+    expect(value === text).toBe(true);
+  },
+);
