@@ -8,7 +8,7 @@ const makeRoom = "Make room there, and try again.";
 const allow = "Correct its owner or its mode, or name another place.";
 const cures: Record<string, string> = {
   ENOSPC: makeRoom,
-  EDQUOT: makeRoom,
+  EDQUOT: `Your disk quota is used up. ${makeRoom}`,
   EROFS: "Mount it writable, or name another place.",
   EACCES: allow,
   EPERM: allow,
@@ -25,17 +25,19 @@ export function explained(error: unknown): unknown {
 }
 
 /** With those above it. Gives the first that it made. */
-export function makePrivateFolder(folder: string): string | undefined {
+export function makeFolder(folder: string, mode?: number): string | undefined {
   try {
-    return mkdirSync(folder, { recursive: true, mode: 0o700 });
+    return mkdirSync(folder, { recursive: true, mode });
   } catch (error) {
-    // Node reports a read-only file system as ENOENT.
-    let above = resolve(folder);
-    while (!existsSync(above)) above = dirname(above);
-    if (errnoOf(error) === "ENOENT") accessSync(above, constants.W_OK);
+    // For a read-only disk or a quota, Node says ENOENT. Asked for one folder alone, it throws the true cause.
+    let first = resolve(folder);
+    while (!existsSync(dirname(first))) first = dirname(first);
+    if (errnoOf(error) === "ENOENT") mkdirSync(first, mode);
     throw error;
   }
 }
+
+export const makePrivateFolder = (folder: string): string | undefined => makeFolder(folder, 0o700);
 
 /** A write that fails mostly gives back what it took, so a disk that has just refused one is seldom quite full. */
 export function isNearlyFull(folder: string): boolean {

@@ -3,6 +3,7 @@ import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs
 import { join, relative, resolve } from "node:path";
 import manifest from "../package.json" with { type: "json" };
 import { errnoOf, messageOf } from "../sdk/errors.ts";
+import { makeFolder } from "./disk.ts";
 import { SetupError } from "./errors.ts";
 import { inPackage, shown } from "./places.ts";
 
@@ -36,6 +37,7 @@ export function copyExample(name: string, destination: string): string[] {
   const config = join(folder, "config.json");
   const schema = JSON.stringify(relative(folder, inPackage("schema/config.schema.json")));
   try {
+    makeFolder(folder);
     for (const part of parts) cpSync(inPackage(source + part), join(folder, part), { recursive: true });
     if (parts.includes("config.json"))
       writeFileSync(

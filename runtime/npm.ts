@@ -1,8 +1,9 @@
 /** Fetches packages from npm into the user's cache folder. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { mkdtempSync, renameSync, rmSync } from "node:fs";
 import { delimiter, dirname } from "node:path";
+import { makeFolder } from "./disk.ts";
 import { SetupError } from "./errors.ts";
 
 interface Fetching {
@@ -19,7 +20,7 @@ export async function fetchFromNpm(
   say: (progress: string) => void,
 ) {
   say(`fetching ${what} from npm into ${folder}`);
-  mkdirSync(dirname(folder), { recursive: true });
+  makeFolder(dirname(folder));
   const draft = mkdtempSync(`${folder}.`);
   try {
     const flags = ["--prefix", draft, "--global=false", "--ignore-scripts", "--loglevel=error"];

@@ -34,7 +34,8 @@ export function replaceFile(
 ): boolean {
   const draft = isAlone ? `${file}.new` : `${file}.${randomBytes(4).toString("hex")}.new`;
   try {
-    writing(file, () => writeFileSync(draft, text, { mode, flag: isAlone ? "w" : "wx", flush: true }));
+    if (isAlone) rmSync(draft, { force: true });
+    writing(file, () => writeFileSync(draft, text, { mode, flag: "wx", flush: true }));
     if (isStillWanted && !isStillWanted()) return false;
     renameSync(draft, file);
     return true;

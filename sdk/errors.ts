@@ -54,5 +54,8 @@ export function failureOf(error: unknown): Failure {
 }
 
 /** The `ENOENT` of an error from Node's file system or process calls. */
-export const errnoOf = (error: unknown): string | undefined =>
-  error instanceof Error && "errno" in error && "code" in error ? String(error.code) : undefined;
+export function errnoOf(error: unknown): string | undefined {
+  if (!(error instanceof Error && "errno" in error && "code" in error)) return undefined;
+  // Node has no name for this one.
+  return error.errno === -122 ? "EDQUOT" : String(error.code);
+}

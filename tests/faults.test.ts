@@ -1,9 +1,14 @@
 /** One case of each kind that `npm run stress -- faults` has found. The disks are real. */
 import { once } from "node:events";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { constants } from "node:os";
 import { join } from "node:path";
+import { getSystemErrorName } from "node:util";
 import { Worker } from "node:worker_threads";
 import { expect, test } from "vitest";
+import { explained } from "../runtime/disk.ts";
+import { replaceFile } from "../sdk/disk.ts";
+import { errnoOf } from "../sdk/errors.ts";
 import { batchProject, task } from "./support/batch.ts";
 import { chatProject } from "./support/chat.ts";
 import { smallDisks } from "./support/disks.ts";
@@ -157,11 +162,41 @@ test("--help puts every command in a group", async () => {
   ]);
 });
 
-test("a state folder that cannot be made on a read-only disk is said to be so", async () => {
+test.each([
+  ["state", (folder) => ["exec", "--state-dir", folder, "--", "true"]],
+  ["an example", (folder) => ["init", "--example", "slice", folder]],
+  ["fetched packages", () => ["setup", "temporal"]],
+])("a folder for %s that cannot be made on a read-only disk is said to be so", async (_, wordsFor) => {
   const { disk, makeReadOnly, inside, command } = await onDisk();
   makeReadOnly(disk);
-  const { status, stderr } = await inside([...command, "exec", "--state-dir", `${disk}/a/b`, "--", "true"]);
-  expect([status, stderr]).toEqual([2, expect.stringContaining(`read-only file system, access '${disk}'`)]);
+  const env = { XDG_CACHE_HOME: `${disk}/a` };
+  const { status, stderr } = await inside([...command, ...wordsFor(`${disk}/a/b`)], { env });
+  expect([status, stderr]).toEqual([2, expect.stringContaining(`read-only file system, mkdir '${disk}/a'`)]);
+});
+
+test("settings that cannot be saved on a read-only disk are said to be so", async () => {
+  const { disk, makeReadOnly, code } = await onDisk();
+  makeReadOnly(disk);
+  const { stderr } = await code(`
+    import { openSettings } from "${repository}runtime/settings/write.ts";
+    openSettings("${disk}/state", "${disk}").setModel("a", {});`);
+  expect(stderr).toContain("settings.json cannot be written: EROFS");
+});
+
+test("a quota that is used up is a full disk, though Node has no name for it", () => {
+  const errno = -constants.errno.EDQUOT;
+  const error = Object.assign(new Error("write"), { errno, code: getSystemErrorName(errno) });
+  expect(errnoOf(error)).toBe("EDQUOT");
+  expect(explained(error).message).toContain("quota is used up");
+});
+
+test("a link in the place of a draft is not followed", () => {
+  const folder = temporaryFolder();
+  const [file, other] = [join(folder, "file"), join(folder, "other")];
+  writeFileSync(other, "old");
+  symlinkSync(other, `${file}.new`);
+  replaceFile(file, "new", { isAlone: true });
+  expect([file, other].map((path) => readFileSync(path, "utf8"))).toEqual(["new", "old"]);
 });
 
 test("an exploration whose disk fills ends with the cause, and no stack trace", async () => {

@@ -1,5 +1,5 @@
 /** Adds a model to a settings file, and keeps all else in it, comments too. */
-import { mkdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
 import { applyEdits, type JSONPath, modify } from "jsonc-parser";
@@ -8,6 +8,7 @@ import { messageOf } from "../../sdk/errors.ts";
 import type { Endpoint } from "../../services/model/interface.ts";
 import { readText } from "../config/document.ts";
 import { isWritten } from "../config/misnamed.ts";
+import { makeFolder } from "../disk.ts";
 import { Refused, SetupError } from "../errors.ts";
 import { contains, inPackage, realPath, shown } from "../places.ts";
 import { projectSettingsFile, readSettings, userSettingsFile } from "./file.ts";
@@ -41,7 +42,7 @@ export function openSettings(stateFolder: string, project?: string) {
     );
     let isSaved: boolean;
     try {
-      mkdirSync(dirname(real), { recursive: true });
+      makeFolder(dirname(real));
       const mode = statSync(real, { throwIfNoEntry: false })?.mode;
       isSaved = replaceFile(real, text, { mode, isStillWanted: () => current() === before });
     } catch (error) {
