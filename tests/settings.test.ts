@@ -139,6 +139,14 @@ test.each([
   ]);
 });
 
+test("nor does a link in a folder that a server may change, however that folder is spelt", async () => {
+  const server = { command: "true", write: [`\${workspaceFolder}/../notes`] };
+  const chat = await chatProject([], { outside: { "notes/a": "", "private/a": "" } });
+  symlinkSync("../private", join(chat.folder, "notes/tools"));
+  chat.setSettings({ mcpServers: { server }, toolchains: [join(chat.folder, "notes/tools")] });
+  expect((await planned(chat)).stderr).toContain("tools is a link that an agent could have made");
+});
+
 test.each([
   { models: { unused: { ...model("unused"), keyFile: "../../tools/private" } } },
   { grants: { except: ["../tools/private"] } },

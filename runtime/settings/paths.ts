@@ -36,8 +36,6 @@ export const writableBy = (project: string, settings: Settings): string[] => [
 export function withSoundPaths(settings: Settings, { project, keyFiles, warn }: Around): Settings {
   const { grants, skills, toolchains } = settings;
   const absolute = (written: string) => resolve(project, fromHome(written));
-  const writable = writableBy(project, settings);
-  const real = (written: string) => throughOwnLinks(absolute(written), writable);
   const excepted = (grants?.except ?? []).map(absolute).flatMap(namesOf);
 
   function isShown(written: string): boolean {
@@ -59,10 +57,12 @@ export function withSoundPaths(settings: Settings, { project, keyFiles, warn }: 
 
   /** A tool's paths are made absolute here, so that they stay where they are in a batch. */
   function placed(name: string, paths?: string[]): string[] | undefined {
-    const whole = paths?.map((path) => absolute(path.replace(/^\$\{workspaceFolder\}/, "."))).filter(isShown);
-    for (const path of whole ?? [])
+    const shownPaths = paths
+      ?.map((path) => absolute(path.replace(/^\$\{workspaceFolder\}/, ".")))
+      .filter(isShown);
+    for (const path of shownPaths ?? [])
       if (!existsSync(path)) warn(`${name} is granted ${shown(path)}, which does not exist`);
-    return whole;
+    return shownPaths;
   }
   const eachPlaced = <Entry extends Reach | boolean>(entries?: Record<string, Entry>) =>
     entries &&
@@ -75,10 +75,15 @@ export function withSoundPaths(settings: Settings, { project, keyFiles, warn }: 
       ]),
     );
 
-  return {
+  const whole = {
     ...settings,
     tools: eachPlaced(settings.tools),
     mcpServers: eachPlaced(settings.mcpServers),
+  };
+  const writable = writableBy(project, whole);
+  const real = (written: string) => throughOwnLinks(absolute(written), writable);
+  return {
+    ...whole,
     skills: skills?.filter(isShown).map(real),
     toolchains: toolchains?.map(toolchain),
     grants: grants && { ...grants, read: grants.read?.filter(isShown), write: grants.write?.filter(isShown) },
