@@ -212,10 +212,21 @@ describe("a user's module", () => {
     ['export default { targets: "file", ops: {} }', "", '"targets" is one of path, url, name'],
     ['throw new Error("boom"); export default 1', "", "the service did not load: boom"],
     ["export default 1", ', "folders": { "all": { "path": "." } }', "which holds records or keys"],
-    ["export default 1", ', "env": ["NUCLEUS_TEST_UNSET"]', "the environment has no NUCLEUS_TEST_UNSET"],
+    [
+      "export default 1",
+      ', "env": ["NUCLEUS_TEST_UNSET"]',
+      "env[0]: the environment has no NUCLEUS_TEST_UNSET",
+    ],
   ])("as a service is checked: %s%s", async (source, more, message) => {
     const config = valid.replace('"use": "files", "root": "data"', `"use": "./service.ts"${more}`);
     const { status, stderr } = await command({ "config.json": config, "service.ts": source });
     expect([status, stderr]).toEqual([2, expect.stringContaining(message)]);
   });
+});
+
+test("a key's variable that is not set is shown at its own key", async () => {
+  const model =
+    '"use": "model", "models": { "a": { "baseUrl": "http://127.0.0.1:1", "keyEnv": "NUCLEUS_TEST_UNSET" } }';
+  const { stderr } = await command({ "config.json": valid.replace('"use": "files", "root": "data"', model) });
+  expect(stderr).toContain("services.fs.models.a.keyEnv: the environment has no NUCLEUS_TEST_UNSET");
 });

@@ -4,7 +4,7 @@ import { isSystemPath } from "../../kernel/sandbox/view.ts";
 import type { KeySource } from "../../sdk/builtin.ts";
 import { contains, realPath, shown } from "../places.ts";
 import { type Document, type KeyPath, readText } from "./document.ts";
-import { passedVariables } from "./reading.ts";
+import { passedVariable } from "./reading.ts";
 
 export interface Keys {
   values: Record<string, string>;
@@ -30,7 +30,7 @@ export function readKeys(document: Document, base: string, service: KeyPath, sou
       text = readText(file, "Name a file that holds only the key");
     } else if (keyEnv) {
       keys.variables.push(keyEnv);
-      text = passedVariables(document, [...at, "keyEnv"], [keyEnv])[keyEnv];
+      text = passedVariable(document, [...at, "keyEnv"], keyEnv);
     }
     if (text === undefined) continue;
     keys.values[name] = anyText && keyEnv ? text : text.trim();

@@ -76,12 +76,13 @@ export function checkMemory(document: Document, { at, isolation, limits }: Decla
   }
 }
 
-export function passedVariables(document: Document, at: KeyPath, names: string[]): Record<string, string> {
-  const pairs = names.map((name, index) => {
-    const value = document.variables[name] ?? process.env[name];
-    if (value === undefined)
-      document.fault([...at, index], `the environment has no ${name}. Export it first`);
-    return [name, value];
-  });
-  return Object.fromEntries(pairs);
+export function passedVariable(document: Document, at: KeyPath, name: string): string | undefined {
+  const value = document.variables[name] ?? process.env[name];
+  if (value === undefined) document.fault(at, `the environment has no ${name}. Export it first`);
+  return value;
 }
+
+export const passedVariables = (document: Document, at: KeyPath, names: string[]): Record<string, string> =>
+  Object.fromEntries(
+    names.map((name, index) => [name, passedVariable(document, [...at, index], name) ?? ""]),
+  );
