@@ -19,7 +19,9 @@ interface Shown {
 const summarise = ({ name, ops, scope, service, loan }: GrantRecord) =>
   `"${name}" (${loan ? "lent: " : ""}${listed(ops)} on ${service} ${listed(scope)})`;
 
-export function createProgress(stream: NodeJS.WriteStream) {
+/** The first column fits `expected`, the names that are known beforehand, and widens for any other. */
+export function createProgress(stream: NodeJS.WriteStream, expected: string[] = []) {
+  let width = Math.max(13, ...expected.map(({ length }) => length));
   const processes = new Map<string, Shown>();
   let held: string[] | undefined;
 
@@ -37,13 +39,14 @@ export function createProgress(stream: NodeJS.WriteStream) {
   function write(path: string, label: Label, text: string): void {
     const names = path.split("/");
     const who = names[0] === "_services" ? path : `${"  ".repeat(names.length - 1)}${names.at(-1)}`;
+    width = Math.max(width, who.length);
     const tag = paint(
       label in colours ? colours[label as keyof typeof colours] : "dim",
       label.padEnd(6),
       stream,
     );
     const body = inert(clipped(text, 2000));
-    const line = `${who.padEnd(13)} ${tag} ${label === "says" ? paint("dim", body, stream) : body}\n`;
+    const line = `${who.padEnd(width)} ${tag} ${label === "says" ? paint("dim", body, stream) : body}\n`;
     if (!held) stream.write(line);
     else if (held.length < 10_000) held.push(line);
   }

@@ -35,8 +35,11 @@ export const runCommand = async (file: string, flags: RunFlags): Promise<number>
   runLoaded(await load(file, flags), flags);
 
 export async function runLoaded(composition: Composition, flags: RunFlags): Promise<number> {
-  const { out, accessLogs } = composition;
-  const progress = createProgress(process.stderr);
+  const { out, accessLogs, policy } = composition;
+  const progress = createProgress(process.stderr, [
+    ...policy.start.map(({ as, program }) => as ?? program),
+    ...Object.keys(policy.services).map((name) => `_services/${name}`),
+  ]);
   const summary = createSummary(out);
   const approver = createTerminalApprover<ApprovalRequest>(
     ({ id, digest }, verdict) => run.decide(id, digest, verdict),

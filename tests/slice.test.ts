@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { nucleus, temporaryFolder, writeFiles } from "./support/project.ts";
+import { nucleus, succeed, temporaryFolder, writeFiles } from "./support/project.ts";
 import { expectSealed, readJsonl, readSeal } from "./support/records.ts";
 
 async function slice() {
@@ -145,4 +145,14 @@ test("with --json, init gives the copy's folder and the command that tries it", 
   const { stdout } = await nucleus(home, ["init", "--example", "slice", "my copy", "--json"]).ended;
   const command = ["nucleus", "run", "my copy/config.json"];
   expect(JSON.parse(stdout)).toEqual({ ok: true, folder: join(home, "my copy"), command });
+});
+
+test("the progress lines keep their columns beside a long name", async () => {
+  const { stderr } = await succeed({
+    services: { "a-service-with-a-long-name": { use: "files", root: "data" } },
+    grants: { files: { service: "a-service-with-a-long-name", ops: ["list"] } },
+    main: async ({ handles }) => handles.files.call("list", "."),
+  });
+  expect(stderr).toContain("_services/a-service-with-a-long-name start ");
+  expect(new Set(stderr.match(/^\S+ +/gm).map(({ length }) => length)).size).toBe(1);
 });
