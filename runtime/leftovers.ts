@@ -1,6 +1,7 @@
 /**
  * What a process that is killed cannot tidy for itself. Each owner keeps notes in `pending/ID/` in the state folder, and
- * holds a lock on that name. Notes with no lock are a dead owner's, and the next run acts on them.
+ * holds a lock on that name. Notes with no lock are a dead owner's, and the next run acts on them. Tidying is never
+ * a reason for a run to fail, as it would be on a full or read-only disk.
  */
 
 import { randomUUID } from "node:crypto";
@@ -11,6 +12,7 @@ import * as z from "zod";
 import { sha256 } from "../kernel/audit/payload.ts";
 import type { Launcher } from "../kernel/channel.ts";
 import type { GuestSpec } from "../kernel/sandbox/launcher.ts";
+import { ifPossible } from "../sdk/errors.ts";
 import { files, noteFolder } from "../services/files/interface.ts";
 import { removeFolder } from "./batch/folders.ts";
 import type { Composition } from "./config/load.ts";
@@ -28,15 +30,6 @@ const rootSchema = z.object({ v: z.literal(1), root: z.string(), hide: z.array(z
 const emptyNote = "\n".repeat(4096);
 
 const pendingIn = (stateFolder: string) => join(stateFolder, "pending");
-
-/** Tidying is never a reason for a run to fail, as it would be on a full or read-only disk. */
-function ifPossible<Result>(act: () => Result): Result | undefined {
-  try {
-    return act();
-  } catch {
-    return undefined;
-  }
-}
 
 /**
  * How each ID begins. A lock is seen only on its own host and in its own network namespace, so any other folder in

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { sealName } from "../kernel/audit/seal.ts";
-import { messageOf } from "../sdk/errors.ts";
+import { ifPossible, messageOf } from "../sdk/errors.ts";
 import { makePrivateFolder } from "./disk.ts";
 import { SetupError } from "./errors.ts";
 import { lock } from "./lock.ts";
@@ -12,13 +12,8 @@ import { historyOf, shown } from "./places.ts";
 
 const sealedRun = z.object({ run: z.string().regex(/^\w[\w-]{0,63}$/) });
 
-function earlierRunId(out: string): string | undefined {
-  try {
-    return sealedRun.parse(JSON.parse(readFileSync(join(out, sealName), "utf8"))).run;
-  } catch {
-    return undefined;
-  }
-}
+const earlierRunId = (out: string) =>
+  ifPossible(() => sealedRun.parse(JSON.parse(readFileSync(join(out, sealName), "utf8"))).run);
 
 function moveToHistory(out: string, run: string): string | undefined {
   const names = existsSync(out) ? readdirSync(out) : [];

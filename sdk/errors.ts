@@ -59,3 +59,12 @@ export function errnoOf(error: unknown): string | undefined {
   // Node has no name for this one.
   return error.errno === -122 ? "EDQUOT" : String(error.code);
 }
+
+/** Gives nothing if `act` throws. */
+export function ifPossible<Result>(act: () => Result): Result | undefined {
+  try {
+    return act();
+  } catch {
+    return undefined;
+  }
+}

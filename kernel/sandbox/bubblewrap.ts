@@ -2,6 +2,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import type { Socket } from "node:net";
+import { ifPossible } from "../../sdk/errors.ts";
 import { findCgroups } from "./cgroups.ts";
 import { protectDevices } from "./devices.ts";
 import { buildSeccompFilter } from "./seccomp.ts";
@@ -82,13 +83,8 @@ function rlimits({ tasks, memoryMb, limitData }: SandboxSpec, hasCgroup: boolean
 
 const hasEnded = ({ exitCode, signalCode }: ChildProcess) => exitCode !== null || signalCode !== null;
 
-function killOutright(pid: number): void {
-  try {
-    process.kill(pid, "SIGKILL");
-  } catch {
-    // It ended by itself first.
-  }
-}
+/** It may have ended by itself first. */
+const killOutright = (pid: number) => ifPossible(() => process.kill(pid, "SIGKILL"));
 
 function killSandbox(child: ChildProcess, pid: number, running: boolean): void {
   if (hasEnded(child)) return;

@@ -13,7 +13,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { errnoOf } from "../../sdk/errors.ts";
+import { errnoOf, ifPossible } from "../../sdk/errors.ts";
 import { childrenOf, type Excess } from "./watchdog.ts";
 
 interface Cgroup {
@@ -96,13 +96,8 @@ function sweep(parent: string): void {
 }
 
 /** Another run's sweep may remove a cgroup as soon as it is empty. */
-const counts = (folder: string, file: string, counter: RegExp) => {
-  try {
-    return counter.test(read(folder, file));
-  } catch {
-    return false;
-  }
-};
+const counts = (folder: string, file: string, counter: RegExp) =>
+  ifPossible(() => counter.test(read(folder, file)));
 
 function make({ version, ...parents }: Parents, memoryMb: number, tasks: number): Cgroup {
   const name = prefix + randomBytes(8).toString("hex");

@@ -1,18 +1,12 @@
 /** Limits on memory and tasks where there is no cgroup. It samples, so a guest can overshoot until the next look. */
 import { readdirSync, readFileSync } from "node:fs";
+import { ifPossible } from "../../sdk/errors.ts";
 
 export type Excess = "memory" | "tasks";
 
 /** A process can end at any moment of the walk, and then counts for nothing. */
-function unlessGone<Value>(read: () => Value, otherwise: Value): Value {
-  try {
-    return read();
-  } catch {
-    return otherwise;
-  }
-}
-
-const readProc = (path: string) => unlessGone(() => readFileSync(`/proc/${path}`, "latin1"), "");
+const readProc = (path: string) => ifPossible(() => readFileSync(`/proc/${path}`, "latin1")) ?? "";
+const threadsOf = (pid: number) => ifPossible(() => readdirSync(`/proc/${pid}/task`));
 
 export const childrenOf = (pid: number, thread: number | string = pid): number[] =>
   readProc(`${pid}/task/${thread}/children`).split(" ").filter(Boolean).map(Number);
@@ -23,7 +17,7 @@ export function excessOf(root: number, limits: { memoryMb: number; tasks: number
   let tasks = 0;
   let kilobytes = 0;
   for (const pid of pids) {
-    const threads = unlessGone(() => readdirSync(`/proc/${pid}/task`), []);
+    const threads = threadsOf(pid) ?? [];
     tasks += threads.length;
     for (const [, amount] of readProc(`${pid}/status`).matchAll(/^(?:RssAnon|RssShmem|VmSwap):\s+(\d+)/gm)) {
       kilobytes += Number(amount);
@@ -42,7 +36,7 @@ export function sleepOf(root: number): string | undefined {
   const pids = [root];
   const sleepers: string[] = [];
   for (const pid of pids) {
-    for (const thread of unlessGone(() => readdirSync(`/proc/${pid}/task`), [String(pid)])) {
+    for (const thread of threadsOf(pid) ?? [String(pid)]) {
       const status = readProc(`${pid}/task/${thread}/status`);
       const switches = status.match(/^\w+_ctxt_switches:.*/gm);
       if (!/^State:\tS/m.test(status) || !switches || sleepers.length === mostSleepers) return undefined;

@@ -1,17 +1,12 @@
 /** A file or a path that is not quite as it was meant, and so would count as absent with nothing said. */
 import { existsSync, readlinkSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { ifPossible } from "../../sdk/errors.ts";
 import { nearNames } from "../../sdk/saved.ts";
 import { SetupError } from "../errors.ts";
 import { shown } from "../places.ts";
 
-export function linkTarget(path: string): string | undefined {
-  try {
-    return readlinkSync(path);
-  } catch {
-    return undefined;
-  }
-}
+export const linkTarget = (path: string): string | undefined => ifPossible(() => readlinkSync(path));
 
 /** Of a file that is not there: the cause and the cure, if someone seems to have meant it to be. */
 export function whyAbsent(file: string): string | undefined {

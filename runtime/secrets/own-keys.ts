@@ -1,3 +1,4 @@
+import { ifPossible } from "../../sdk/errors.ts";
 import { readText } from "../config/document.ts";
 import { keyVariablesOf } from "../settings/file.ts";
 import type { LoadedSettings } from "../settings/load.ts";
@@ -6,14 +7,8 @@ import { keyVariable } from "../settings/models.ts";
 /** A shorter one is a placeholder, such as a local server takes, and would match ordinary text. */
 export const shortestKey = 16;
 
-function keyIn(file: string): string | undefined {
-  try {
-    return readText(file);
-  } catch {
-    // A key that cannot be read is reported by whatever needs it.
-    return undefined;
-  }
-}
+/** A key that cannot be read is reported by whatever needs it. */
+const keyIn = (file: string) => ifPossible(() => readText(file));
 
 /** The keys that the settings name. */
 export const keysOf = ({ settings, keyFiles }: Pick<LoadedSettings, "settings" | "keyFiles">): string[] =>

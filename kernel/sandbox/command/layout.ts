@@ -1,7 +1,7 @@
 /** Lays the core's plan over the disk as it is now. */
-import { type Dirent, openSync, readdirSync, readlinkSync, type Stats } from "node:fs";
+import { openSync, readdirSync, readlinkSync, type Stats } from "node:fs";
 import { dirname, join } from "node:path";
-import { NucleusError } from "../../../sdk/errors.ts";
+import { ifPossible, NucleusError } from "../../../sdk/errors.ts";
 import { contains } from "../../../sdk/targets/path.ts";
 import type { PlannedMount } from "../../core/mounts.ts";
 import { createView, type Mount, type System, type View } from "../view.ts";
@@ -31,13 +31,8 @@ const ranks = { none: 0, read: 1, write: 2 };
 const maxFoldersSearched = 500;
 const ownPaths = /^\/(proc|dev(?!\/shm(\/|$)))(\/|$)/;
 
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return []; // It has gone, or is a file, or is closed to us and so to git.
-  }
-}
+/** None if it has gone, or is a file, or is closed to us and so to git. */
+const entriesOf = (folder: string) => ifPossible(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 
 /** Those at the top, whether or not they exist, and those that a search of the nearest folders finds. */
 function protectedPaths({ path: top, protect = [] }: PlannedMount, plan: PlannedMount[]): string[] {

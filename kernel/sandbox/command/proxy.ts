@@ -3,6 +3,7 @@ import type { Buffer } from "node:buffer";
 import type { Socket } from "node:net";
 import * as z from "zod";
 import { commandFields } from "../../../sdk/command.ts";
+import { ifPossible } from "../../../sdk/errors.ts";
 import { splitLines } from "../../../sdk/lines.ts";
 import type { Channel } from "../../channel.ts";
 import type { Sandbox } from "../bubblewrap.ts";
@@ -22,13 +23,8 @@ const sandboxEndMs = 500;
 /** The first thing that it prints, once it listens, is the command's variables. */
 const greeting = z.object({ t: z.literal("log"), text: z.string() });
 
-function variablesIn(line: Buffer): Record<string, string> | undefined {
-  try {
-    return commandFields.env.parse(JSON.parse(greeting.parse(JSON.parse(line.toString())).text));
-  } catch {
-    return undefined;
-  }
-}
+const variablesIn = (line: Buffer) =>
+  ifPossible(() => commandFields.env.parse(JSON.parse(greeting.parse(JSON.parse(line.toString())).text)));
 
 export type CommandProxy = ReturnType<typeof openProxy>;
 
