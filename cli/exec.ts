@@ -3,10 +3,10 @@ import { readFileSync } from "node:fs";
 import { constants } from "node:os";
 import { resolve } from "node:path";
 import type { AuditRecord, CallBody } from "../kernel/audit/records.ts";
-import { loadComposition } from "../runtime/config/load.ts";
+import { loadStartable } from "../runtime/attended.ts";
 import { SetupError } from "../runtime/errors.ts";
 import { type ExecOptions, execComposition } from "../runtime/exec.ts";
-import { realPath, shown } from "../runtime/places.ts";
+import { realPath, shown, stateFolderOf } from "../runtime/places.ts";
 import { startRun } from "../runtime/run.ts";
 import type { CommandResult } from "../sdk/command.ts";
 import { interruptibly } from "./run.ts";
@@ -86,8 +86,7 @@ export async function execCommand(
     else say(`${shown(record.path)} could not be kept hidden: ${record.reason}`);
   }
 
-  const text = JSON.stringify(config, null, 2);
-  const composition = await loadComposition("/--print-config", { stateDir: flags.stateDir, text });
+  const composition = await loadStartable({ config }, stateFolderOf(flags), say);
   const run = await interruptibly(startRun(composition, { onRecord }));
   const { state, programs, fault } = await run.done;
   const outcome = programs.exec;

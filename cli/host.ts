@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { examineHost, type Finding } from "../runtime/doctor.ts";
 import { SetupError } from "../runtime/errors.ts";
 import { copyExample } from "../runtime/init.ts";
-import { defaultStateFolder } from "../runtime/places.ts";
+import { stateFolderOf } from "../runtime/places.ts";
 import { parts, setUp, type Usage } from "../runtime/setup.ts";
 import { quoted } from "../sdk/quote.ts";
 import { inert, paint, print, printJson, say } from "./text.ts";
@@ -12,7 +12,7 @@ const colours = { ok: "green", warning: "yellow", failed: "red" } as const;
 
 export async function doctorCommand(flags: { json?: boolean; stateDir?: string }): Promise<number> {
   const findings: Finding[] = [];
-  for await (const finding of examineHost(resolve(flags.stateDir ?? defaultStateFolder()))) {
+  for await (const finding of examineHost(stateFolderOf(flags))) {
     findings.push(finding);
     if (flags.json) continue;
     const { check, status, detail } = finding;
@@ -30,9 +30,7 @@ export async function doctorCommand(flags: { json?: boolean; stateDir?: string }
 /** For a command whose standard output is its own. */
 export async function requireFitHost(flags: { stateDir?: string }): Promise<void> {
   const failed: string[] = [];
-  for await (const { check, status, detail } of examineHost(
-    resolve(flags.stateDir ?? defaultStateFolder()),
-  )) {
+  for await (const { check, status, detail } of examineHost(stateFolderOf(flags))) {
     say(`${status} ${check}: ${detail}`);
     if (status === "failed") failed.push(check);
   }

@@ -12,6 +12,7 @@ import { collect, exiting, json, stateDir } from "./flags.ts";
 import { addLeanCommands } from "./lean/commands.ts";
 import { addMathCommand } from "./math/commands.ts";
 import { addMemoryCommands } from "./memory/commands.ts";
+import { printConfig } from "./model-flags.ts";
 import { guardOutput } from "./output.ts";
 import { addProveCommand } from "./prove/commands.ts";
 import { addQuorumCommand } from "./quorum/commands.ts";
@@ -64,7 +65,7 @@ program
   .option("--tasks <count>", "its limit on threads and processes (default: 512)")
   .option("--max-output <bytes>", "end it once it has printed this much")
   .option("--out <dir>", "the folder for the records (default: a new one in the state folder)")
-  .option("--print-config", "print the composition, and run nothing")
+  .option(...printConfig)
   .option(...stateDir)
   .action(exiting(async (argv, flags) => (await import("./exec.ts")).execCommand(argv, flags)));
 

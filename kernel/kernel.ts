@@ -259,9 +259,13 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
     }
   }
 
-  function abort(cause: unknown, host = false): void {
+  function noteFault(cause: unknown, host = false): void {
     result.state = "aborted";
     result.fault ??= { reason: messageOf(cause), host };
+  }
+
+  function abort(cause: unknown, host = false): void {
+    noteFault(cause, host);
     stop("kernel", "the run was aborted");
   }
 
@@ -273,8 +277,7 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
       recorder.commit();
     } catch (error) {
       recorded = false;
-      result.state = "aborted";
-      result.fault ??= { reason: messageOf(error), host: false };
+      noteFault(error);
     }
     stopped = true;
     for (const peer of peers.values()) drop(peer);
@@ -293,8 +296,7 @@ export async function startKernel(options: KernelOptions): Promise<Kernel> {
       }
       result.sealed = recorded;
     } catch (error) {
-      result.state = "aborted";
-      result.fault ??= { reason: messageOf(error), host: false };
+      noteFault(error);
     }
     transcripts.close();
     await launcher.close();

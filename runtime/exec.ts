@@ -7,7 +7,7 @@ import { messageOf } from "../sdk/errors.ts";
 import { normaliseUrlPattern } from "../sdk/targets/url.ts";
 import { files } from "../services/files/interface.ts";
 import { SetupError } from "./errors.ts";
-import { cacheFolder, contains, defaultStateFolder, namesOf, realPath, shown } from "./places.ts";
+import { cacheFolder, contains, namesOf, realPath, shown, stateFolderOf } from "./places.ts";
 import { newRunId } from "./run.ts";
 
 export interface ExecOptions {
@@ -75,7 +75,7 @@ export function execComposition(argv: string[], options: ExecOptions, warn: (mes
   const notFolder = toolchains.find((path) => !statSync(path).isDirectory());
   if (notFolder) throw new SetupError(`--toolchain takes a folder, and ${shown(notFolder)} is none.`);
   const granted = [...read, ...write];
-  const stateFolder = realPath(resolve(options.stateDir ?? defaultStateFolder()));
+  const stateFolder = stateFolderOf(options);
   const out = realPath(resolve(options.out ?? join(stateFolder, "runs", newRunId())));
 
   const except = (options.except ?? []).flatMap(namesOf);

@@ -9,7 +9,15 @@ import { catalog } from "../../sdk/toolsets.ts";
 import { describeService } from "../describe.ts";
 import { ModuleError } from "../errors.ts";
 import { type Launchable, launcherFor } from "../host.ts";
-import { contains, defaultStateFolder, historyOf, inPackage, realPath, shown } from "../places.ts";
+import {
+  contains,
+  defaultStateFolder,
+  historyOf,
+  inPackage,
+  realPath,
+  shown,
+  stateFolderOf,
+} from "../places.ts";
 import { readCommands } from "./commands.ts";
 import { type Document, openDocument, suggest } from "./document.ts";
 import { checkGrants, type Granted } from "./grants.ts";
@@ -150,7 +158,7 @@ export async function loadComposition(file: string, options: LoadOptions = {}): 
   checkStart(document, start, Object.keys(outline.programs));
 
   const out = realPath(resolve(base, outline.out));
-  const stateFolder = realPath(resolve(options.stateDir ?? defaultStateFolder()));
+  const stateFolder = stateFolderOf(options);
   const inTheWay = [document.file, stateFolder].find((path) => contains(out, realPath(path)));
   if (inTheWay)
     document.fault(["out"], `this contains ${shown(inTheWay)}. Give the records a folder of their own`);
