@@ -1,6 +1,6 @@
 /** One case of each kind that `npm run stress -- faults` has found. The disks are real. */
 import { once } from "node:events";
-import { readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { constants } from "node:os";
 import { join } from "node:path";
 import { getSystemErrorName } from "node:util";
@@ -211,4 +211,13 @@ test("an exploration whose disk fills ends with the cause, and no stack trace", 
   });
   expect([status > 0, stdout + stderr]).toEqual([true, expect.stringMatching(/no space left|no room/)]);
   expect(stderr).not.toMatch(/^\s+at /m);
+});
+
+test("a record of trust that cannot be reached does not lift its except rules", async () => {
+  const { disk, seen, code } = await onDisk();
+  mkdirSync(seen(`${disk}/trust`), 0);
+  const { stderr } = await code(`
+    import { trustedSettings } from "${repository}runtime/settings/trust.ts";
+    trustedSettings("${disk}", "${disk}", () => {});`);
+  expect(stderr).toMatch(/trust\/\w+\.json: the file cannot be read \(EACCES\)/);
 });

@@ -6,7 +6,7 @@ import * as z from "zod";
 import { copyFolder, removeFolder } from "../batch/folders.ts";
 import { makePrivateFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
-import { readRecord, writeRecord } from "../settings/trust.ts";
+import { readRecord, writeRecord } from "../state-record.ts";
 import { scanTree, type Tree } from "./tree.ts";
 
 const paths = z.array(z.string());

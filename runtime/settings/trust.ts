@@ -1,16 +1,13 @@
 /** A project's settings are repository text. They count only while their digest is one that the person has trusted. */
 
 import { existsSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import * as z from "zod";
 import { sha256 } from "../../kernel/audit/payload.ts";
-import { replaceFile } from "../../sdk/disk.ts";
-import { messageOf } from "../../sdk/errors.ts";
-import { openDocument, readText } from "../config/document.ts";
+import { readText } from "../config/document.ts";
 import { whyAbsent } from "../config/misnamed.ts";
-import { makePrivateFolder } from "../disk.ts";
-import { SetupError } from "../errors.ts";
 import { shown } from "../places.ts";
+import { readRecord, writeRecord } from "../state-record.ts";
 import { keyFilesOf, projectSettingsFile, readSettings } from "./file.ts";
 import { askSchema, type Settings } from "./schema.ts";
 
@@ -26,26 +23,8 @@ const trustSchema = z.strictObject({
 const recordOf = (stateFolder: string, project: string) =>
   join(stateFolder, "trust", `${sha256(project)}.json`);
 
-export function readRecord<Shape>(file: string, schema: z.ZodType<Shape>): Shape | undefined {
-  const document = openDocument(file);
-  const record = document.check(schema, document.value, []);
-  document.throwFaults();
-  return record;
-}
-
-export function writeRecord(file: string, record: object): void {
-  try {
-    makePrivateFolder(dirname(file));
-    replaceFile(file, `${JSON.stringify(record)}\n`, { mode: 0o600 });
-  } catch (error) {
-    throw new SetupError(`the state folder cannot be written: ${messageOf(error)}`);
-  }
-}
-
-function readTrust(stateFolder: string, project: string) {
-  const file = recordOf(stateFolder, project);
-  return existsSync(file) ? readRecord(file, trustSchema) : undefined;
-}
+const readTrust = (stateFolder: string, project: string) =>
+  readRecord(recordOf(stateFolder, project), trustSchema);
 
 export const isTrusted = (stateFolder: string, project: string, text: string): boolean =>
   readTrust(stateFolder, project)?.digest === sha256(text);

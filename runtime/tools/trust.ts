@@ -3,7 +3,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { sha256 } from "../../kernel/audit/payload.ts";
-import { readRecord, writeRecord } from "../settings/trust.ts";
+import { readRecord, writeRecord } from "../state-record.ts";
 
 type Place = { stateFolder: string; project: string };
 

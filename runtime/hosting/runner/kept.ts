@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { readRecord, writeRecord } from "../../settings/trust.ts";
+import { readRecord, writeRecord } from "../../state-record.ts";
 import { keptFolderOf } from "../places.ts";
 import type { Assignment } from "../runs/protocol.ts";
 
