@@ -114,7 +114,7 @@ describe("verified", () => {
     expect(
       ["extractor", "planner", "physics", "teaching", "adjudicator"].map((role) => requestsOf(role).length),
     ).toEqual([2, 2, 2, 2, 1]);
-    expect([toolRuns(records).length, requestsOf("callReviewer").length]).toEqual([3, 3]);
+    expect([toolRuns(records).length, requestsOf("callReviewer").length]).toEqual([3, 4]);
   });
 
   test("two reviewers' issue is judged once, a dismissed one changes nothing, and one faulty reply is retried", async () => {

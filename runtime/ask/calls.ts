@@ -1,4 +1,4 @@
-/** The one way to a tool: a call is reviewed once, and then run once, whoever asks for it. */
+/** The one way to a tool: a call is reviewed for each purpose, and run once, whoever asks for it. */
 import * as z from "zod";
 import type { Offer, ToolOutcome } from "../../agents/toolbox/interface.ts";
 import { typeOf } from "../../sdk/signature.ts";
@@ -17,7 +17,9 @@ export type Purpose =
   | { claim: string; quote: string; surroundings: string; otherCalls?: Call[]; answer?: string }
   | { purpose: string };
 
-export type Tried = { evidence: Evidence } | { refusal: string; shortfall?: Shortfall };
+/** With a shortfall, no reviewer has given its word. */
+type Refused = { refusal: string; shortfall?: Shortfall };
+export type Tried = { evidence: Evidence } | Refused;
 
 const reviewSchema = z.strictObject({
   reason: z.string(),
@@ -84,7 +86,8 @@ export function createCalls(
   { tools, call: callTool }: Toolbox,
   { crew, work, emit, signal }: Omit<Context, "calls" | "desk">,
 ) {
-  const reviews = new Map<string, Promise<Exclude<Tried, { evidence: Evidence }> | undefined>>();
+  const reviews = new Map<string, Promise<Refused | undefined>>();
+  const refusals = new Map<string, Refused>();
   const runs = new Map<string, Promise<Evidence>>();
   const evidence: Evidence[] = [];
 
@@ -122,9 +125,14 @@ export function createCalls(
     async make(call: Call, purpose: Purpose): Promise<Tried> {
       const spec = tools.find(({ name }) => name === call.tool);
       if (!spec) return { refusal: `there is no tool ${call.tool}` };
-      // The surroundings are left out, so that a repair elsewhere gains a refused call no second review.
-      const subject = "purpose" in purpose ? purpose : [purpose.quote, purpose.otherCalls, purpose.answer];
-      const refused = await once(reviews, [call, subject], () => review(call, purpose, spec));
+      // A pass holds only for the conditions that its reviewer saw. A refusal outlives a repair elsewhere.
+      const subject = keyOf([
+        call,
+        "purpose" in purpose ? purpose : [purpose.quote, purpose.otherCalls, purpose.answer],
+      ]);
+      const refused =
+        refusals.get(subject) ?? (await once(reviews, [call, purpose], () => review(call, purpose, spec)));
+      if (refused && !refused.shortfall) refusals.set(subject, refused);
       return refused ?? { evidence: await once(runs, call, () => run(call)) };
     },
   };
