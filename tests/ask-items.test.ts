@@ -36,6 +36,7 @@ test.each([
   [r`The energy is $\hbar\omega/2$, or 13.6eV. It has 3 nodes.`, [r`\hbar\omega/2 & 13.6`, "3"]],
   ["In plain text: E = mc^2. Also (n = 4).", ["E = mc^2", "Also (n = 4)"]],
   ["基态能量是 -13.6 eV，且 $r=a$。", ["13.6", "r=a"]],
+  ["In this case 3 levels remain, with real part 12. See case 2.", ["3 & 12"]],
   ["## Step 1\n1. A spin-1/2 in 3D, see Eq. (2).\n> 第 2 步", []],
 ])("the equations and values of %s are found by code", (answer, expected) => {
   expect(found(answer)).toEqual(expected);
