@@ -154,6 +154,8 @@ describe("someone who signs again with a key of their own", () => {
     ],
     ["an allowed call aimed elsewhere", '"decision":"allow"', "work/sub/hello.txt", "secret.txt", "decision"],
     ["a widened grant", '"type":"start"', '"scope":["work/sub"]', '"scope":["work"]', "grants"],
+    ["an allowed call dressed as a denial", '"decision":"allow"', '"prev"', '"code":"denied","prev"', "code"],
+    ["a result dressed as a denial", '"type":"result"', '"prev"', '"decision":"deny","prev"', "decision"],
     ["a hidden cost", '"type":"result"', '"calls":1', '"calls":0', "spent"],
   ])("is caught by the replay for %s", (_, mark, old, text, field) => {
     const out = join(storedRun(), "out");

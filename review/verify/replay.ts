@@ -39,15 +39,18 @@ function same(expected: unknown, actual: unknown): boolean {
   return true;
 }
 
+function compareField(key: string, ours: Record<string, unknown>, theirs: Record<string, unknown>): void {
+  if (ours[key] === theirs[key] || undecided.has(key) || same(ours[key], theirs[key])) return;
+  const [derived, written] = [ours, theirs].map((body) => JSON.stringify(body[key]) ?? "nothing");
+  const why = key === "decision" && "reason" in ours ? ` (${ours.reason})` : "";
+  throw new Divergence(`its ${key} is ${written}, and the kernel's core gives ${derived}${why}`);
+}
+
+/** A later release may add fields. But readers take `decision` and `code` from any record, so neither may be added. */
 function compare(expected: RecordBody, record: AuditRecord): void {
-  const [ours, theirs]: Record<string, unknown>[] = [expected, record];
-  for (const key in ours) {
-    if (ours[key] === theirs?.[key] || undecided.has(key) || same(ours[key], theirs?.[key])) continue;
-    const named = "decision" in expected && expected.decision !== theirs?.decision ? "decision" : key;
-    const [derived, written] = [ours, theirs].map((body) => JSON.stringify(body?.[named]) ?? "nothing");
-    const why = "reason" in expected && named === "decision" ? ` (${expected.reason})` : "";
-    throw new Divergence(`its ${named} is ${written}, and the kernel's core gives ${derived}${why}`);
-  }
+  compareField("decision", expected, record);
+  for (const key in expected) compareField(key, expected, record);
+  compareField("code", expected, record);
 }
 
 const subjectOf = (body: RecordBody) =>
