@@ -215,10 +215,12 @@ test("audit ledger names what is wrong with its arguments, and exits 1 for a cha
   writeFiles(folder, {
     "key.pem": createPublicKey(key).export({ type: "spki", format: "pem" }),
     "cut.jsonl": lines[1],
+    "empty.jsonl": "",
     "wide.jsonl": Buffer.from(`\ufeff${lines.join("\r\n")}`, "utf16le"),
   });
   const cases = [
     [["cut.jsonl", "--key", "key.pem"], 1, "entry 1 is missing"],
+    [["empty.jsonl", "--key", "key.pem"], 0, "it is empty, so nothing in it is signed"],
     [["cut.jsonl"], 2, "Pass the server's with --key"],
     [["cut.jsonl", "--key", `SHA256:${"0".repeat(64)}`], 2, "a fingerprint is not enough"],
     [["cut.jsonl", "--key", "key.pem", "--head", "2"], 2, "NUMBER:HASH"],

@@ -41,7 +41,9 @@ function describe(check: LedgerCheck, flags: LedgerFlags): string[] {
     check.compared
       ? "each run and each seal is here as it is listed, and no other. `nucleus audit verify` checks what the seals cover"
       : "it was not compared with any records",
-    `signed by ${signer}, ${flags.key ? "the key that you pinned" : "the key in that folder; not pinned"}`,
+    entries === 0
+      ? "it is empty, so nothing in it is signed. A download that failed looks the same"
+      : `signed by ${signer}, ${flags.key ? "the key that you pinned" : "the key in that folder; not pinned"}`,
     flags.head
       ? "it holds the head that you kept. What was cut off after that would not show"
       : "an end that was cut off, with its runs, shows only against a head that you kept earlier",
