@@ -1,6 +1,6 @@
 /** A SQLite index of masked records. It is only a cache: whenever the files differ from its source, it is built again. */
 
-import { lstatSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { lstatSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type Database from "better-sqlite3";
 import { sha256 } from "../kernel/audit/payload.ts";
@@ -16,6 +16,7 @@ import type { ReadOptions } from "./log/timeline.ts";
 import { listFiles } from "./runs.ts";
 
 const indexVersion = 1;
+const oldDraftMs = 3_600_000;
 const tables = `
   CREATE TABLE source (fingerprint TEXT);
   CREATE TABLE runs (run TEXT, folder TEXT, state TEXT, sealed_at TEXT);
@@ -77,6 +78,14 @@ async function fill(
   );
 }
 
+/** A build that was killed, as by Ctrl-C, leaves its draft. One that is still going on has just written to its own. */
+function removeOldDrafts(folder: string): void {
+  for (const name of readdirSync(folder).filter((one) => one.includes(".sqlite."))) {
+    const stats = lstatSync(join(folder, name), { throwIfNoEntry: false });
+    if (stats && Date.now() - stats.mtimeMs > oldDraftMs) rmSync(join(folder, name), { force: true });
+  }
+}
+
 interface IndexOptions {
   optionsFor(folder: string): ReadOptions;
   stateFolder: string;
@@ -99,6 +108,7 @@ export async function openIndex(key: string, runs: string[], mask: Mask, options
 
   const draft = `${file}.${process.pid}`;
   makePrivateFolder(dirname(file));
+  removeOldDrafts(dirname(file));
   writeFileSync(draft, "", { mode: 0o600 });
   try {
     const database = new Sqlite(draft);

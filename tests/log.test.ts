@@ -6,6 +6,7 @@ import {
   rmSync,
   statSync,
   symlinkSync,
+  utimesSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
@@ -213,6 +214,17 @@ describe("the SQL index", () => {
       spoil();
       expect((await auditJson(folder, "sql", "out", denials)).rows).toEqual(expected);
     }
+  });
+
+  test("leaves no draft of a build that was killed, and spares one that is being written", async () => {
+    const folder = storedRun();
+    await audit(folder, "sql", "out", denials);
+    const files = () => globSync(join(folder, "**/*.sqlite*")).sort();
+    const [index] = files();
+    for (const draft of [1, 2]) writeFileSync(`${index}.${draft}`, "");
+    utimesSync(`${index}.1`, 0, 0);
+    await audit(folder, "sql", "out", denials, "--rebuild");
+    expect(files()).toEqual([index, `${index}.2`]);
   });
 
   test("follows the records, and joins each call to its own run's result", async () => {
