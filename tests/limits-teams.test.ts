@@ -143,3 +143,15 @@ test.each([
   await resume(question.requestState, { approval: { action: "accept", content: { allow: true } } }, signal);
   expect(await verdict).toBe(counts);
 });
+
+test("a question that has lapsed is not put to the MCP client again with another call", async () => {
+  fakeTime();
+  const { begin, ask } = createElicitations();
+  const verdict = ask({ process: "a", service: "s", op: "o", target: "t", lent: [], onBehalfOf: [], signal });
+  await begin({}, () => verdict, signal);
+  const work = Promise.withResolvers();
+  const other = begin({}, () => work.promise, signal);
+  vi.advanceTimersByTime(600_000);
+  work.resolve("done");
+  expect([await verdict, await other]).toEqual([false, { outcome: "done" }]);
+});

@@ -66,6 +66,7 @@ export function createElicitations<Outcome>() {
   function pause(running: Running<Outcome>, question: Question): InputRequiredResult {
     const token = randomUUID();
     const timer = setTimeout(() => {
+      paused.delete(token);
       question.answer(false);
       running.stop.abort();
     }, patienceMs).unref();
