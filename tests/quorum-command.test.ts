@@ -1,4 +1,4 @@
-import { symlinkSync, writeFileSync } from "node:fs";
+import { rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { startQuorum } from "../runtime/quorum/index.ts";
@@ -134,6 +134,13 @@ test("with shell every agent has a lasting shell and the protocol's tools, and -
   expect(quorum.results("lead")[0]).toContain("your checks must pass on the original tree");
   expect(quorum.read("leap.sh")).toContain("# Tidied.");
   expect([status, stderr, result.checks[0].command]).toEqual([0, "", "sh test.sh"]);
+});
+
+test("-q hides the progress, and no warning", async () => {
+  const quorum = await quorumProject({ lead: [call("give_up", { why: "Enough." })] });
+  rmSync(join(quorum.project, "test.sh"));
+  const { stderr } = await quorum.run(["-q"]);
+  expect(stderr).toMatch(/^no test command was found[^\n]*\n$/);
 });
 
 test("a worker that is killed goes on where it was, and Ctrl-C ends it as not verified, with the changes that are left", async () => {

@@ -42,11 +42,12 @@ export function watchTeam({ quiet, status, input }: Watching) {
   let drawn = "";
   let [isOpen, toldAt] = [true, 0];
 
-  function line(text: string, style: Style = "dim"): void {
+  function tell(text: string, style: Style): void {
     const painted = `${paint(style, wrapped(inert(text), stderr), stderr)}\n`;
     if (held) held.push(painted);
-    else if (!quiet) (keyboard ?? stderr).write(painted);
+    else (keyboard ?? stderr).write(painted);
   }
+  const line = (text: string, style: Style = "dim") => void (quiet || tell(text, style));
 
   function draw(): void {
     const now = status();
@@ -72,7 +73,7 @@ export function watchTeam({ quiet, status, input }: Watching) {
     keyboard?.setPrompt(undefined);
     return () => {
       [held, drawn] = [undefined, ""];
-      keyboard?.write(mine.join(""));
+      (keyboard ?? stderr).write(mine.join(""));
     };
   }
 
@@ -103,7 +104,7 @@ export function watchTeam({ quiet, status, input }: Watching) {
       void (lines.length > 0 && (keyboard ?? stderr).write(`${lines.join("\n")}\n`)),
     /** For the team's options. */
     listeners: {
-      onWarning: (text: string) => line(text, "yellow"),
+      onWarning: (text: string) => tell(text, "yellow"),
       onEvent(event: TeamEvent): void {
         const news = newsOf(event);
         if (news) line(news, styleOf(event));
