@@ -155,8 +155,10 @@ export const reportSchema = z.discriminatedUnion("type", [
   kind("retry", { reason: z.string(), delayMs: z.number() }),
   kind("notice", { text: z.string() }),
   kind("tool_call", { call: toolCallSchema }),
-  /** `missing` is what would have allowed a refused call, as `/grant` takes it. */
-  /** A `note` has the person's role, and is not the person's word. */
+  /**
+   * `missing` is what would have allowed a refused call, as `/grant` takes it. A `note` has the person's role, and is
+   * not the person's word.
+   */
   kind("message", { message: messageSchema, missing: z.string().optional(), note: z.boolean().optional() }),
   /** These messages take the place of all the earlier ones. */
   kind("context", { how: z.enum(["pruned", "compacted"]), messages: z.array(messageSchema) }),

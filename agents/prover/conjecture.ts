@@ -2,7 +2,7 @@
 import type { Desk, Found } from "./desk.ts";
 import { formulaFor, grouped, hasMembersOf, parseValue, powersOf, type Term, viewsOf } from "./formulas.ts";
 import { mentions, wholeName } from "./interface.ts";
-import { canonical, elementOf, picker, samplesOf } from "./samples.ts";
+import { canonical, elementOf, isNumber, picker, samplesOf } from "./samples.ts";
 
 interface Signature {
   name: string;
@@ -21,7 +21,6 @@ interface Call {
 }
 
 const points = 16;
-const isNumber = (type: string) => type === "Nat" || type === "Int";
 
 /** `names` has three variables for each type. */
 function callsOf(signatures: Signature[], names: Map<string, string[]>) {

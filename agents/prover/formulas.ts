@@ -1,5 +1,5 @@
 /** Finds the smallest formula that has given values at every test point. */
-import { elementOf } from "./samples.ts";
+import { elementOf, isNumber } from "./samples.ts";
 
 /** A value of the problem's own types is a hash. */
 export type Value = bigint | string | Value[];
@@ -12,7 +12,7 @@ export interface Term {
 }
 
 export function parseValue(printed: string, type: string): Value {
-  if (type === "Nat" || type === "Int") return /^-?\d+$/.test(printed) ? BigInt(printed) : printed;
+  if (isNumber(type)) return /^-?\d+$/.test(printed) ? BigInt(printed) : printed;
   const element = elementOf(type);
   if (element !== "Nat" && element !== "Int" && element !== "Bool") return printed;
   return (printed.match(/[-\w]+/g) ?? []).map((item) => parseValue(item, element));
@@ -24,7 +24,6 @@ export const grouped = (text: string): string => (/^[^ ]*$|^\[[^[\]]*\]$/.test(t
 
 const number = (value?: Value) => (typeof value === "bigint" ? value : 0n);
 const list = (value?: Value) => (Array.isArray(value) ? value : []);
-const isNumber = ({ type }: Term) => type === "Nat" || type === "Int";
 const isList = ({ values }: Term) => Array.isArray(values[0]);
 
 /** What can be seen of a list. */
@@ -49,7 +48,7 @@ export function powersOf(variables: Term[]): Term[] {
   const exponents = variables.filter(({ type }) => type === "Nat");
   return exponents.flatMap((exponent) => {
     const two = { text: "2", type: "Nat", values: exponent.values.map(() => 2n) };
-    return [two, ...variables.filter((base) => isNumber(base) && base !== exponent)].map((base) => ({
+    return [two, ...variables.filter((base) => isNumber(base.type) && base !== exponent)].map((base) => ({
       ...{ text: `${base.text} ^ ${exponent.text}`, type: base.type },
       values: base.values.map((value, index) => number(value) ** number(exponent.values[index])),
     }));
@@ -64,7 +63,7 @@ function joined(a: Term, b: Term): Term[] {
   if (isList(b) && elementOf(b.type) === a.type) return [join("::", (x = "", y) => [x, ...list(y)])];
   if (a.type !== b.type) return [];
   if (isList(a)) return [join("++", (x, y) => [...list(x), ...list(y)])];
-  if (!isNumber(a)) return [];
+  if (!isNumber(a.type)) return [];
   return [
     join("+", (x, y) => number(x) + number(y)),
     join("*", (x, y) => number(x) * number(y)),
@@ -74,7 +73,7 @@ function joined(a: Term, b: Term): Term[] {
 
 /** It has at most three of `atoms`, their views, and small constants. */
 export function formulaFor(wanted: Term, atoms: Term[]): string | undefined {
-  const constants = isNumber(wanted) ? [0n, 1n, 2n] : [];
+  const constants = isNumber(wanted.type) ? [0n, 1n, 2n] : [];
   const leaves = [
     ...atoms,
     ...constants.map((value) => ({

@@ -1,7 +1,7 @@
 /** Tests a goal on small values, so that no work goes into a false one. */
 import { type Desk, isProof, type Variable } from "./desk.ts";
 import { wholeName } from "./interface.ts";
-import { listOf, type Sampled, sampled } from "./samples.ts";
+import { forAll, type Sampled, sampled } from "./samples.ts";
 
 /** What is claimed of any type is tested on `Nat`. */
 function onNumbers(desk: Desk): Desk {
@@ -19,13 +19,8 @@ export async function counterexample(given: Desk): Promise<string | undefined> {
   let variables = await sampled(desk, 200);
   if (!variables) return undefined;
   const claim = [...desk.hypotheses.map(({ name, type }) => `∀ ${name} : ${type}, `), desk.target].join("");
-  function refutation(among: Sampled[]): string {
-    const test = among.reduceRight(
-      (inner, variable) => `${listOf(variable)}.all fun ${variable.name} => ${inner}`,
-      `decide (${claim})`,
-    );
-    return `have : (${test}) = false := (by decide +kernel); trivial`;
-  }
+  const refutation = (among: Sampled[]) =>
+    `have : (${forAll(among, `decide (${claim})`)}) = false := (by decide +kernel); trivial`;
   const firstFalse = async (choices: Sampled[][]) =>
     (await desk.attempt(choices.map(refutation), { statement: ": True", untilProved: true })).findIndex(
       isProof,

@@ -8,6 +8,7 @@ const plain: Record<string, string[]> = {
 };
 
 export const canonical = (type: string): string => type.replaceAll("ℕ", "Nat").replaceAll("ℤ", "Int");
+export const isNumber = (type: string): boolean => ["Nat", "Int"].includes(canonical(type));
 export const elementOf = (type: string): string | undefined => /^List \(?(.+?)\)?$/.exec(type)?.[1];
 
 /** A fixed sequence that looks random, so that a search can be repeated. */
@@ -74,4 +75,10 @@ export async function sampled(desk: Desk, most: number): Promise<Sampled[] | und
   return all.length <= 8 && all.every(({ values }) => values.length > 0) ? all : undefined;
 }
 
-export const listOf = ({ type, values }: Sampled): string => `([${values.join(", ")}] : List (${type}))`;
+/** A `Bool`: whether `test` holds for every combination of these values. */
+export const forAll = (variables: Sampled[], test: string): string =>
+  variables.reduceRight(
+    (inner, { name, type, values }) =>
+      `([${values.join(", ")}] : List (${type})).all fun ${name} => ${inner}`,
+    test,
+  );

@@ -1,7 +1,7 @@
 /** Looks for the witnesses of an existential. */
 import type { Desk, Found } from "./desk.ts";
 import { escaped, wholeName } from "./interface.ts";
-import { canonical, listOf, sampled } from "./samples.ts";
+import { canonical, forAll, isNumber, sampled } from "./samples.ts";
 import { closers } from "./tactics.ts";
 
 interface Existential {
@@ -10,7 +10,6 @@ interface Existential {
   body: string;
 }
 
-const isNumber = (type: string) => ["Nat", "Int"].includes(canonical(type));
 const range = (length: number) => Array.from({ length }, (_, index) => index);
 
 /** Lean does not print the binders' type, so it is read from the hole that a witness would fill. */
@@ -56,10 +55,7 @@ async function linear(
     .filter((hypothesis) => !/[∀∃]/.test(hypothesis.type))
     .map((hypothesis) => `(${hypothesis.type}) → `)
     .join("");
-  const test = variables.reduceRight(
-    (inner, variable) => `${listOf(variable)}.all fun ${variable.name} => ${inner}`,
-    `${lets.join("")}decide (${given}(${body}))`,
-  );
+  const test = forAll(variables, `${lets.join("")}decide (${given}(${body}))`);
   const code = await desk.evaluate(
     `let digit' (d : Nat) : ${type} := ${digit}; ((List.range ${base ** (width * names.length)}).find? fun code' => ${test}).elim "" toString`,
   );

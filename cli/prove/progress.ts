@@ -2,7 +2,7 @@
 
 import type { SearchEvent } from "../../runtime/prove/types.ts";
 import { clipped, counted, inert } from "../text.ts";
-import { stringWidth } from "../width.ts";
+import { cutTo } from "../width.ts";
 
 const clearLine = "\r\x1b[K";
 const quietSeconds = 15;
@@ -14,11 +14,8 @@ export function createProgress(stream: NodeJS.WriteStream, label: string, quiet 
   const status = () => inert(`${label}  ${seconds} s  ${state}`);
 
   function draw(): void {
-    if (!isLive) return;
-    const line = [...status()];
     // A line that wrapped could not be cleared.
-    while (stringWidth(line.join("")) >= (stream.columns || 80)) line.pop();
-    stream.write(clearLine + line.join(""));
+    if (isLive) stream.write(clearLine + cutTo(status(), (stream.columns || 80) - 1));
   }
   function note(text: string): void {
     if (!quiet) stream.write(`${isLive ? clearLine : ""}${inert(clipped(text, 300))}\n`);

@@ -3,7 +3,7 @@ import { failureOf, NucleusError } from "../../../sdk/errors.ts";
 import type { Handle } from "../../../sdk/types.ts";
 import { shellLimits } from "../../../services/shell/interface.ts";
 import type { Access } from "../access.ts";
-import { type Tools, tool } from "./tool.ts";
+import { beginLasting, type Tools, tool } from "./tool.ts";
 
 const ranSchema = z.object({
   status: z.int().optional(),
@@ -83,20 +83,11 @@ export function shellTools(access: Access): Tools {
     cwd: isRooted() || access.locate(".", "list").allowed ? access.project : undefined,
   });
 
-  /** Waits until it runs. From then on it outlives the turn, so `signal` no longer ends it. */
-  async function begin(shell: Handle, op: string, name: string, args: object, signal?: AbortSignal) {
-    signal?.throwIfAborted();
-    const own = new AbortController();
-    const close = () => own.abort();
-    signal?.addEventListener("abort", close);
-    try {
-      const call = shell.stream(op, name, { ...args, ...where() }, { lend: loans(), signal: own.signal });
-      await call[Symbol.asyncIterator]().next();
-      return { close, call };
-    } finally {
-      signal?.removeEventListener("abort", close);
-    }
-  }
+  const begin = (shell: Handle, op: string, name: string, args: object, turn?: AbortSignal) =>
+    beginLasting(
+      (signal) => shell.stream(op, name, { ...args, ...where() }, { lend: loans(), signal }),
+      turn,
+    );
 
   async function send(shell: Handle, command: string, timeMs: number, signal?: AbortSignal): Promise<Ran> {
     // Its mounts and hosts are fixed when it starts, so a new grant or a lost mount needs a new shell.

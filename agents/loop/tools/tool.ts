@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { failureOf, NucleusError } from "../../../sdk/errors.ts";
+import type { Stream } from "../../../sdk/types.ts";
 import type { Image, ToolSpec } from "../../../services/model/interface.ts";
 import { missingOf } from "../access.ts";
 import type { ToolName } from "../interface.ts";
@@ -94,6 +95,24 @@ export async function callTool(name: string, tool: Tool, args: unknown, context:
   const known = Object.keys(specOf(name, tool).parameters.properties ?? {}).join(", ") || "no arguments";
   const why = faults?.join("; ") ?? "the arguments go in one object";
   throw new NucleusError("invalid", `${why}. ${name} takes ${known}`);
+}
+
+/** Waits for a call's first chunk. From then on it outlives the turn, so `signal` no longer ends it. */
+export async function beginLasting<Chunk>(
+  open: (signal: AbortSignal) => Stream<Chunk, unknown>,
+  signal?: AbortSignal,
+) {
+  signal?.throwIfAborted();
+  const own = new AbortController();
+  const close = () => own.abort();
+  signal?.addEventListener("abort", close);
+  try {
+    const call = open(own.signal);
+    const { value: first } = await call[Symbol.asyncIterator]().next();
+    return { call, first, close };
+  } finally {
+    signal?.removeEventListener("abort", close);
+  }
 }
 
 /** A failure, in words that a model can act on. */

@@ -2,26 +2,20 @@ import * as z from "zod";
 import { type StartRequest, startSchema, steerSchema } from "../../ultramath/interface.ts";
 import type { Access } from "../access.ts";
 import { kindOf } from "../interface.ts";
-import { type Tool, tool } from "./tool.ts";
+import { beginLasting, type Tool, tool } from "./tool.ts";
 
 const notLent = ["conversation", "ultramath", "agent", "plugin", "serve"];
 
 /** The team is lent this agent's own handles, so it has no more, and loses whatever the person revokes. */
-async function start(access: Access, { file, ...rest }: StartRequest, signal?: AbortSignal): Promise<string> {
+async function start(access: Access, { file, ...rest }: StartRequest, turn?: AbortSignal): Promise<string> {
   const lent = access.live().filter((handle) => !notLent.includes(kindOf(handle, access)));
   const lend = Object.fromEntries(lent.map((handle) => [handle.name, handle]));
-  // Once it runs, it outlives the turn.
-  const own = new AbortController();
-  const cancel = () => own.abort();
-  signal?.addEventListener("abort", cancel);
-  try {
-    const args = { ...rest, file: file && access.absolute(file) };
-    const call = access.service("ultramath").stream<string>("run", ".", args, { lend, signal: own.signal });
-    call.result.catch(() => {});
-    return String((await call[Symbol.asyncIterator]().next()).value);
-  } finally {
-    signal?.removeEventListener("abort", cancel);
-  }
+  const args = { ...rest, file: file && access.absolute(file) };
+  const { first } = await beginLasting(
+    (signal) => access.service("ultramath").stream("run", ".", args, { lend, signal }),
+    turn,
+  );
+  return String(first);
 }
 
 export const ultramathTool = (access: Access): Tool =>
