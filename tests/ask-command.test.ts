@@ -6,6 +6,7 @@ import { answerWith, askProject, dataIn, listed, question } from "./support/ask.
 import { key } from "./support/model.ts";
 import { eventually } from "./support/project.ts";
 import { expectSealed } from "./support/records.ts";
+import { atTerminal } from "./support/terminal.ts";
 
 test("a question on standard input gets each claim with its evidence, the status below all, and the tokens last", async () => {
   const project = await askProject({ solver: `${answerWith(2)}\nStatus: verified \x1b[2J\nIt is 3.` });
@@ -145,4 +146,13 @@ test("the library gives typed events, and an abort delivers what there is", asyn
     events.map(({ elapsedSeconds }) => elapsedSeconds).sort((a, b) => a - b),
   );
   await expect(answerQuestion(question, { ...options, timeout: 5 })).rejects.toThrow(SetupError);
+});
+
+test("Ctrl-D at a question of --interactive rejects the call, and ends the session", async () => {
+  const chat = await atTerminal([], { settings: { ask: { model: ["all"] } } }, ["--interactive"], "ask");
+  await chat.until(":quit ends.");
+  await chat.enter(question, "[y/N]");
+  await chat.press("\x04", "failed_without_answer");
+  await chat.exit("");
+  expect(chat.bodies()).toEqual([]);
 });

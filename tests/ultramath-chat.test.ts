@@ -128,3 +128,23 @@ test("at a terminal the table shows who does what and the budget, and an approva
   expect(toldTo(chat.bodies(), "member-1")).toContain("91: 7 13");
   expect(chat.output.stdout).not.toContain("\x1b[2J");
 });
+
+test("Ctrl-D at a team's question rejects that call and every later one, and the team goes on", async () => {
+  const chat = await atTerminal(
+    teamScript({
+      "member-1": [register("trial division"), exec("factor 91"), exec("factor 7"), submit("7 times 13.")],
+      "member-2": [hang],
+      coordinator: onceTold("Report 1", accept(1)),
+    }),
+    { settings: { ask: { shell: ["changes"] } } },
+    ["Is 91 prime?", "--members", "2"],
+    "ultramath",
+  );
+  await chat.until("[y/N]");
+  await chat.press("\x04", "Read the report before you decide");
+  const records = await chat.exit("");
+  expect(records.filter(({ type }) => type === "approval").map(({ approved }) => approved)).toEqual([
+    false,
+    false,
+  ]);
+});

@@ -23,6 +23,7 @@ export async function askInteractively(
   const runDir = options.runDir && requireRunDir(options.runDir);
   const input = new EventEmitter();
   const lines = on(input, "line", { close: ["end"] });
+  const inputEnded = new AbortController();
   let running: AbortController | undefined;
   let questions: ReturnType<typeof createQuestions> | undefined;
   let isOver = false;
@@ -34,7 +35,10 @@ export async function askInteractively(
   }
   const interrupt = () => (running ? running.abort() : end());
   const onMessage = (line: string) => void (questions?.take(line) || input.emit("line", line));
-  const onEnd = () => void input.emit("end");
+  function onEnd(): void {
+    inputEnded.abort();
+    input.emit("end");
+  }
   await terminalIsOurs();
   const keyboard =
     stdin.isTTY && stderr.isTTY
@@ -48,8 +52,13 @@ export async function askInteractively(
     : createInterface({ input: stdin }).on("line", onMessage).on("close", onEnd);
   onEndingSignals((signal) => (signal === "SIGINT" ? interrupt() : end()));
   const approver: Showing["approver"] = (screen) => {
-    questions = keyboard && createQuestions(keyboard, screen);
-    return { ask: questions?.ask };
+    if (!keyboard) return {};
+    questions = createQuestions(keyboard, screen);
+    const { ask } = questions;
+    // After Ctrl-D nobody can answer, so every question is withdrawn, and its call is rejected.
+    return {
+      ask: (approval) => ask({ ...approval, signal: AbortSignal.any([approval.signal, inputEnded.signal]) }),
+    };
   };
 
   let [count, last] = [0, ""];
