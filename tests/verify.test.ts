@@ -304,6 +304,19 @@ test("each run is compared with its own logs, among those of idle services and o
   expect((await audit(folder, "verify", "out", ...logs("idle", "log"))).status).toBe(1);
 });
 
+test("one service's log cannot stand in for another's", async () => {
+  const { folder } = await succeed({
+    services: { other: { use: "files", root: "data", accessLog: "other/access.jsonl" } },
+    grants: { work: { service: "fs", ops: ["stat"] }, other: { service: "other", ops: ["stat"] } },
+    main: async ({ handles }) => Promise.all([handles.work.call("stat"), handles.other.call("stat")]),
+  });
+  const [own, other] = ["log", "other"].map((name) => join(folder, name, "access.jsonl"));
+  const statusWith = (...accessLogs) => verifyRun(join(folder, "out"), { accessLogs }).status;
+  expect([statusWith(own, other), statusWith(own, own)]).toEqual(["intact", "intact"]);
+  cpSync(own, other);
+  expect(statusWith(own, other)).toBe("tampered");
+});
+
 test("neither a link nor another program's transcript hides a run in a folder of many", async () => {
   const [folder, elsewhere] = [storedRun(), storedRun()];
   writeFiles(folder, { "notes/transcript.jsonl": '{"role":"user"}\n' });

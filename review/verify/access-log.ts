@@ -46,7 +46,7 @@ function sharedEnding(a: string, b: string): number {
 
 /**
  * Whose log each file is. Its lines say, if it has any of this run. An empty one may have been emptied, so it
- * stands for the log with the most similar path among those that were not given.
+ * stands for the log with the most similar path among those that were not given. So may one of two that say the same.
  */
 function ownersOf(files: string[], { run, composition }: Seal): string[][] {
   const logs = new Map(
@@ -59,7 +59,9 @@ function ownersOf(files: string[], { run, composition }: Seal): string[][] {
   const unclaimed = [...logs.values()].flatMap((path) => (path && !claimed.includes(path) ? path : []));
   return files.map((file, index) => {
     const likeness = (path: string) => sharedEnding(path, resolve(file));
-    const own = claimed[index] ?? unclaimed.toSorted((a, b) => likeness(b) - likeness(a))[0];
+    const said = claimed[index];
+    const isSure = said && claimed.indexOf(said) === claimed.lastIndexOf(said);
+    const [own] = isSure ? [said] : [said ?? [], unclaimed].flat().sort((a, b) => likeness(b) - likeness(a));
     return [...logs.keys()].filter((name) => own && logs.get(name) === own);
   });
 }
