@@ -154,6 +154,8 @@ describe("someone who signs again with a key of their own", () => {
     ],
     ["an allowed call aimed elsewhere", '"decision":"allow"', "work/sub/hello.txt", "secret.txt", "decision"],
     ["a widened grant", '"type":"start"', '"scope":["work/sub"]', '"scope":["work"]', "grants"],
+    ["an allowed call dressed as a denial", '"decision":"allow"', '"prev"', '"code":"denied","prev"', "code"],
+    ["a result dressed as a denial", '"type":"result"', '"prev"', '"decision":"deny","prev"', "decision"],
     ["a hidden cost", '"type":"result"', '"calls":1', '"calls":0', "spent"],
   ])("is caught by the replay for %s", (_, mark, old, text, field) => {
     const out = join(storedRun(), "out");
@@ -300,6 +302,19 @@ test("each run is compared with its own logs, among those of idle services and o
   });
   writeFileSync(join(folder, "log/access.jsonl"), "");
   expect((await audit(folder, "verify", "out", ...logs("idle", "log"))).status).toBe(1);
+});
+
+test("one service's log cannot stand in for another's", async () => {
+  const { folder } = await succeed({
+    services: { other: { use: "files", root: "data", accessLog: "other/access.jsonl" } },
+    grants: { work: { service: "fs", ops: ["stat"] }, other: { service: "other", ops: ["stat"] } },
+    main: async ({ handles }) => Promise.all([handles.work.call("stat"), handles.other.call("stat")]),
+  });
+  const [own, other] = ["log", "other"].map((name) => join(folder, name, "access.jsonl"));
+  const statusWith = (...accessLogs) => verifyRun(join(folder, "out"), { accessLogs }).status;
+  expect([statusWith(own, other), statusWith(own, own)]).toEqual(["intact", "intact"]);
+  cpSync(own, other);
+  expect(statusWith(own, other)).toBe("tampered");
 });
 
 test("neither a link nor another program's transcript hides a run in a folder of many", async () => {

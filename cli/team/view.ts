@@ -32,7 +32,7 @@ function styleOf(event: TeamEvent): Style {
 /** Ctrl-C and the ending signals abort its `signal`. */
 export function watchTeam({ quiet, status, input }: Watching) {
   const { stdin, stderr } = process;
-  const stop = new AbortController();
+  const [stop, inputEnded] = [new AbortController(), new AbortController()];
   const began = Date.now();
   const seconds = () => Math.floor((Date.now() - began) / 1000);
   const clock = () => `${Math.floor(seconds() / 60)}:${String(seconds() % 60).padStart(2, "0")}`;
@@ -42,11 +42,12 @@ export function watchTeam({ quiet, status, input }: Watching) {
   let drawn = "";
   let [isOpen, toldAt] = [true, 0];
 
-  function line(text: string, style: Style = "dim"): void {
+  function tell(text: string, style: Style): void {
     const painted = `${paint(style, wrapped(inert(text), stderr), stderr)}\n`;
     if (held) held.push(painted);
-    else if (!quiet) (keyboard ?? stderr).write(painted);
+    else (keyboard ?? stderr).write(painted);
   }
+  const line = (text: string, style: Style = "dim") => void (quiet || tell(text, style));
 
   function draw(): void {
     const now = status();
@@ -72,7 +73,7 @@ export function watchTeam({ quiet, status, input }: Watching) {
     keyboard?.setPrompt(undefined);
     return () => {
       [held, drawn] = [undefined, ""];
-      keyboard?.write(mine.join(""));
+      (keyboard ?? stderr).write(mine.join(""));
     };
   }
 
@@ -80,13 +81,16 @@ export function watchTeam({ quiet, status, input }: Watching) {
     const onMessage = (text: string) => void (questions.take(text) || (text.trim() && input?.onLine(text)));
     const onEnd = () => {
       keyboard = undefined;
+      inputEnded.abort();
     };
     keyboard = openKeyboard(
       { onMessage, onEnd, onInterrupt: () => stop.abort(), onSuspend: () => line(cannotSuspend) },
       stderr,
     );
     const questions = createQuestions(keyboard, { hold, note: line });
-    return questions;
+    // After Ctrl-D nobody can answer, so every question is withdrawn, and its call is rejected.
+    return (approval: Approval) =>
+      questions.ask({ ...approval, signal: AbortSignal.any([approval.signal, inputEnded.signal]) });
   }
 
   const asking = hasTerminal ? terminalIsOurs().then(() => (isOpen ? takeKeyboard() : undefined)) : undefined;
@@ -103,12 +107,12 @@ export function watchTeam({ quiet, status, input }: Watching) {
       void (lines.length > 0 && (keyboard ?? stderr).write(`${lines.join("\n")}\n`)),
     /** For the team's options. */
     listeners: {
-      onWarning: (text: string) => line(text, "yellow"),
+      onWarning: (text: string) => tell(text, "yellow"),
       onEvent(event: TeamEvent): void {
         const news = newsOf(event);
         if (news) line(news, styleOf(event));
       },
-      onApproval: asking && (async (approval: Approval) => (await (await asking)?.ask(approval)) ?? false),
+      onApproval: asking && (async (approval: Approval) => (await (await asking)?.(approval)) ?? false),
     },
     /** Before the result is printed. */
     close(): void {
