@@ -73,15 +73,17 @@ export function createRegistry<Kept extends Task>() {
     /** Keeps a new task under the call's target, and settles when it has ended. */
     keep: <Made extends Kept>(context: CallContext, make: () => Made): Promise<Made> =>
       counted(context, async () => {
-        const { caller, target } = context;
+        const { caller, origin, target } = context;
         if (!nameSchema.safeParse(target).success) {
           throw new NucleusError("invalid", 'name it with up to 64 letters, digits, "_" and "-"');
         }
-        const name = nameOf({ context });
-        const earlier = ownedBy(caller).find((entry) => nameOf(entry) === name);
-        if (earlier?.running) throw new NucleusError("exists", `${caller} already has ${name} running`);
-
         const tree = treeFor(caller);
+        // By who started it, since one that was detached would share its new name with this one.
+        const earlier = tree.entries.find(
+          ({ context: other }) => other.origin === origin && other.target === target,
+        );
+        if (earlier?.running) throw new NucleusError("exists", `${origin} already has ${target} running`);
+
         const task = make();
         const entry = { task, context, running: true };
         tree.entries = [...tree.entries.filter((other) => other !== earlier), entry];
