@@ -104,6 +104,7 @@ test("a link that stays inside the grant works, and one that leads out is denied
     "work/system": "/usr/bin/env",
     "work/log": "/mnt/accessLog",
     "work/up": "../..",
+    "work/top": "..",
     "work/dangling": "../nothing",
     "work/carved": "deep/private",
     "work/loop": "loop",
@@ -132,6 +133,7 @@ test("a link that stays inside the grant works, and one that leads out is denied
         ["append", `work/${name}`, text, "denied"],
       ]),
       ["list", "work/d", {}, "denied"],
+      ["list", "work/top", {}, "denied"],
       ["create", "work/d/new", text, "denied"],
       ["mkdir", "work/d/new", {}, "denied"],
       ["remove", "work/d/x", {}, "denied"],
@@ -151,6 +153,16 @@ test("a link that stays inside the grant works, and one that leads out is denied
   ]);
   const [call] = find("call", { target: "work/l", op: "read" });
   expect([call.decision, find("result", { id: call.id })[0].code]).toEqual(["allow", "denied"]);
+});
+
+test("an except binds under the name that it was given, and where a rename would land", async () => {
+  await expectCalls(
+    [
+      ["list", "work/alias", {}, entries()],
+      ["rename", "work/deep", { to: "work/alias/later" }, "denied"],
+    ],
+    { links: { "work/alias": "sub" }, grant: { except: ["work/alias/b.txt", "work/sub/later/private"] } },
+  );
 });
 
 test("a folder that is swapped for a link during calls never leads outside", async () => {
@@ -251,7 +263,7 @@ test("a long listing comes in pages", async () => {
   );
 });
 
-test("a write swaps in a whole new file with the same mode, so it never reaches through a hard link", async () => {
+test("a write swaps in a whole new file with the same mode less setuid, so it never reaches through a hard link", async () => {
   const { data, read } = await expectCalls(
     [
       ["append", "work/hard", { text: "new" }, "denied"],
@@ -259,12 +271,12 @@ test("a write swaps in a whole new file with the same mode, so it never reaches 
     ],
     {
       prepare(data) {
-        chmodSync(join(data, "secret.txt"), 0o751);
+        chmodSync(join(data, "secret.txt"), 0o4751);
         linkSync(join(data, "secret.txt"), join(data, "work/hard"));
       },
     },
   );
-  expect([read("secret.txt"), read("work/hard"), statSync(join(data, "work/hard")).mode & 0o777]).toEqual([
+  expect([read("secret.txt"), read("work/hard"), statSync(join(data, "work/hard")).mode & 0o7777]).toEqual([
     "secret",
     "new",
     0o751,
@@ -276,6 +288,7 @@ describe(".git", () => {
     "data/work/.git/config": "",
     "data/work/.git/hooks/sample": "",
     "data/work/.git/info/exclude": "",
+    "data/work/store/config": "",
   };
   const text = { text: "x" };
 
@@ -290,9 +303,11 @@ describe(".git", () => {
         ["create", "work/sub/.GIT", text, "denied"],
         ["rename", "work/.git", { to: "work/open" }, "denied"],
         ["rename", "work/a.txt", { to: "work/hooks/pre-commit" }, "denied"],
+        ["write", "work/deep/.git/config", text, "denied"],
+        ["rename", "work/a.txt", { to: "work/deep/.git/new" }, "denied"],
         ["create", "work/.gitignore", text, { size: 1 }],
       ],
-      { files, links: { "work/hooks": ".git/hooks" } },
+      { files, links: { "work/hooks": ".git/hooks", "work/deep/.git": "../store" } },
     );
   });
 

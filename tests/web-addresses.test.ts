@@ -4,6 +4,7 @@ import { requireDialable, specialRange } from "../services/web/addresses.ts";
 import { createStriker, credentialFor } from "../services/web/credentials.ts";
 import { dial } from "../services/web/dial.ts";
 import { requireWholeOrigin } from "../services/web/scope.ts";
+import { createVisitor } from "../services/web/visit.ts";
 import { listen } from "./support/web.ts";
 
 // These are only ever classified. Nothing here dials them.
@@ -86,6 +87,17 @@ test("a name under a wildcard that resolves to loopback gets no connection", asy
     await expect(dial(`http://a.site.test:${server.port}/`, route)).rejects.toMatchObject({ code: "denied" });
   }
   expect(server.sockets.size).toBe(0);
+});
+
+test("an entry in publicOnly reaches no private address, though it names its host", async () => {
+  const { host, url, sockets } = await listen(createServer());
+  const visiting = createVisitor(undefined, new Map(), createStriker([]));
+  const call = { target: `${url}/`, rootScope: [host], signal: new AbortController().signal };
+  const dialling = (publicOnly) =>
+    visiting({ ...call, settings: { publicOnly } }, "fetchTimeoutMs", (visit) => dial(call.target, visit));
+  await expect(dialling([`${host}/`])).rejects.toMatchObject({ code: "denied" });
+  expect(sockets.size).toBe(0);
+  await dialling(["other.test"]);
 });
 
 test("a resolver that never answers does not hold up a cancellation", async () => {

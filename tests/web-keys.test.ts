@@ -18,7 +18,7 @@ test("a credential goes to its own host alone, and is in no reply, error or reco
   const server = await site({
     "/echo": ({ headers }) => typed("text/plain", headers.authorization, { "x-echo": headers.authorization }),
     "/zipped": typed("text/plain", gzipSync(key), { "content-encoding": "gzip" }),
-    "/entities": `<title>${key}</title><p>${key.replace("s", "&#115;")}`,
+    "/entities": "<title>KEY</title><p>KEY".replaceAll("KEY", key.replace("s", "&#115;")),
     "/wide": typed("text/plain; charset=utf-16le", Buffer.from(key, "utf16le")),
     "/error": typed("text/plain", "a", { "content-encoding": key }),
     "/away": redirect(`${other.url}/?key=${key}`),
@@ -93,7 +93,7 @@ async function searchAll(use, path, replies, more) {
     ["web", "search", server.url + path, { query, count: 2 }],
   ]);
   const stray = ["web", "search", `${server.url}/other`, { query: "a" }];
-  const settings = { search: { use, baseUrl: `${server.url}/base/`, ...more } };
+  const settings = { search: { use, baseUrl: `${server.url}/base/`, ...more }, maxPageBytes: 1000 };
   const run = await callWeb(
     { web: grant([server.host]) },
     { ...Object.fromEntries(calls), stray },
@@ -110,6 +110,7 @@ test("SearXNG gives its first results, and its failures are not taken for an emp
     "a & b": json({
       results: [
         result(null),
+        result("javascript:go()"),
         result("https://a.test/"),
         { url: "https://b.test/" },
         result("https://c.test/"),
@@ -117,6 +118,7 @@ test("SearXNG gives its first results, and its failures are not taken for an emp
     }),
     none: json({ results: [], unresponsive_engines: [] }),
     down: json({ results: [], unresponsive_engines: [["google", "timeout"]] }),
+    long: json({ results: [], more: "x".repeat(1000) }),
     off: { status: 403 },
     page: "<html>Welcome",
     moved: redirect("https://elsewhere.test/search?q=moved"),
@@ -129,6 +131,7 @@ test("SearXNG gives its first results, and its failures are not taken for an emp
   expect(value).toMatchObject({
     none: { results: [] },
     down: { message: having("google: timeout") },
+    long: { code: "limit" },
     off: { message: having("search.formats") },
     page: { message: having("does not answer as SearXNG") },
     moved: { message: having("leads to https://elsewhere.test/search") },
@@ -147,6 +150,10 @@ test("Brave gets its key, and gives results without markup", async () => {
       none: json({ type: "search" }),
       key: json({ error: { code: "SUBSCRIPTION_TOKEN_INVALID" } }, 422),
       busy: json({}, 429),
+      marked: json({
+        type: "search",
+        web: { results: [{ ...results[0], title: key.replace("_", "<strong>_") }] },
+      }),
       echo: json({ detail: `Not for ${key}` }, 402),
     },
     { keyEnv: "SITE_KEY" },
@@ -159,6 +166,7 @@ test("Brave gets its key, and gives results without markup", async () => {
     found: { results: [{ title: "Q&A", url: "https://a.test/", snippet: "It's here" }] },
     none: { results: [] },
     key: { message: having("Check the key") },
+    marked: { results: [{ title: struck }] },
     busy: { message: having("Try later") },
     echo: { message: having(`Not for ${struck}`) },
   });

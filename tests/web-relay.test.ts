@@ -25,6 +25,9 @@ test("a request is passed on as it is, but for the headers that could lead it el
       zipped: request("/zipped"),
       head: request("/zipped", { method: "HEAD" }),
       trace: request("/", { method: "trace" }),
+      connect: request("/", { method: "connect" }),
+      length: request("/", { headers: [["content-length", "-1"]] }),
+      inInput: request("/", { headInInput: true }, [{ headers: [["a", "b\r\nc: d"]] }]),
       split: request("/", { headers: [["a", "b\r\nc: d"]] }),
     },
   );
@@ -36,6 +39,9 @@ test("a request is passed on as it is, but for the headers that could lead it el
     zipped: { body: zipped.toString("latin1"), headers: expect.arrayContaining([["set-cookie", "b=2"]]) },
     head: { code: "ok", body: "" },
     trace: { code: "invalid" },
+    connect: { code: "invalid" },
+    length: { code: "invalid" },
+    inInput: { code: "invalid" },
     split: { code: "invalid" },
   });
   expect(server.paths()).toEqual(["/a?x=1%202%233", "/b", "/c", "/moved", "/zipped", "/zipped"]);
