@@ -1,4 +1,4 @@
-/** A server's tools, page by page. One faulty tool or page costs only itself. */
+/** A server's tools, page by page. One faulty tool costs only itself. */
 import type { Client } from "@modelcontextprotocol/client";
 import * as z from "zod";
 import { nestsDeeperThan } from "../../sdk/protocol.ts";
