@@ -12,4 +12,8 @@ export function decimalOf(written: string): { value: Fraction; lastDigit: Fracti
 export const isDecimal = (tree: Tree): tree is { number: string } =>
   "number" in tree && /[.e]/.test(tree.number);
 
-export const nodesOf = (tree: Tree): Tree[] => [tree, ...("call" in tree ? tree.args.flatMap(nodesOf) : [])];
+export const hasDecimal = (tree: Tree): boolean =>
+  "call" in tree ? tree.args.some(hasDecimal) : isDecimal(tree);
+
+/** Without the minus sign that it may begin with. */
+export const unsigned = (tree: Tree): Tree => ("call" in tree && tree.call === "neg" && tree.args[0]) || tree;

@@ -9,6 +9,9 @@ export type Tree =
   /** Sums and products keep their order. `a - b` is `add(a, neg(b))`, `a / b` is `div(a, b)`, and `[a, b]` is `list(a, b)`. */
   | { call: string; args: Tree[] };
 
+export const namesIn = (tree: Tree): string[] =>
+  "call" in tree ? tree.args.flatMap(namesIn) : "symbol" in tree ? [tree.symbol] : [];
+
 export const resultSchema = z.strictObject({
   /** `numerical` if any step rounded, sampled or truncated. */
   kind: z.enum(["exact", "numerical"]),

@@ -1,10 +1,10 @@
 /** From a tree to its value. */
-import type { Tree } from "../tree.ts";
+import { namesIn, type Tree } from "../tree.ts";
 import { invalid, tooLarge, Unknown } from "./errors.ts";
 import { exp, inverse, productOf, raise, type Setting, unary } from "./operations.ts";
 import * as Q from "./rational.ts";
 import * as S from "./scalar.ts";
-import { assumeNumber, isCustomary, isDeclared, namesIn, type Scope, undeclared } from "./scope.ts";
+import { assumeNumber, isCustomary, isDeclared, type Scope, undeclared } from "./scope.ts";
 import * as V from "./value.ts";
 
 interface Context extends Setting {

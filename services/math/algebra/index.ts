@@ -1,6 +1,6 @@
 /** Exact operator algebra. Nothing is sampled or truncated, and only a decimal claim is rounded. */
 import { isDeepStrictEqual } from "node:util";
-import { isDecimal, nodesOf } from "../decimals.ts";
+import { hasDecimal } from "../decimals.ts";
 import type { operatorTools } from "../tools/operators.ts";
 import type { InputOf, MathResult, Tree } from "../tree.ts";
 import { matrixElement } from "./elements.ts";
@@ -63,7 +63,7 @@ export function runOperatorTool(name: keyof Tools, input: Input): MathResult {
     const counted = showValue(value, numberNames(scope));
     if (counted !== text && counted.length <= maxNote) notes.push(`the value is also ${counted}`);
     const { claim } = input;
-    if (claim && nodesOf(claim).some(isDecimal) && V.subtract(value, claimed(claim)).length > 0) {
+    if (claim && hasDecimal(claim) && V.subtract(value, claimed(claim)).length > 0) {
       result.verdict = byRounding(value, claim, claimed);
       result.kind = "numerical";
       notes.push("compared to the digits of the claim");

@@ -1,3 +1,4 @@
+import { decimalOf } from "../decimals.ts";
 import { invalid, tooLarge } from "./errors.ts";
 
 /** In lowest terms, with `d` positive. */
@@ -34,10 +35,8 @@ export const floor = ({ n, d }: Rational) => (n < 0n ? (n - d + 1n) / d : n / d)
 export const show = ({ n, d }: Rational) => (d === 1n ? `${n}` : `${n}/${d}`);
 
 export function fromDecimal(text: string): Rational {
-  const [, whole = "", fraction = "", exponent = "0"] = /^(\d*)\.?(\d*)(?:e([+-]?\d+))?$/i.exec(text) ?? [];
-  if (!whole && !fraction) throw invalid(`${text} is not a number. Write digits, such as 0.25.`);
-  const shift = Number(exponent) - fraction.length;
-  if (Math.abs(shift) > maxDigits) throw tooLarge(`a number of over ${maxDigits} digits`);
-  const [digits, scale] = [BigInt(whole + fraction), 10n ** BigInt(Math.abs(shift))];
-  return shift < 0 ? ratio(digits, scale) : ratio(digits * scale);
+  // Reducing a longer one would take seconds.
+  if (text.length > 2 * maxDigits) throw tooLarge(`a number of over ${maxDigits} digits`);
+  const { n, d } = decimalOf(text).value;
+  return ratio(n, d);
 }

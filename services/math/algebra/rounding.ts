@@ -1,5 +1,5 @@
 /** A decimal in a claim may be rounded, so the claim fails only by more than that explains. */
-import { decimalOf, isDecimal } from "../decimals.ts";
+import { decimalOf, isDecimal, unsigned } from "../decimals.ts";
 import type { MathResult, Tree } from "../tree.ts";
 import { Unknown } from "./errors.ts";
 import * as Q from "./rational.ts";
@@ -75,7 +75,7 @@ export function byRounding(value: V.Value, claim: Tree, read: (claim: Tree) => V
   const moved = nudged(claim).map((tree) => coefficientsOf(read(tree)));
   // A decimal in an exponent changes which terms there are.
   if (moved.some((each) => each.keys().some((key) => key !== "" && !theirs.has(key)))) throw mayBeRounded();
-  const isAlone = isDecimal(("call" in claim && claim.call === "neg" && claim.args[0]) || claim);
+  const isAlone = isDecimal(unsigned(claim));
   const verdicts = [...new Set([...ours.keys(), ...theirs.keys()])].map((key): MathResult["verdict"] => {
     const distance = (from: Coefficients) => {
       const [[a, b], [c, d]] = [from.get(key)?.sum ?? [0, 0], theirs.get(key)?.sum ?? [0, 0]];

@@ -28,9 +28,6 @@ export const isCustomary = (name: string) => Object.values(customary).some((patt
 
 const maxTwiceSpin = 40;
 
-export const namesIn = (tree: Tree): string[] =>
-  "call" in tree ? tree.args.flatMap(namesIn) : "symbol" in tree ? [tree.symbol] : [];
-
 export const isDeclared = (scope: Scope, name: string) =>
   scope.known.has(name) || scope.definitions.has(name);
 

@@ -1,11 +1,11 @@
 /** Reads number states and |j, m> states. */
 import type { operatorTools } from "../tools/operators.ts";
-import type { InputOf, Tree } from "../tree.ts";
+import { type InputOf, namesIn, type Tree } from "../tree.ts";
 import { invalid } from "./errors.ts";
 import { numberOf } from "./evaluate.ts";
 import * as O from "./operator.ts";
 import * as S from "./scalar.ts";
-import { declare, namesIn, type Scope } from "./scope.ts";
+import { declare, type Scope } from "./scope.ts";
 import type { Site } from "./sites.ts";
 import { showScalar } from "./text.ts";
 

@@ -1,5 +1,5 @@
 /** The tools for coupling angular momenta. */
-import { decimalOf, isDecimal, nodesOf } from "../decimals.ts";
+import { decimalOf, hasDecimal, isDecimal, unsigned } from "../decimals.ts";
 import { evaluateRational, evaluateSurd, type Surd, surdOf, surdText } from "../surds.ts";
 import { refuse } from "../tokens.ts";
 import type { MathResult, Tree } from "../tree.ts";
@@ -25,11 +25,10 @@ function quantumNumber(name: string, tree?: Tree): number {
 function judge(value: Surd, claim: Tree): Omit<MathResult, "value"> {
   const claimed = evaluateSurd(claim);
   if (claimed?.equals(value)) return { kind: "exact", verdict: "holds" };
-  const isNegative = "call" in claim && claim.call === "neg";
-  const size = (isNegative && claim.args[0]) || claim;
+  const size = unsigned(claim);
   if (isDecimal(size)) {
     const { value: middle, lastDigit } = decimalOf(size.number);
-    const [signed, half] = [isNegative ? value.neg() : value, lastDigit.div(2)];
+    const [signed, half] = [size === claim ? value : value.neg(), lastDigit.div(2)];
     const rounds = signed.gte(surdOf(middle.sub(half))) && signed.lte(surdOf(middle.add(half)));
     return {
       kind: "numerical",
@@ -37,7 +36,7 @@ function judge(value: Surd, claim: Tree): Omit<MathResult, "value"> {
       note: "Compared to the digits of the claim.",
     };
   }
-  if (claimed && !nodesOf(claim).some(isDecimal)) return { kind: "exact", verdict: "fails" };
+  if (claimed && !hasDecimal(claim)) return { kind: "exact", verdict: "fails" };
   return {
     kind: "exact",
     verdict: "unknown",

@@ -1,7 +1,6 @@
-import { nodesOf } from "../decimals.ts";
 import { refuse } from "../tokens.ts";
 import type { unitTools } from "../tools/units.ts";
-import type { InputOf, MathResult, Tree } from "../tree.ts";
+import { type InputOf, type MathResult, namesIn, type Tree } from "../tree.ts";
 import { constantNamed, dimensionNamed, unitNamed } from "./names.ts";
 import { agree, evaluate, Inconsistent, measured, powersText, type Quantity } from "./quantity.ts";
 import { bySymbol, readAs } from "./reading.ts";
@@ -16,7 +15,7 @@ function dimensionIn(tree: Tree): Quantity {
 
 /** T is time only beside M or L, since it is the tesla too. */
 function requireClearT(trees: Tree[]): void {
-  const names = trees.flatMap(nodesOf).flatMap((node) => ("symbol" in node ? node.symbol : []));
+  const names = trees.flatMap(namesIn);
   const isTime = (names.includes("M") || names.includes("L")) && names.every(dimensionNamed);
   if (names.includes("T") && !isTime) refuse("T could be time or the tesla. Write time or tesla");
 }
