@@ -6,7 +6,7 @@ import { errnoOf, messageOf } from "../../sdk/errors.ts";
 import { files } from "../../services/files/interface.ts";
 import { startAttended } from "../attended.ts";
 import { SetupError } from "../errors.ts";
-import { attendedBy, readOnly } from "./composition.ts";
+import { attendedBy, readOnly } from "../front-composition.ts";
 import { foldersOf, hasHelper, helperOf, helperSources } from "./toolchain.ts";
 
 async function compile(toolchain: string, draft: string): Promise<CommandResult> {

@@ -1,9 +1,9 @@
 /** What a composition needs for a service named `lean`. */
 import { dirname } from "node:path";
 import { leanDefaults } from "../../services/lean/interface.ts";
+import { readOnly } from "../front-composition.ts";
 import type { Settings } from "../settings/schema.ts";
 import { buildHelper } from "./build.ts";
-import { readOnly } from "./composition.ts";
 import { readLakeProject } from "./lake.ts";
 import { foldersOf, ownToolchain } from "./toolchain.ts";
 

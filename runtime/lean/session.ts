@@ -1,9 +1,9 @@
 /** A run whose only service is Lean, and whose only program is the caller. */
 import { join } from "node:path";
 import { startAttended } from "../attended.ts";
+import { attendedBy } from "../front-composition.ts";
 import { newRunId } from "../run.ts";
 import type { Settings } from "../settings/schema.ts";
-import { attendedBy } from "./composition.ts";
 import { type LeanOptions, planLean } from "./plan.ts";
 
 type Say = (progress: string) => void;

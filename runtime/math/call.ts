@@ -4,7 +4,7 @@ import { failureOf } from "../../sdk/errors.ts";
 import { type MathResult, mathDefaults, resultSchema } from "../../services/math/interface.ts";
 import { startAttended } from "../attended.ts";
 import { Refused, SetupError } from "../errors.ts";
-import { attendedBy } from "../lean/composition.ts";
+import { attendedBy } from "../front-composition.ts";
 import { stateFolderOf } from "../places.ts";
 import { newRunId } from "../run.ts";
 import { loadSettings, projectFolder } from "../settings/load.ts";

@@ -1,7 +1,7 @@
 /** What the `math` service adds to a composition. */
 import { join } from "node:path";
 import { math, mathTools } from "../../services/math/interface.ts";
-import { readOnly } from "../lean/composition.ts";
+import { readOnly } from "../front-composition.ts";
 import { inPackage, realPath } from "../places.ts";
 import type { Part } from "../settings/part.ts";
 import type { Settings } from "../settings/schema.ts";

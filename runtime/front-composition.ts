@@ -1,6 +1,6 @@
-/** Pieces that the compositions around Lean share. */
+/** Pieces that the compositions around Lean and the math service share. */
 import { relative } from "node:path";
-import type { RootGrant } from "../../kernel/core/policy.ts";
+import type { RootGrant } from "../kernel/core/policy.ts";
 
 /** For a files service whose root is `/`. */
 export const readOnly = (service: string, folders: string[]): RootGrant => ({
