@@ -2,10 +2,10 @@
 import { Buffer } from "node:buffer";
 import * as z from "zod";
 import { NucleusError } from "../../sdk/errors.ts";
+import { Fault } from "../../sdk/warm.ts";
 import { reportSchema } from "./answers.ts";
 import type { Attempt, Diagnostic, lean as service } from "./interface.ts";
 import type { Lease } from "./pool.ts";
-import { Fault } from "./process.ts";
 import { graceMs, type Lean, type Posed, plain } from "./verifier.ts";
 
 /** No process has this name. */

@@ -1,7 +1,8 @@
 /** Warm processes of one role. Each has one set of imports, and one owner whose code it may have run. */
 import { createGate } from "../../sdk/gate.ts";
+import { Fault } from "../../sdk/warm.ts";
 import { loadedSchema } from "./answers.ts";
-import { Fault, type LeanProcess } from "./process.ts";
+import type { LeanProcess } from "./process.ts";
 
 interface Wanted {
   /** The file whose imports it must have loaded. */

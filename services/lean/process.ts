@@ -5,8 +5,6 @@ import type { Handle } from "../../sdk/index.ts";
 import { Fault, startWarm } from "../../sdk/warm.ts";
 import type { LeanSettings } from "./interface.ts";
 
-export { Fault };
-
 export type Role = "worker" | "judge";
 
 export interface LeanProcess {

@@ -3,11 +3,11 @@ import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import { NucleusError } from "../../sdk/errors.ts";
 import { unseenAdvice } from "../../sdk/saved.ts";
+import { Fault } from "../../sdk/warm.ts";
 import { acceptedSchema, problemSchema, reportSchema } from "./answers.ts";
 import { kernelWarning, type Problem, type Verdict } from "./interface.ts";
 import { requireLegible } from "./plain.ts";
 import type { Lease, Pool } from "./pool.ts";
-import { Fault } from "./process.ts";
 
 export interface Lean {
   workers: Pool;

@@ -2,12 +2,11 @@
 import { Buffer } from "node:buffer";
 import { NucleusError } from "../../sdk/errors.ts";
 import type { CallContext, Handle } from "../../sdk/types.ts";
-import { type ResponseHead, splitUrl } from "../web/interface.ts";
+import { type ResponseHead, redirectStatuses, splitUrl } from "../web/interface.ts";
 import type { Secrets } from "./secrets.ts";
 
 const mostRedirects = 10;
 const pieceBytes = 96 << 10;
-const redirects = [301, 302, 303, 307, 308];
 const bodiless = [204, 205, 304];
 const decoded: Record<string, "gzip" | "deflate"> = { gzip: "gzip", deflate: "deflate" };
 
@@ -88,7 +87,7 @@ export const fetchFor =
     let hop: Hop = { url, method: request.method, headers: [...request.headers], body };
     for (let count = 0; ; count++) {
       const response = await exchange(web, hop, signal, secrets);
-      const location = redirects.includes(response.status) && response.headers.get("location");
+      const location = redirectStatuses.includes(response.status) && response.headers.get("location");
       if (!location || request.redirect === "manual")
         return Object.defineProperties(response, {
           url: { value: hop.url.href },

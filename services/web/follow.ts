@@ -2,11 +2,9 @@
 import { failureOf, messageOf, NucleusError } from "../../sdk/errors.ts";
 import type { Header } from "./credentials.ts";
 import { exchange, headerOf, type Reply } from "./exchange.ts";
-import { callFor, type Redirect } from "./interface.ts";
+import { callFor, type Redirect, redirectStatuses } from "./interface.ts";
 import { type Place, requireCovered, urlOf } from "./scope.ts";
 import { explained, type Visit } from "./visit.ts";
-
-const redirects = [301, 302, 303, 307, 308];
 
 export const asking = (accept: string): Header[] => [
   ["user-agent", "Mozilla/5.0 (compatible; Nucleus)"],
@@ -33,7 +31,7 @@ export async function follow(start: Place, accept: string, visit: Visit): Promis
   let url = urlOf(start);
   let reply = await get(start);
   for (let hops = 0; ; hops++) {
-    const location = redirects.includes(reply.status) && headerOf(reply, "location");
+    const location = redirectStatuses.includes(reply.status) && headerOf(reply, "location");
     if (!location) return { ...reply, url: url.href };
     reply.close();
     if (hops === visit.settings.maxRedirects) {

@@ -66,6 +66,8 @@ export interface ResponseHead {
   headers: [string, string][];
 }
 
+export const redirectStatuses: readonly number[] = [301, 302, 303, 307, 308];
+
 /** Where a redirect leads that the handle does not cover. The call then ends in `denied`. */
 export interface Redirect {
   redirect: string;
