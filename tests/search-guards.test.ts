@@ -60,7 +60,7 @@ test("git shows no except by an earlier name, through a submodule or from a bare
   const common = "the same line\n".repeat(20);
   const { value } = await searches(
     {
-      renamed: ofGit("show", "open/moved", "HEAD~2..HEAD"),
+      log: ofGit("log", "open/moved"),
       blame: ofGit("blame", "open/moved"),
       submodule: ofGit("show"),
       bare: ofGit("show", "copy", "HEAD~1"),
@@ -83,7 +83,8 @@ test("git shows no except by an earlier name, through a submodule or from a bare
     },
   );
   expect(JSON.stringify(value)).not.toMatch(/SECRET|private/);
-  for (const name of ["renamed", "blame", "submodule"]) expect(value[name], name).toContain("the same line");
+  expect(value.log).toMatch(/^[^\n]*Third$/);
+  for (const name of ["blame", "submodule"]) expect(value[name], name).toContain("the same line");
 });
 
 test("git runs no monitor or signature checker, refuses a filter that it cannot name, and cuts a long line", async () => {
