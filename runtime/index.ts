@@ -3,8 +3,8 @@ import * as asking from "./ask/index.ts";
 import type { Answer, AnswerOptions } from "./ask/types.ts";
 import * as batch from "./batch/index.ts";
 import type { BatchOptions, BatchSummary, BatchTask } from "./batch/types.ts";
-import * as chat from "./chat/conversation.ts";
 import type { ChatOptions, Conversation, TurnResult } from "./chat/types.ts";
+import * as chat from "./conversation/index.ts";
 
 export type { Answer, AnswerEvent, AnswerOptions } from "./ask/types.ts";
 export type { BatchEvent, BatchOptions, BatchSummary, BatchTask, SampleResult } from "./batch/types.ts";

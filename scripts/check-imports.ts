@@ -28,6 +28,13 @@ const layers: [layer: string, allowed: string[]][] = [
   ],
 ];
 
+/** A folder of `runtime/` may import those before it. The files beside them are shared parts and entry points. */
+const runtimeOrder = [
+  ...["config", "settings", "secrets", "lean", "math", "mcp", "changes", "tools", "chat", "toolbox"],
+  ...["memory", "prove", "team", "ultramath", "quorum", "ask", "conversation", "batch", "jobs", "hosting"],
+];
+const rankOf = (path: string) => runtimeOrder.findIndex((name) => path.startsWith(`runtime/${name}/`));
+
 /** What would make the core's decisions depend on anything but its events. */
 const impurities = /\b(Date|performance|setTimeout|setInterval|setImmediate|Math\.random|globalThis|fetch)\b/;
 
@@ -38,6 +45,8 @@ function faultsIn(file: string): string[] {
   const source = readFileSync(file, "utf8");
   const [layer, allowed] = layers.find(([pattern]) => prefixOf(file, pattern)) ?? [];
   if (!layer || !allowed) return ["belongs to no layer"];
+  const part = prefixOf(file, "runtime/*/");
+  if (part && rankOf(file) < 0) return ["is in a folder that runtimeOrder lacks"];
   const own = prefixOf(file, layer) ?? layer;
   const pure = layer === "kernel/core/";
 
@@ -48,6 +57,7 @@ function faultsIn(file: string): string[] {
     if (!specifier.startsWith("."))
       return pure && specifier !== "zod" ? [`imports ${specifier}, and must stay pure`] : [];
     const target = join(dirname(file), specifier);
+    if (part && rankOf(target) > rankOf(file)) return [`imports ${target}, which comes after ${part}`];
     const permitted = target.startsWith(own) || allowed.some((pattern) => prefixOf(target, pattern));
     return permitted ? [] : [`imports ${target}, which ${layer} may not`];
   });

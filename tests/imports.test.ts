@@ -10,6 +10,9 @@ test.each([
   ["kernel/core/a.ts", 'import "../audit/x.ts";', 1],
   ["kernel/core/a.ts", 'import fs from "node:fs";', 1],
   ["kernel/core/a.ts", "Date.now();", 1],
+  ["runtime/team/a.ts", 'import "../chat/b.ts";', 0],
+  ["runtime/chat/a.ts", 'import "../team/b.ts";', 1],
+  ["runtime/unlisted/a.ts", "", 1],
   ["elsewhere/a.ts", "", 1],
 ])("the import check of %s holding %s exits %d", async (file, source, status) => {
   const cwd = temporaryFolder();

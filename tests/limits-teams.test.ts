@@ -7,7 +7,7 @@ import { newWork } from "../runtime/ask/context.ts";
 import { answerQuestion } from "../runtime/ask/index.ts";
 import { extract } from "../runtime/ask/stages/extract.ts";
 import { plan } from "../runtime/ask/stages/plan.ts";
-import { requirePrompt } from "../runtime/chat/conversation.ts";
+import { requirePrompt } from "../runtime/conversation/index.ts";
 import { planQuorum } from "../runtime/quorum/plan.ts";
 import { carryOut, createWorkers } from "../runtime/quorum/workers.ts";
 import { createChannel } from "../runtime/team/channel.ts";

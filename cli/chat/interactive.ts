@@ -1,7 +1,8 @@
 /** The chat at a terminal. */
-import { openWarm } from "../../runtime/chat/conversation.ts";
+
 import { openHistory } from "../../runtime/chat/history.ts";
 import type { ChatOptions, TurnResult } from "../../runtime/chat/types.ts";
+import { openWarm } from "../../runtime/conversation/index.ts";
 import { Refused, SetupError } from "../../runtime/errors.ts";
 import { shown, stateFolderOf } from "../../runtime/places.ts";
 import { terminalIsOurs } from "../../runtime/terminal.ts";

@@ -1,4 +1,4 @@
-import { chatComposition, maxPromptBytes } from "../../runtime/chat/conversation.ts";
+import { chatComposition, maxPromptBytes } from "../../runtime/conversation/index.ts";
 import { SetupError } from "../../runtime/errors.ts";
 import { person } from "../approve.ts";
 import { readInput } from "../input.ts";

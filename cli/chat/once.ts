@@ -1,6 +1,7 @@
 /** One task: the answer goes to standard output, and progress to standard error. */
-import { runTask } from "../../runtime/chat/conversation.ts";
+
 import type { ChatOptions } from "../../runtime/chat/types.ts";
+import { runTask } from "../../runtime/conversation/index.ts";
 import { shown } from "../../runtime/places.ts";
 import { askAtTerminal } from "../approve.ts";
 import { onEndingSignals } from "../signals.ts";

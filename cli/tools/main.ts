@@ -2,9 +2,9 @@
 import { loadStartable } from "../../runtime/attended.ts";
 import { shown, stateFolderOf } from "../../runtime/places.ts";
 import { userSettingsFile } from "../../runtime/settings/file.ts";
-import { type OfferOptions, offerOfSettings } from "../../runtime/tools/offer.ts";
+import { type OfferOptions, offerOfSettings } from "../../runtime/toolbox/offer.ts";
+import { openTools } from "../../runtime/toolbox/session.ts";
 import { writeTool } from "../../runtime/tools/scaffold.ts";
-import { openTools } from "../../runtime/tools/session.ts";
 import { quoted } from "../../sdk/quote.ts";
 import { askAtTerminal, person } from "../approve.ts";
 import { argumentsIn } from "../arguments.ts";

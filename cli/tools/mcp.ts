@@ -4,8 +4,8 @@ import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/s
 import manifest from "../../package.json" with { type: "json" };
 import { SetupError } from "../../runtime/errors.ts";
 import { shown } from "../../runtime/places.ts";
-import { type OfferOptions, offerOfComposition, offerOfSettings } from "../../runtime/tools/offer.ts";
-import { openTools, type ToolSession } from "../../runtime/tools/session.ts";
+import { type OfferOptions, offerOfComposition, offerOfSettings } from "../../runtime/toolbox/offer.ts";
+import { openTools, type ToolSession } from "../../runtime/toolbox/session.ts";
 import { messageOf } from "../../sdk/errors.ts";
 import { onEndingSignals } from "../signals.ts";
 import { clipped, inert, printJson, say } from "../text.ts";

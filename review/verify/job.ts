@@ -3,7 +3,7 @@ import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { sealName } from "../../kernel/audit/seal.ts";
-import { outMarker } from "../../runtime/batch/folders.ts";
+import { outMarker } from "../../runtime/folders.ts";
 import { Damaged, type Job, jobFolder, places, readJob } from "../../runtime/jobs/folder.ts";
 import { type Closing, closingSchema, idPattern, startedSchema } from "../../runtime/jobs/format.ts";
 import { realPath, shown } from "../../runtime/places.ts";

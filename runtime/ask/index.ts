@@ -7,7 +7,7 @@ import { openSwitchboard } from "../chat/switchboard.ts";
 import { SetupError } from "../errors.ts";
 import { listenerOf } from "../listener.ts";
 import { keysOf } from "../secrets/own-keys.ts";
-import { openTools } from "../tools/session.ts";
+import { openTools } from "../toolbox/session.ts";
 import { createCalls } from "./calls.ts";
 import { missingTools } from "./capabilities.ts";
 import { type Context, newWork, publicClaim, publicIssue } from "./context.ts";

@@ -11,7 +11,7 @@ import { SetupError } from "../errors.ts";
 import { newRunId } from "../run.ts";
 import { asked } from "../settings/ask.ts";
 import { chooseModels } from "../settings/models.ts";
-import { toolbox } from "../tools/offer.ts";
+import { toolbox } from "../toolbox/offer.ts";
 import { modelHandle, structuredProgram } from "./crew.ts";
 import type { AnswerOptions } from "./types.ts";
 

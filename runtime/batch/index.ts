@@ -1,12 +1,12 @@
 /** Runs what a batch has not finished yet, and keeps its results. */
 import { messageOf } from "../../sdk/errors.ts";
 import { addUsage, noUsage } from "../chat/meter.ts";
-import { hasOpenJob } from "../jobs/submit.ts";
+import { removeFolder } from "../folders.ts";
 import { listenerOf } from "../listener.ts";
 import { lock } from "../lock.ts";
+import { hasOpenJob } from "../open-job.ts";
 import { shown } from "../places.ts";
 import { counted, inert } from "../text.ts";
-import { removeFolder } from "./folders.ts";
 import { type Caller, type Pending, requireFitHost, runHere } from "./here.ts";
 import { type BatchPlan, planBatch } from "./plan.ts";
 import { keyOf, openResults, type Stored } from "./results.ts";

@@ -16,8 +16,8 @@ import * as z from "zod";
 import { errnoOf, messageOf } from "../../sdk/errors.ts";
 import { makePrivateFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
+import { outMarker } from "../folders.ts";
 import { shown } from "../places.ts";
-import { outMarker } from "./folders.ts";
 import type { BatchPlan } from "./plan.ts";
 import type { SampleResult } from "./types.ts";
 

@@ -2,7 +2,7 @@
 import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../kernel/audit/payload.ts";
-import { copyFolder, removeFolder } from "./folders.ts";
+import { copyFolder, removeFolder } from "../folders.ts";
 import { checkOut, cloneBare } from "./git.ts";
 import type { Source } from "./tasks.ts";
 

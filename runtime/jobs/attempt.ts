@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import { messageOf } from "../../sdk/errors.ts";
-import { copyFolder } from "../batch/folders.ts";
 import { SetupError } from "../errors.ts";
+import { copyFolder } from "../folders.ts";
 import { newRunId } from "../run.ts";
 import { hashOfSeal } from "../seals.ts";
 import type { Settings } from "../settings/schema.ts";

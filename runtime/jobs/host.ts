@@ -4,12 +4,12 @@ import { mkdirSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs
 import { hostname, tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { errnoOf, messageOf } from "../../sdk/errors.ts";
-import { removeFolder } from "../batch/folders.ts";
 import { isSeenByCommands } from "../batch/view.ts";
 import { surroundingsOf } from "../chat/plan.ts";
 import type { AgentOptions } from "../chat/types.ts";
 import { makePrivateFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
+import { removeFolder } from "../folders.ts";
 import { lock } from "../lock.ts";
 import { contains, defaultStateFolder, realPath, shown } from "../places.ts";
 import { newRunId } from "../run.ts";

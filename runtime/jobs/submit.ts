@@ -5,9 +5,10 @@ import { basename, join } from "node:path";
 import * as z from "zod";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import { errnoOf, messageOf } from "../../sdk/errors.ts";
-import { copyFolder, removeFolder } from "../batch/folders.ts";
 import { makePrivateFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
+import { copyFolder, removeFolder } from "../folders.ts";
+import { type Desk, hasOpenJob, jobsFolder, pointerOf } from "../open-job.ts";
 import { shown } from "../places.ts";
 import { newRunId } from "../run.ts";
 import { loadSealKey } from "../seal-key.ts";
@@ -35,18 +36,8 @@ import {
   termsSchema,
 } from "./format.ts";
 
-/** Where a command keeps its jobs. */
-export interface Desk {
-  stateFolder: string;
-  /** What tells this command from another, such as its `--out`. */
-  about: string;
-}
-
 const pointerSchema = z.strictObject({ v: z.literal(1), job: idSchema, shared: z.string() });
-const jobsOf = ({ stateFolder }: Desk) => jobFolder(join(stateFolder, "jobs"));
-const pointerOf = ({ about }: Desk) => `open/${sha256(about)}.json`;
-
-export const hasOpenJob = (desk: Desk): boolean => jobsOf(desk).has(pointerOf(desk));
+const jobsOf = (desk: Desk) => jobFolder(jobsFolder(desk));
 
 export function requireFewTasks(count: number, thing: string): void {
   if (count > mostTasks) throw new SetupError(`a job has at most ${counted(mostTasks, thing)}. Split it.`);

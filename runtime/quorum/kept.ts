@@ -3,9 +3,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { copyFolder, removeFolder } from "../batch/folders.ts";
 import { makePrivateFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
+import { copyFolder, removeFolder } from "../folders.ts";
 import { readRecord, writeRecord } from "../settings/trust.ts";
 import { scanTree, type Tree } from "./tree.ts";
 

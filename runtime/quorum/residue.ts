@@ -1,8 +1,8 @@
 /** What an implementer can leave in the project that would make it behave otherwise than the copies that were checked. */
 import { existsSync, lutimesSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { removeFolder } from "../batch/folders.ts";
 import { changesBetween } from "../changes/snapshot.ts";
+import { removeFolder } from "../folders.ts";
 import { contains, realPath } from "../places.ts";
 import type { Assignments } from "./assignments.ts";
 import type { Site } from "./site.ts";

@@ -6,9 +6,9 @@ import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
 import { closeSync, constants, lstatSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs";
 import { sha256 } from "../../kernel/audit/payload.ts";
-import { outMarker } from "../batch/folders.ts";
 import { breathing } from "../breath.ts";
 import type { Entry, Snapshot } from "../changes/snapshot.ts";
+import { outMarker } from "../folders.ts";
 
 /** Where the lead's files appear in a copy. Nothing of the project is copied there. */
 export const checksFolder = ".nucleus-checks";

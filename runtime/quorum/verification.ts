@@ -1,6 +1,6 @@
 /** A round: freezes the project, sets a fresh verifier on it, and tells the lead what the gate says. */
 import { messageOf, NucleusError } from "../../sdk/errors.ts";
-import { removeFolder } from "../batch/folders.ts";
+import { removeFolder } from "../folders.ts";
 import { channelLimits } from "../team/channel.ts";
 import { clipped, counted } from "../text.ts";
 import type { Acceptance } from "./acceptance.ts";

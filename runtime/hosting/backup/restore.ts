@@ -18,9 +18,9 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { throughDescriptor } from "../../../kernel/sandbox/command/walk.ts";
-import { removeFolder } from "../../batch/folders.ts";
 import { makePrivateFolder } from "../../disk.ts";
 import { SetupError } from "../../errors.ts";
+import { removeFolder } from "../../folders.ts";
 import { lock } from "../../lock.ts";
 import { shown } from "../../places.ts";
 import { loadSealKey, sealKeyFile } from "../../seal-key.ts";

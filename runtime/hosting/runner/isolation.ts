@@ -3,9 +3,9 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { removeFolder } from "../../batch/folders.ts";
 import { makePrivateFolder } from "../../disk.ts";
 import { SetupError } from "../../errors.ts";
+import { removeFolder } from "../../folders.ts";
 import { lock } from "../../lock.ts";
 import { contains, defaultStateFolder, realPath } from "../../places.ts";
 import { userSettingsFile } from "../../settings/file.ts";

@@ -2,7 +2,6 @@
 import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../../../sdk/errors.ts";
-import { removeFolder } from "../../batch/folders.ts";
 import { type Caller, type Pending, watchForOutage } from "../../batch/here.ts";
 import { conductBatch } from "../../batch/index.ts";
 import { type BatchPlan, planBatch } from "../../batch/plan.ts";
@@ -13,6 +12,7 @@ import type { BatchOptions, SampleResult } from "../../batch/types.ts";
 import { createWorkspaces, sourceKey } from "../../batch/workspaces.ts";
 import { bareSurroundings, mainRole, type Surroundings } from "../../chat/plan.ts";
 import { SetupError } from "../../errors.ts";
+import { removeFolder } from "../../folders.ts";
 import { digestOfFolder } from "../digest.ts";
 import { type JobFolder, places } from "../folder.ts";
 import { follow, leftRunning, type Returned } from "../follow.ts";

@@ -2,10 +2,10 @@
 import { constants, copyFileSync, existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { messageOf } from "../../../sdk/errors.ts";
-import { copyFolder, removeFolder } from "../../batch/folders.ts";
 import { requireFitHost } from "../../batch/here.ts";
 import { runSample, type SampleContext } from "../../batch/sample.ts";
 import { viewFor } from "../../batch/view.ts";
+import { copyFolder, removeFolder } from "../../folders.ts";
 import { clipped } from "../../text.ts";
 import type { Attempt } from "../attempt.ts";
 import { digestOfFolder } from "../digest.ts";

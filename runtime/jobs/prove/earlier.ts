@@ -1,8 +1,9 @@
 /** The job that an earlier `prove` left open. */
 import { dirname } from "node:path";
+import type { Desk } from "../../open-job.ts";
 import { contains } from "../../places.ts";
 import type { ProblemFile } from "../../prove/files.ts";
-import type { Desk, Submitted } from "../submit.ts";
+import type { Submitted } from "../submit.ts";
 
 /** By where the problems are, so that a job is still found once one of them has been edited. */
 export function deskFor(stateFolder: string, problems: ProblemFile[], theorem?: string): Desk {

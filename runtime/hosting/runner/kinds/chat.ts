@@ -2,10 +2,10 @@
 import { once } from "node:events";
 import { messageOf } from "../../../../sdk/errors.ts";
 import type { Message } from "../../../../services/model/interface.ts";
-import { requirePrompt, startConversation } from "../../../chat/conversation.ts";
 import { frontName } from "../../../chat/front.ts";
 import { openHistory } from "../../../chat/history.ts";
 import { noUsage } from "../../../chat/meter.ts";
+import { requirePrompt, startConversation } from "../../../conversation/index.ts";
 import { Refused } from "../../../errors.ts";
 import type { Calls } from "../../runs/protocol.ts";
 import { keptMark } from "../kept.ts";

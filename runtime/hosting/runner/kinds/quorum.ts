@@ -1,7 +1,7 @@
 /** A verified change. A later attempt starts over, and is judged against the tree that the first one froze. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { removeFolder } from "../../../batch/folders.ts";
+import { removeFolder } from "../../../folders.ts";
 import { startQuorum } from "../../../quorum/index.ts";
 import { keptFolderOf } from "../../places.ts";
 import type { Ending, Job, Work } from "../work.ts";

@@ -7,14 +7,14 @@ import { messageOf } from "../../sdk/errors.ts";
 import { namesOneHost, normalisePattern } from "../../sdk/targets/index.ts";
 import type { Child, Handle, Narrowing } from "../../sdk/types.ts";
 import type { Attended } from "../attended.ts";
+import { forAgent, frontOnly } from "../chat/front.ts";
+import { isMain } from "../chat/names.ts";
+import type { Plan } from "../chat/plan.ts";
+import { hostOps } from "../chat/web.ts";
 import { suggest } from "../config/document.ts";
 import { Refused } from "../errors.ts";
 import { contains, shown } from "../places.ts";
 import { inFull } from "../text.ts";
-import { forAgent, frontOnly } from "./front.ts";
-import { isMain } from "./names.ts";
-import type { Plan } from "./plan.ts";
-import { hostOps } from "./web.ts";
 
 /** The ids that the records give the main agent's capabilities. A revocation by a person takes one. */
 export function watchCapabilities() {

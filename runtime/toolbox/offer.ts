@@ -19,7 +19,7 @@ import { type Composition, loadComposition } from "../config/load.ts";
 import { SetupError } from "../errors.ts";
 import { realPath, shown } from "../places.ts";
 import { newRunId } from "../run.ts";
-import { catalogGrant } from "./part.ts";
+import { catalogGrant } from "../tools/part.ts";
 
 export type OfferOptions = Pick<
   AgentOptions,

@@ -13,7 +13,7 @@ import {
 } from "node:fs";
 import { copyFile, rm } from "node:fs/promises";
 import { promisify } from "node:util";
-import { breathing, smallFileBytes } from "../breath.ts";
+import { breathing, smallFileBytes } from "./breath.ts";
 
 /** A batch's own folder holds this, so that no later workspace takes its patches along. */
 export const outMarker = ".nucleus-batch";

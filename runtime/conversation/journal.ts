@@ -1,10 +1,10 @@
 /** Stores what a run's agents report, tells the front, and knows what is going on now. */
 import type { Report } from "../../agents/loop/interface.ts";
-import type { History, Stored } from "./history.ts";
-import { meter, noUsage, type Totals } from "./meter.ts";
-import { isMain } from "./names.ts";
-import { eventOf, openTrack } from "./track.ts";
-import type { ChatEvent, Status } from "./types.ts";
+import type { History, Stored } from "../chat/history.ts";
+import { meter, noUsage, type Totals } from "../chat/meter.ts";
+import { isMain } from "../chat/names.ts";
+import { eventOf, openTrack } from "../chat/track.ts";
+import type { ChatEvent, Status } from "../chat/types.ts";
 
 const titleLength = 2000;
 
