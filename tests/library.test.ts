@@ -1,4 +1,5 @@
 /** The built library, in this process. */
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { openConversation, Refused, runTask, SetupError } from "../dist/index.js";
@@ -117,4 +118,13 @@ test("the agent's line to its front is not listed as a grant, and cannot be revo
   expect(names).not.toContain("conversation");
   expect(() => conversation.revoke("conversation")).toThrow(Refused);
   expect((await conversation.send("Go.")).ok).toBe(true);
+});
+
+test("a grant that is revoked while the agent is starting is not the agent's", async () => {
+  const chat = await library([call("write_file", { path: "a.txt", content: "a" }), "Done."]);
+  const conversation = await openConversation(chat.options);
+  onTestFinished(conversation.close);
+  conversation.revoke("write");
+  expect((await conversation.send("Go.")).ok).toBe(true);
+  expect(existsSync(join(chat.project, "a.txt"))).toBe(false);
 });

@@ -136,12 +136,14 @@ export function createGrants(
       return lost;
     },
 
-    revoke(name: string): string {
+    revoke(name: string, child?: Promise<Child>): string {
       const grant = held.get(name);
       if (!grant) throw new Refused(`the agent holds no grant "${name}". ${suggest(name, held.keys())}`);
       held.delete(name);
       revoked.set(name, grant);
-      run.revoke(ids.get(name) ?? "", person);
+      const withdraw = () => run.revoke(ids.get(name) ?? "", person);
+      // An agent that is starting is about to get it. Its spawn ends before it can take an order.
+      if (!withdraw().ok) child?.then(withdraw, () => {});
       const readsOn = name === "read" && held.has("write");
       return describe(grant) + (readsOn ? '. The grant "write" still lets it read' : "");
     },

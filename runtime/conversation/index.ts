@@ -221,7 +221,7 @@ export async function startConversation(
       tell(`The person has granted ${name}: ${terms}`);
       return name;
     },
-    revoke: (name) => tell(`The person has revoked ${name}: ${grants.revoke(name)}`),
+    revoke: (name) => tell(`The person has revoked ${name}: ${grants.revoke(name, supervisor.child())}`),
     diff: () => tracked().diff(),
     undo: () =>
       exclusively(async () => {
