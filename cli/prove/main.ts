@@ -85,7 +85,16 @@ export async function proveCommand(path: string, flags: ProveFlags): Promise<num
     print(summary(report));
   }
 
-  const searching = { problems, isFolder, theorem, options, quiet, onResult, ...endingSignals(submitting) };
+  const searching = {
+    path,
+    problems,
+    isFolder,
+    theorem,
+    options,
+    quiet,
+    onResult,
+    ...endingSignals(submitting),
+  };
   const records = await (submitting ? searchOnCluster(searching, submitting) : searchHere(searching));
 
   const reports = byPlace.filter(Boolean);

@@ -8,6 +8,7 @@ import { counted, say } from "../text.ts";
 import { createProgress } from "./progress.ts";
 
 interface Searching {
+  path: string;
   problems: ProblemFile[];
   isFolder: boolean;
   theorem?: string;
@@ -33,7 +34,7 @@ export async function searchHere({ problems, isFolder, theorem, options, quiet, 
 }
 
 export async function searchOnCluster(searching: Searching, submitting: SubmitOptions): Promise<string> {
-  const { problems, theorem, options, quiet, stop, leave, onResult } = searching;
+  const { path, problems, theorem, options, quiet, stop, leave, onResult } = searching;
   await using cluster = await (await import("../../cluster/dispatcher.ts")).openCluster(submitting);
   const { proveOn } = await import("../../runtime/jobs/prove/index.ts");
   const [only, other] = problems;
@@ -48,7 +49,7 @@ export async function searchOnCluster(searching: Searching, submitting: SubmitOp
     problems,
     { ...options, onWarning },
     {
-      ...{ theorem, stop, leave, onEvent: progress.onEvent },
+      ...{ path, theorem, stop, leave, onEvent: progress.onEvent },
       onCounts: ({ done, running }) => progress.show(`${done} done, ${running} running`),
       // The only one waits, as it may be refused as no problem, and the job must be closed first.
       onResult: (...result) => (other ? progress.above(() => onResult(...result)) : results.push(result)),

@@ -115,8 +115,8 @@ test("a helper makes moves with Lean alone, a folder's problems each get a resul
   expect(leanOps(helped)).toEqual(new Set(["pose", "explore"]));
 });
 
-test("a job that was left open is stopped once its problems have changed, and with them each one's share of the budget", async () => {
-  const chat = await proveProject({ "some/a.lean": "theorem a : 1 = 2 := sorry\n", "some/c.lean": diagonal });
+test("a job that was left open is stopped once its folder has more problems or others, and with them each one's share of the budget", async () => {
+  const chat = await proveProject({ "some/a.lean": "theorem a : 1 = 2 := sorry\n" });
   const { flags, inShared } = clusterFor(chat);
   const submit = () => chat.command(["prove", "some", "--max-tokens", "9000", ...flags]);
   async function leftOpen() {

@@ -16,9 +16,8 @@ import { follow, leftRunning, type Returned } from "../follow.ts";
 import type { ProveTerms } from "../format.ts";
 import { requireUnseen } from "../host.ts";
 import { modelNameOf } from "../needs.ts";
-import { createJob, findOpenJob, requireFewTasks } from "../submit.ts";
+import { createJob, findOpenJob, requireFewTasks, type Submitted } from "../submit.ts";
 import type { Cluster } from "../transport.ts";
-import { deskFor, isOfThese } from "./earlier.ts";
 import { paced } from "./paced.ts";
 import { type SearchInput, type SearchOutput, searchOutputSchema } from "./shapes.ts";
 import { savedSearch } from "./work.ts";
@@ -27,6 +26,8 @@ const usualWorkers = 4;
 const leastSecondsToVerify = 600;
 
 export interface ProveCaller {
+  /** The file or folder that was named. An open job is known by it, whatever it holds by now. */
+  path: string;
   theorem?: string;
   /** Ends the job. */
   stop: AbortSignal;
@@ -68,6 +69,9 @@ async function planTerms({ settings, stateFolder }: Surroundings, options: Prove
   });
 }
 
+const isOfThese = (job: Submitted, ids: string[]): boolean =>
+  job.total === ids.length && ids.every((id, task) => job.entry(task).key === id);
+
 /** Gives the folder of the job's records, and why it ended early. Throws `Refused` if a worker has refused it. */
 export async function proveOn(
   cluster: Cluster,
@@ -83,7 +87,7 @@ export async function proveOn(
   requireFewTasks(problems.length, "problem");
   const termsFor = await planTerms(around, options);
   const ids = problems.map(({ text }) => searchId({ text, theorem }));
-  const desk = deskFor(stateFolder, problems, theorem);
+  const desk = { stateFolder, about: JSON.stringify({ prove: resolve(caller.path), theorem }) };
 
   await using held = new AsyncDisposableStack();
   held.defer(
