@@ -72,6 +72,7 @@ test.each([
   ['{ "model": ', /settings.json:1/],
   [{ ask: { files: ["wirte"] } }, /ask\.files/],
   [{ grants: { except: ["*.pem"] } }, /no patterns/],
+  [{ grants: { except: ["**/secrets"] } }, /no patterns/],
   [{ env: ["NUCLEUS_API_KEY"] }, /no command may have/],
   [{ toolchains: ["nowhere"] }, /toolchains/],
   [{ version: 2 }, /"version": 1/],

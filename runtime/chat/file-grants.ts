@@ -20,6 +20,11 @@ const maxHidden = 120;
 const isEnvFile = (name: string) =>
   /^#?\.env(\..+|[~#])?$/.test(name) && !/\.(example|sample|template|dist)[~#]?$/.test(name);
 
+/** A folder on the way may really have such a name, as the project itself may. */
+function isPattern(path: string): boolean {
+  return /[*?]/.test(basename(path)) || (!existsSync(dirname(path)) && isPattern(dirname(path)));
+}
+
 function entriesOf(folder: string): Dirent[] {
   try {
     return readdirSync(folder, { withFileTypes: true });
@@ -55,7 +60,7 @@ export function fileGrantsFor(project: string, { settings, files: settingsFiles,
   const hidden = [".env", ...(settings.grants?.except ?? []), ...keyFiles].map(absolute).flatMap(namesOf);
   // What a later run obeys or starts with is not the agent's to change.
   const kept = [...settingsFiles, configFolder(), cacheFolder()].flatMap(namesOf);
-  const pattern = settings.grants?.except?.find((path) => /[*?]/.test(basename(path)));
+  const pattern = settings.grants?.except?.find((path) => isPattern(absolute(path)));
   if (pattern) throw new SetupError(`grants.except takes paths and no patterns, and has "${pattern}".`);
 
   /** Naming a hidden path itself shows it. What is hidden inside it stays so. */
