@@ -136,6 +136,7 @@ test("the project's test command is found from its files", () => {
   const npm = { "package.json": { scripts: { test: "node --test" } } };
   for (const [files, commands] of [
     [npm, ["npm test"]],
+    [{ "package.json": `\ufeff${JSON.stringify(npm["package.json"])}` }, ["npm test"]],
     [
       { ...npm, "pnpm-lock.yaml": "", "Cargo.toml": "", "go.mod": "" },
       ["pnpm test", "cargo test", "go test ./..."],

@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
+import { plainLines } from "../../sdk/saved.ts";
 
 export interface TestCommand {
   command: string;
@@ -33,7 +34,7 @@ export function detectTestCommands(project: string): TestCommand[] {
   const at = (name: string) => join(project, name);
   const has = (name: string) => existsSync(at(name));
   const textOf = (name: string) =>
-    orNothing(() => (statSync(at(name)).isFile() ? readFileSync(at(name), "utf8") : "")) ?? "";
+    orNothing(() => (statSync(at(name)).isFile() ? plainLines(readFileSync(at(name), "utf8")) : "")) ?? "";
 
   function ofLanguages(): TestCommand[] {
     const found: TestCommand[] = [];
