@@ -1,8 +1,10 @@
 import { cpSync, existsSync, readdirSync, renameSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { fenced, quoted } from "../runtime/ultramath/markdown.ts";
+import { driveMembers } from "../runtime/ultramath/members.ts";
 import { reportText } from "../runtime/ultramath/report.ts";
+import { mostMembers } from "../runtime/ultramath/state.ts";
 import { openStore } from "../runtime/ultramath/store.ts";
 import { call, toolsIn } from "./support/chat.ts";
 import { lines, pdfOf } from "./support/pdf.ts";
@@ -367,4 +369,17 @@ test("an exploration that was stored in format 1 opens whole", () => {
   ]);
   expect(messagesOf("member-1").at(-1)).toMatchObject({ role: "tool", text: "Sent as report 1." });
   expect(reportText(state)).toMatch(/is proved\*\*, by entry 3.*def odds.*accepted report 1/s);
+});
+
+test("as many members as there may be wait for feedback with no warning from Node", async () => {
+  const warn = vi.spyOn(process, "emitWarning");
+  onTestFinished(() => warn.mockRestore());
+  const seats = Array.from({ length: mostMembers + 1 }, (_, at) => ({ name: `member-${at}` }));
+  const state = { seats, reports: seats.map(({ name }) => ({ from: name })) };
+  const over = new AbortController();
+  const members = driveMembers({ state, over, save() {} }, () => false);
+  const waiting = seats.slice(1).map((member) => members.run(member, {}));
+  over.abort();
+  await Promise.all(waiting);
+  expect(warn).not.toHaveBeenCalled();
 });

@@ -8,7 +8,7 @@ import { mostRefusals } from "./directions.ts";
 import { type Member, type MemberReport, pendingReport } from "./state.ts";
 
 export function driveMembers({ state, save, team, over }: Context, isOutOfTries: (name: string) => boolean) {
-  const feedback = new EventEmitter();
+  const feedback = new EventEmitter().setMaxListeners(0);
   const active = new Set<string>();
 
   const onReport = ({ id, feedback: text = "" }: MemberReport) =>
