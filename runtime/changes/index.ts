@@ -16,7 +16,7 @@ export function trackChanges(
   /** A string says why there is nothing. */
   let last: Change[] | string = "no turn has ended since this chat began";
 
-  async function take(signal?: AbortSignal): Promise<Snapshot | string> {
+  async function take(how: { signal?: AbortSignal; skipsTheSame?: boolean }): Promise<Snapshot | string> {
     let saidAt = Date.now();
     function onProgress(entries: number): void {
       if (Date.now() - saidAt < progressMs) return;
@@ -24,7 +24,7 @@ export function trackChanges(
       say(`noting the state of the project's files: ${entries} so far`);
     }
     return camera
-      .take(onProgress, signal)
+      .take({ ...how, onProgress })
       .catch((error) => `the turn's changes are not known: ${messageOf(error)}`);
   }
 
@@ -37,9 +37,9 @@ export function trackChanges(
     [Symbol.dispose]: camera[Symbol.dispose],
     paths: () => changes().map(({ path }) => path),
     async around<Result>(turn: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
-      const before = await take(signal);
+      const before = await take({ signal });
       const result = await turn();
-      const after = typeof before === "string" ? before : await take();
+      const after = typeof before === "string" ? before : await take({ skipsTheSame: true });
       last =
         typeof before === "string" || typeof after === "string"
           ? String(after)

@@ -51,8 +51,13 @@ function putBack(folder: string, name: string, { kind, mode }: Entry, content: B
 /** What has changed again since is left alone, as it may be the person's own work. */
 export function restore(changes: Change[], now: Snapshot, { root, contentOf }: Camera) {
   const isKept = (entry?: Entry) => !entry || entry.kind === "folder" || contentOf(entry) !== undefined;
+  // What cannot be put back may only have been renamed, and then the new name has its only copy.
+  const isAnyLost = changes.some(({ before }) => !isKept(before));
   const left = new Set(
-    changes.filter(({ path, before, after }) => !isSame(now.get(path), after) || !isKept(before)),
+    changes.filter(
+      ({ path, before, after }) =>
+        !isSame(now.get(path), after) || !isKept(before) || (isAnyLost && !isKept(after)),
+    ),
   );
 
   function attempt(change: Change, act: (folder: string, name: string) => void): void {

@@ -46,6 +46,13 @@ const tickMs = 50;
 export const isSame = (a?: Entry, b?: Entry): boolean =>
   a?.kind === b?.kind && a?.digest === b?.digest && a?.mode === b?.mode;
 
+interface Taking {
+  onProgress?(entries: number): void;
+  signal?: AbortSignal;
+  /** For the second of a pair, or all in a folder that has lost its marker would seem new. */
+  skipsTheSame?: boolean;
+}
+
 export type Camera = ReturnType<typeof createCamera>;
 
 /** A file that has not changed since `earlier` is not read, so its content is not kept. */
@@ -57,6 +64,8 @@ export function createCamera(root: string, stateFolder: string, earlier: Snapsho
   const places = new Map<string, { at: number; length: number }>();
   let stored = 0;
   let latest = earlier;
+  /** The folders that the latest picture has left out for what they held. */
+  let skipped = new Set<string>();
   const statePath = relative(root, stateFolder);
 
   function keep(bytes: Buffer): string {
@@ -99,8 +108,9 @@ export function createCamera(root: string, stateFolder: string, earlier: Snapsho
     }
   }
 
-  async function take(onProgress?: (entries: number) => void, signal?: AbortSignal): Promise<Snapshot> {
+  async function take({ onProgress, signal, skipsTheSame }: Taking = {}): Promise<Snapshot> {
     const found = new Map<string, Entry>();
+    const skipping = new Set(skipsTheSame ? skipped : []);
     const breathe = breathing(signal, () => onProgress?.(found.size));
 
     async function enter(folder: number, prefix: string, depth: number): Promise<void> {
@@ -109,8 +119,8 @@ export function createCamera(root: string, stateFolder: string, earlier: Snapsho
         const names = readdirSync(through);
         // A folder that was covered stays so, or one new file could hide a turn's changes to it.
         const isNew = prefix !== "" && !latest.has(prefix.slice(0, -1));
-        if (isNew && names.some((inner) => skippedIfHolding.includes(inner)))
-          return void found.delete(prefix.slice(0, -1));
+        if (isNew && names.some((inner) => skippedIfHolding.includes(inner))) skipping.add(prefix);
+        if (skipping.has(prefix)) return void found.delete(prefix.slice(0, -1));
         for (const inner of names) {
           if (found.size > snapshotLimits.entries || depth > snapshotLimits.depth)
             throw new Refused(
@@ -155,7 +165,7 @@ export function createCamera(root: string, stateFolder: string, earlier: Snapsho
       "",
       0,
     );
-    latest = found;
+    [latest, skipped] = [found, skipping];
     return found;
   }
 
