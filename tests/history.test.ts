@@ -2,6 +2,9 @@ import { cpSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
+import { copyIn } from "../runtime/batch/copies.ts";
+import { openHistory } from "../runtime/chat/history.ts";
+import { noUsage } from "../runtime/chat/meter.ts";
 import { call, chatProject, toolsIn } from "./support/chat.ts";
 import { eventually, repository } from "./support/project.ts";
 
@@ -83,6 +86,29 @@ test("sessions lists and shows conversations, with secrets masked and text inert
   expect(await listed(chat, "--project", "..")).toEqual([]);
   expect((await chat.command(["sessions", "show", "nothing"]).ended).status).toBe(2);
   expect(statSync(join(chat.state, "history.db")).mode & 0o077).toBe(0);
+});
+
+test("sessions gives a batch's samples one entry, and lists them under its folder", async () => {
+  const chat = await chatProject([]);
+  const out = join(chat.project, "tasks.out");
+  const projects = [copyIn(out, false, "a b", 1), chat.project, copyIn(out, true, "ü", 12)];
+  {
+    using history = openHistory(chat.state, true);
+    const fields = {
+      role: "coder",
+      model: "m",
+      title: "Go.",
+      usage: { ...noUsage, totalTokens: 5 },
+      spent: 5,
+    };
+    for (const [at, project] of projects.entries())
+      history.beginRun({ ...fields, id: `id-${at}`, project }, `run-${at}`, "");
+  }
+  const shown = async (...flags) => (await chat.command(["sessions", ...flags]).ended).stdout;
+  const [whole, ofBatch, all] = await Promise.all([shown(), shown("--project", out), listed(chat)]);
+  expect(whole).toMatch(/^batch .*tasks\.out {2}m {2}10 tokens\n {2}2 samples.*\nid-1 .*\n {2}Go\.\n$/);
+  expect(ofBatch.match(/^\S+/gm)).toEqual(["id-2", "id-0"]);
+  expect(all.map(({ batch }) => batch)).toEqual([out, undefined, out]);
 });
 
 test("a history of format 1 opens whole, and one from a later release is refused unchanged", async () => {

@@ -22,7 +22,7 @@ export function addAgentCommands(program: Command): void {
   sessions
     .command("list", { isDefault: true })
     .description("list them, the latest first")
-    .option("--project <dir>", "only those of this project")
+    .option("--project <dir>", "only those of this project, or the samples of the batch with this --out")
     .option(...json)
     .option(...stateDir)
     .action(exiting(async (flags) => (await import("./sessions.ts")).listCommand(flags)));

@@ -1,6 +1,8 @@
+import { resolve } from "node:path";
+import { batchOf } from "../../runtime/batch/copies.ts";
 import { openHistory, type Stored } from "../../runtime/chat/history.ts";
 import { trackOf } from "../../runtime/chat/track.ts";
-import { shown, stateFolderOf } from "../../runtime/places.ts";
+import { realPath, shown, stateFolderOf } from "../../runtime/places.ts";
 import { maskerWithKeys } from "../../runtime/secrets/keys.ts";
 import { projectFolder } from "../../runtime/settings/load.ts";
 import { keyVariable } from "../../runtime/settings/models.ts";
@@ -19,18 +21,45 @@ const minuteOf = (time: string) => `${time.slice(0, 16).replace("T", " ")} UTC`;
 
 const maskerWithKey = () => maskerWithKeys([process.env[keyVariable]]);
 
+type Listed = ReturnType<typeof described> & { batch?: string };
+
+/** Those of a project, or the samples of the batch that has its results there. */
+function within(all: Listed[], written: string): Listed[] {
+  const folder = realPath(resolve(written));
+  const found = all.filter(({ project, batch }) => project === folder || batch === folder);
+  // A folder that has gone may have left conversations. Otherwise its name is a mistake.
+  if (found.length === 0) projectFolder(written);
+  return found;
+}
+
+/** The samples of one batch share an entry, which stands where the latest would. */
+function entryOf(some: [Listed, ...Listed[]], isBatch: boolean) {
+  const [{ id, updated, project, batch = project, model, title }] = some;
+  const tokens = some.reduce((sum, { usage }) => sum + usage.totalTokens, 0);
+  const about = [minuteOf(updated), isBatch ? batch : project, model, counted(tokens, "token")];
+  if (!isBatch) return { name: id, about, title };
+  const hint = `${counted(some.length, "sample")}. nucleus sessions --project with that folder lists them`;
+  return { name: "batch".padEnd(id.length), about, title: hint };
+}
+
 export async function listCommand(flags: Flags): Promise<number> {
   using history = openHistory(stateFolderOf(flags), false);
   const mask = await maskerWithKey();
-  const project = flags.project === undefined ? undefined : projectFolder(flags.project);
-  const conversations = await mask(history.list(project).map(described));
-  if (flags.json) printJson({ conversations });
+  const all = history.list().map((one): Listed => ({ ...described(one), batch: batchOf(one.project) }));
+  const conversations = flags.project === undefined ? all : within(all, flags.project);
+  if (flags.json) printJson({ conversations: await mask(conversations) });
   else if (conversations.length === 0) print("There are no conversations. nucleus chat starts one.");
   else {
-    for (const { id, updated, project, model, usage, title } of conversations) {
-      const about = [minuteOf(updated), project, model, counted(usage.totalTokens, "token")].map(inert);
-      print(`${paint("bold", id, process.stdout)}  ${about.join("  ")}`, `  ${inert(clipped(title, 100))}`);
-    }
+    const groups = Map.groupBy(
+      conversations,
+      ({ id, batch }) => (flags.project === undefined && batch) || id,
+    );
+    const entries = [...groups].map(([key, some]) => entryOf(some as [Listed], key !== some[0]?.id));
+    for (const { name, about, title } of await mask(entries))
+      print(
+        `${paint("bold", name, process.stdout)}  ${about.map(inert).join("  ")}`,
+        `  ${inert(clipped(title, 100))}`,
+      );
   }
   return 0;
 }

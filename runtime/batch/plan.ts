@@ -8,6 +8,7 @@ import type { AgentOptions } from "../chat/types.ts";
 import { SetupError } from "../errors.ts";
 import { contains, realPath, shown } from "../places.ts";
 import { reachesOf, writableBy } from "../settings/paths.ts";
+import { copyIn, scratchIn } from "./copies.ts";
 import { requireGit } from "./git.ts";
 import { readOptions } from "./options.ts";
 import { readTasks, type Source, type Task } from "./tasks.ts";
@@ -83,10 +84,6 @@ function describeAgent(
   return { model, role: name, systemPromptDigest };
 }
 
-/** An id may hold anything, so only the digest tells names apart. */
-const folderName = (id: string, sample: number) =>
-  `${id.replace(/[^A-Za-z0-9]+/g, "_").slice(0, 40)}-${sha256(JSON.stringify(id)).slice(0, 16)}-${sample}`;
-
 /** For samples that other hosts run, whose models and tools this one need not have. */
 interface Elsewhere {
   around: Surroundings;
@@ -111,7 +108,7 @@ export async function planBatch(
   const loaded = elsewhere?.around ?? (await surroundingsOf(options));
   const { project, stateFolder, settings } = loaded;
   const out = outFolder(file, own.out, loaded);
-  const scratch = join(out, ".scratch");
+  const scratch = scratchIn(out);
 
   // The tasks hold the checks, and `out` the other samples.
   const { absolute, hidden, hiddenIn, surroundings } = viewFor(loaded, [
@@ -139,8 +136,7 @@ export async function planBatch(
       options,
       elsewhere?.model ?? planChat(surroundings(scratch), options, {}).modelName,
     ),
-    copyOf: ({ id }: Task, sample: number) =>
-      join(own.keep ? join(out, "copies") : scratch, folderName(id, sample)),
+    copyOf: ({ id }: Task, sample: number) => copyIn(out, own.keep, id, sample),
   };
 }
 
