@@ -62,7 +62,10 @@ export async function openTools(
   /** It is started again if it has ended. */
   async function ask(op: string, target: string, args?: unknown, signal?: AbortSignal) {
     service ??= start();
-    return Promise.race([lost, service.then((handle) => handle.call<unknown>(op, target, args, { signal }))]);
+    const call = service.then((handle) => handle.call<unknown>(op, target, args, { signal }));
+    // `lost` keeps the value of each race that it is in, for as long as the session lasts.
+    await Promise.race([lost, call.then(() => {})]);
+    return call;
   }
 
   const cleanUp = undo.move();
