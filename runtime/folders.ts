@@ -1,7 +1,8 @@
-/** Copies and removes workspaces. Neither follows a link. */
+/** Copies, removes and writes in folders that an agent can reach. Nothing here follows a link. */
 import { execFile } from "node:child_process";
 import {
   chmodSync,
+  closeSync,
   constants,
   copyFileSync,
   lstatSync,
@@ -13,6 +14,7 @@ import {
 } from "node:fs";
 import { copyFile, rm } from "node:fs/promises";
 import { promisify } from "node:util";
+import { throughDescriptor, walk } from "../kernel/sandbox/command/walk.ts";
 import { breathing, smallFileBytes } from "./breath.ts";
 
 /** A batch's own folder holds this, so that no later workspace takes its patches along. */
@@ -60,5 +62,19 @@ export async function removeFolder(folder: string): Promise<void> {
     const run = promisify(execFile);
     await run("/bin/chmod", ["-R", "u+rwX", "--", folder]).catch(() => {});
     await run("/bin/rm", ["-rf", "--", folder]);
+  }
+}
+
+/** `use` gets a path through the open folder, so no link that appears on the way meanwhile is followed. */
+export function inFolder(folder: string, use: (opened: string) => void): void {
+  const descriptor = walk(folder, ({ complete, stats, pin }) => {
+    if (!complete || !stats.isDirectory())
+      throw new Error(`${folder} is not a folder, or lies behind a link`);
+    return pin();
+  });
+  try {
+    use(throughDescriptor(descriptor));
+  } finally {
+    closeSync(descriptor);
   }
 }

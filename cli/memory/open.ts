@@ -1,4 +1,4 @@
-import { aroundOf } from "../../runtime/memory/by-hand.ts";
+import { bareSurroundings } from "../../runtime/chat/plan.ts";
 import { placeOf } from "../../runtime/memory/place.ts";
 import { openStore } from "../../runtime/memory/store.ts";
 import type { AgentFlags } from "../chat/options.ts";
@@ -6,7 +6,7 @@ import { say } from "../text.ts";
 
 /** The memory of the project that the flags name. */
 export function openMemory(flags: AgentFlags) {
-  const around = aroundOf({ ...flags, onWarning: say });
+  const around = bareSurroundings({ ...flags, onWarning: say });
   const store = openStore(placeOf(around));
   return { around, store, [Symbol.dispose]: store[Symbol.dispose] };
 }

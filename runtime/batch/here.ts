@@ -68,8 +68,7 @@ export async function runHere(
       if (signal.aborted || why) return;
       emit({ type: "started", id, sample });
       const result = await runSample(task, sample, {
-        // A signal for each, as Node warns of more than ten listeners on one.
-        ...{ plan, workspaces, signal: AbortSignal.any([signal]) },
+        ...{ plan, workspaces, signal },
         onEvent: (event) => emit({ type: "agent", id, sample, event }),
       });
       try {

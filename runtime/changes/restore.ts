@@ -14,20 +14,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { throughDescriptor, walk } from "../../kernel/sandbox/command/walk.ts";
+import { inFolder } from "../folders.ts";
 import { type Camera, type Change, type Entry, isSame, type Snapshot } from "./snapshot.ts";
-
-function inFolder(folder: string, use: (through: string) => void): void {
-  const descriptor = walk(folder, ({ complete, stats, pin }) => {
-    if (!complete || !stats.isDirectory()) throw new Error(`${folder} is no longer a folder`);
-    return pin();
-  });
-  try {
-    use(throughDescriptor(descriptor));
-  } finally {
-    closeSync(descriptor);
-  }
-}
 
 function putBack(folder: string, name: string, { kind, mode }: Entry, content: Buffer): void {
   const draft = `${folder}/.nucleus-${randomUUID()}.tmp`;

@@ -80,19 +80,25 @@ export function openHistory(stateFolder: string, create: boolean) {
     latest: (id: string): number =>
       Number(database.prepare("SELECT max(seq) FROM entries WHERE conversation = ?").pluck().get(id)),
     get: (id: string): Stored | undefined => rows("id = ?", id)[0],
-    /** One message, or the summary of a compaction. `number` counts the transcript's messages up to it. */
+    /** One message, or the summary of a compaction. */
     said(id: string, seq: number) {
-      const row = database
-        .prepare<{ id: string; seq: number }, { body: string; number: number }>(
-          `SELECT body, (SELECT count(*) FROM entries WHERE conversation = :id AND kind = 'message' AND seq <= :seq) AS number
-           FROM entries WHERE conversation = :id AND seq = :seq`,
-        )
-        .get({ id, seq });
-      if (!row) return undefined;
-      const body: unknown = JSON.parse(row.body);
+      const stored = database
+        .prepare("SELECT body FROM entries WHERE conversation = ? AND seq = ?")
+        .pluck()
+        .get(id, seq);
+      if (stored === undefined) return undefined;
+      const body: unknown = JSON.parse(String(stored));
       const { role, text } = messageSchema.parse(Array.isArray(body) ? body[0] : body);
-      return { number: row.number, role: Array.isArray(body) ? ("summary" as const) : role, text };
+      return { role: Array.isArray(body) ? ("summary" as const) : role, text };
     },
+    /** Counts the transcript's messages up to it. */
+    numberOf: (id: string, seq: number): number =>
+      Number(
+        database
+          .prepare("SELECT count(*) FROM entries WHERE conversation = ? AND kind = 'message' AND seq <= ?")
+          .pluck()
+          .get(id, seq),
+      ),
     /** What the model is to be sent. */
     context(id: string): Message[] {
       const latest = database

@@ -41,3 +41,6 @@ export function requireOptions(options: unknown, fields: z.ZodRawShape): void {
   }
   if (issue) throw new SetupError(`the option ${issue.path.join()} is not valid: ${issue.message}.`);
 }
+
+/** Who decides, for the records. */
+export const personOf = ({ person }: Pick<ChatOptions, "person">): string => person ?? "the library's caller";

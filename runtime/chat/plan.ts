@@ -27,17 +27,17 @@ import { type LoadedTool, loadTools } from "../tools/load.ts";
 import { planAuthority, spawning } from "./authority.ts";
 import { everyFileOp } from "./file-grants.ts";
 import { type FrontArgs, frontName, frontOnly } from "./front.ts";
+import { agentOptionFields } from "./options.ts";
 import type { AgentOptions } from "./types.ts";
 import { hostOps } from "./web.ts";
 
 /** The main agent, and three generations of subagents. */
 const delegate = 4;
 
-const numbers = z.object({
-  contextWindow: z.int().min(1024).optional(),
-  maxTurns: z.int().min(1).optional(),
-  maxTokens: z.int().min(0).optional(),
-});
+const numbers = z
+  .object(agentOptionFields)
+  .pick({ contextWindow: true, maxTurns: true, maxTokens: true })
+  .partial();
 
 export interface Surroundings extends LoadedSettings {
   project: string;

@@ -60,7 +60,7 @@ export function supervise(switchboard: Switchboard, { name, birth, history, onRe
     running ??= start();
     return running;
   };
-  const kill = async (which = running) => (await which?.child.catch(() => {}))?.kill();
+  const kill = async (which: Running) => (await which.child.catch(() => {}))?.kill();
 
   return {
     /** Starts it ahead of the first prompt. */
@@ -68,7 +68,6 @@ export function supervise(switchboard: Switchboard, { name, birth, history, onRe
     /** Nothing if it is not running: the next one gets what `birth` then gives. */
     child: () => running?.child,
     note: (text: string) => current().orders.send({ type: "note", text }),
-    kill: () => kill(),
     /** Lets it return by itself, so that the records show an end and not a failure. */
     async dismiss(): Promise<void> {
       const agent = running;

@@ -8,7 +8,7 @@ import { askPerson } from "../chat/approvals.ts";
 import { frontName } from "../chat/front.ts";
 import { type History, openHistory, type Stored } from "../chat/history.ts";
 import { addUsage } from "../chat/meter.ts";
-import { chatOptionFields, requireOptions } from "../chat/options.ts";
+import { chatOptionFields, personOf, requireOptions } from "../chat/options.ts";
 import { type Extras, planChat, type Surroundings, surroundingsOf } from "../chat/plan.ts";
 import { supervise } from "../chat/supervisor.ts";
 import { openSwitchboard } from "../chat/switchboard.ts";
@@ -65,7 +65,7 @@ async function prepare(history: History, given: ChatOptions, extras: Given) {
   const options = { ...given, project: earlier?.project ?? given.project, role: given.role ?? earlier?.role };
   const around = extras.around ?? (await surroundingsOf(options));
   const id = earlier?.id ?? extras.id ?? randomBytes(6).toString("hex");
-  const person = options.person ?? "the library's caller";
+  const person = personOf(options);
   const about = { conversation: id, resumes: history.runs(id).at(-1)?.run, person, ...extras.about };
   const keep = extras.keep ?? (options.supervised ? ["reserve" as const] : []);
   return {

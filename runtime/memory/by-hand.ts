@@ -1,9 +1,6 @@
 /** What `nucleus memory` shows and forgets, and what a person writes through a server. */
 import { openHistory } from "../chat/history.ts";
-import type { AgentOptions } from "../chat/types.ts";
 import { Refused, SetupError } from "../errors.ts";
-import { stateFolderOf } from "../places.ts";
-import { loadSettings, projectFolder } from "../settings/load.ts";
 import { draft, type Entry, findEntry, type Item, keyOf, retire } from "./entries.ts";
 import { bytesOf, openFile, saysSomething } from "./file.ts";
 import { notesOf } from "./notes.ts";
@@ -11,13 +8,6 @@ import type { Around } from "./place.ts";
 import { editMemory, readMemory } from "./project.ts";
 import { pendingIn } from "./queue.ts";
 import type { Store } from "./store.ts";
-
-/** Unlike a chat's, it loads no tool's code. */
-export function aroundOf(options: AgentOptions): Around {
-  const [project, stateFolder] = [projectFolder(options.project), stateFolderOf(options)];
-  const { settings, onWarning = () => {} } = options;
-  return { project, stateFolder, ...loadSettings(project, stateFolder, settings, onWarning) };
-}
 
 export function idOf(written: string): number {
   const [, id] = /^\[?(?:m:)?(\d{1,9})\]?$/i.exec(written.trim()) ?? [];
@@ -65,6 +55,8 @@ export function traceOf(store: Store, { stateFolder }: Around, id: number) {
   }
   using history = openHistory(stateFolder, false);
   const { source, ...facts } = factsOf(entry);
+  const { conversation, seq } = entry;
+  const said = seq === null ? undefined : history.said(conversation, seq);
   return {
     ...{ id, text: line?.text ?? entry.text, state: line ? "kept" : entry.state },
     byPerson: line !== undefined && !line.entry,
@@ -73,7 +65,7 @@ export function traceOf(store: Store, { stateFolder }: Around, id: number) {
     ...facts,
     source: {
       ...source,
-      message: entry.seq === null ? undefined : history.said(entry.conversation, entry.seq),
+      message: said && { number: history.numberOf(conversation, Number(seq)), ...said },
     },
   };
 }

@@ -5,6 +5,7 @@ import { type Attended, startAttended } from "../attended.ts";
 import { askPerson } from "../chat/approvals.ts";
 import { type History, openHistory } from "../chat/history.ts";
 import { meter, noUsage, type Totals } from "../chat/meter.ts";
+import { personOf } from "../chat/options.ts";
 import type { ChatOptions, Usage } from "../chat/types.ts";
 import { Refused, SetupError } from "../errors.ts";
 import { lock } from "../lock.ts";
@@ -98,7 +99,7 @@ export async function consolidate(
   plan: ConsolidationPlan,
   how: Consolidating,
 ): Promise<Consolidation> {
-  const { signal, onApproval, onProgress, person = "the library's caller" } = how;
+  const { signal, onApproval, onProgress } = how;
   const { around, contextWindow, maxOutputTokens } = plan;
   const result = nothingDone();
   await using undo = new AsyncDisposableStack();
@@ -117,7 +118,7 @@ export async function consolidate(
   const { onRecord, settled } = meter(totals, () => {});
   const attended: Attended = await startAttended(plan, around.stateFolder, {
     onRecord,
-    onApproval: onApproval && ((request) => void askPerson(attended, request, onApproval, person)),
+    onApproval: onApproval && ((request) => void askPerson(attended, request, onApproval, personOf(how))),
   });
   undo.defer(attended.close);
   const model = attended.context.handle("model");

@@ -6,6 +6,7 @@ import type { DetachedCall, Handle } from "../../sdk/types.ts";
 import { type Attended, movedAside, startAttended } from "../attended.ts";
 import { askPerson } from "../chat/approvals.ts";
 import { forAgent } from "../chat/front.ts";
+import { personOf } from "../chat/options.ts";
 import { type Plan, planChat, type Surroundings } from "../chat/plan.ts";
 import { openSwitchboard, type Switchboard } from "../chat/switchboard.ts";
 import { type Memory, offerMemory } from "../memory/offer.ts";
@@ -48,7 +49,7 @@ export function planTeam(
   options: TeamOptions,
   { name, id, grants = {}, spent = 0, resumes }: TeamFront,
 ) {
-  const person = options.person ?? "the library's caller";
+  const person = personOf(options);
   const plan = planChat(
     around,
     { ...options, role: "coder" },

@@ -1,26 +1,14 @@
 /** An exploration's folder. Agents can write in or around it, so no link on the way is followed. */
 import { randomUUID } from "node:crypto";
-import { closeSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { throughDescriptor, walk } from "../../kernel/sandbox/command/walk.ts";
+import { walk } from "../../kernel/sandbox/command/walk.ts";
+import { inFolder } from "../folders.ts";
 import type { Setup } from "./state.ts";
 
 export const membersFolder = ({ folder }: Setup): string => join(folder, "members");
 export const reportFile = ({ folder }: Setup): string => join(folder, "report.md");
 export const problemFile = ({ folder }: Setup): string => join(folder, "problem.txt");
-
-function inFolder(folder: string, use: (opened: string) => void): void {
-  const descriptor = walk(folder, ({ complete, stats, pin }) => {
-    if (!complete || !stats.isDirectory())
-      throw new Error(`${folder} is not a folder, or lies behind a link`);
-    return pin();
-  });
-  try {
-    use(throughDescriptor(descriptor));
-  } finally {
-    closeSync(descriptor);
-  }
-}
 
 export function makeFolder(folder: string): void {
   if (walk(folder, ({ complete }) => complete)) return inFolder(folder, () => {});

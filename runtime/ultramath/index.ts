@@ -7,6 +7,7 @@ import { files } from "../../services/files/interface.ts";
 import { longestSource } from "../../services/lean/interface.ts";
 import { fileGrantsFor } from "../chat/file-grants.ts";
 import { noUsage } from "../chat/meter.ts";
+import { personOf } from "../chat/options.ts";
 import { surroundingsOf } from "../chat/plan.ts";
 import { readText } from "../config/document.ts";
 import { whyAbsent } from "../config/misnamed.ts";
@@ -127,7 +128,7 @@ export async function reviewExploration(options: UltramathOptions, entry?: numbe
   undo.defer(await lockExploration(stateFolder, id));
   const exploration = store.load(id);
   try {
-    if (entry !== undefined) confirm(exploration, entry, options.person ?? "the library's caller");
+    if (entry !== undefined) confirm(exploration, entry, personOf(options));
     writeReport(exploration.state);
   } catch (error) {
     throw new SetupError(
