@@ -14,20 +14,8 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { throughDescriptor, walk } from "../../kernel/sandbox/command/walk.ts";
+import { inFolder } from "../folders.ts";
 import { type Camera, type Change, type Entry, isSame, type Snapshot } from "./snapshot.ts";
-
-function inFolder(folder: string, use: (through: string) => void): void {
-  const descriptor = walk(folder, ({ complete, stats, pin }) => {
-    if (!complete || !stats.isDirectory()) throw new Error(`${folder} is no longer a folder`);
-    return pin();
-  });
-  try {
-    use(throughDescriptor(descriptor));
-  } finally {
-    closeSync(descriptor);
-  }
-}
 
 function putBack(folder: string, name: string, { kind, mode }: Entry, content: Buffer): void {
   const draft = `${folder}/.nucleus-${randomUUID()}.tmp`;
@@ -51,8 +39,13 @@ function putBack(folder: string, name: string, { kind, mode }: Entry, content: B
 /** What has changed again since is left alone, as it may be the person's own work. */
 export function restore(changes: Change[], now: Snapshot, { root, contentOf }: Camera) {
   const isKept = (entry?: Entry) => !entry || entry.kind === "folder" || contentOf(entry) !== undefined;
+  // What cannot be put back may only have been renamed, and then the new name has its only copy.
+  const isAnyLost = changes.some(({ before }) => !isKept(before));
   const left = new Set(
-    changes.filter(({ path, before, after }) => !isSame(now.get(path), after) || !isKept(before)),
+    changes.filter(
+      ({ path, before, after }) =>
+        !isSame(now.get(path), after) || !isKept(before) || (isAnyLost && !isKept(after)),
+    ),
   );
 
   function attempt(change: Change, act: (folder: string, name: string) => void): void {

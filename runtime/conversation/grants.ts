@@ -7,14 +7,14 @@ import { messageOf } from "../../sdk/errors.ts";
 import { namesOneHost, normalisePattern } from "../../sdk/targets/index.ts";
 import type { Child, Handle, Narrowing } from "../../sdk/types.ts";
 import type { Attended } from "../attended.ts";
+import { forAgent, frontOnly } from "../chat/front.ts";
+import { isMain } from "../chat/names.ts";
+import type { Plan } from "../chat/plan.ts";
+import { hostOps } from "../chat/web.ts";
 import { suggest } from "../config/document.ts";
 import { Refused } from "../errors.ts";
 import { contains, shown } from "../places.ts";
 import { inFull } from "../text.ts";
-import { forAgent, frontOnly } from "./front.ts";
-import { isMain } from "./names.ts";
-import type { Plan } from "./plan.ts";
-import { hostOps } from "./web.ts";
 
 /** The ids that the records give the main agent's capabilities. A revocation by a person takes one. */
 export function watchCapabilities() {
@@ -136,12 +136,14 @@ export function createGrants(
       return lost;
     },
 
-    revoke(name: string): string {
+    revoke(name: string, child?: Promise<Child>): string {
       const grant = held.get(name);
       if (!grant) throw new Refused(`the agent holds no grant "${name}". ${suggest(name, held.keys())}`);
       held.delete(name);
       revoked.set(name, grant);
-      run.revoke(ids.get(name) ?? "", person);
+      const withdraw = () => run.revoke(ids.get(name) ?? "", person);
+      // An agent that is starting is about to get it. Its spawn ends before it can take an order.
+      if (!withdraw().ok) child?.then(withdraw, () => {});
       const readsOn = name === "read" && held.has("write");
       return describe(grant) + (readsOn ? '. The grant "write" still lets it read' : "");
     },

@@ -4,6 +4,16 @@ import { EventEmitter } from "node:events";
 import { type Order, programs } from "../../agents/loop/interface.ts";
 import { type Attended, movedAside, startAttended } from "../attended.ts";
 import { trackChanges } from "../changes/index.ts";
+import { askPerson } from "../chat/approvals.ts";
+import { frontName } from "../chat/front.ts";
+import { type History, openHistory, type Stored } from "../chat/history.ts";
+import { addUsage } from "../chat/meter.ts";
+import { chatOptionFields, personOf, requireOptions } from "../chat/options.ts";
+import { type Extras, planChat, type Surroundings, surroundingsOf } from "../chat/plan.ts";
+import { supervise } from "../chat/supervisor.ts";
+import { openSwitchboard } from "../chat/switchboard.ts";
+import { trackOf } from "../chat/track.ts";
+import type { ChatOptions, Conversation, TurnResult } from "../chat/types.ts";
 import { Refused, SetupError } from "../errors.ts";
 import { listenerOf } from "../listener.ts";
 import { lock } from "../lock.ts";
@@ -13,18 +23,8 @@ import { offerProver } from "../prove/offer.ts";
 import { projectFolder } from "../settings/load.ts";
 import type { News } from "../team/host.ts";
 import { offerUltramath } from "../ultramath/offer.ts";
-import { askPerson } from "./approvals.ts";
-import { frontName } from "./front.ts";
 import { createGrants, watchCapabilities } from "./grants.ts";
-import { type History, openHistory, type Stored } from "./history.ts";
 import { createJournal } from "./journal.ts";
-import { addUsage } from "./meter.ts";
-import { chatOptionFields, requireOptions } from "./options.ts";
-import { type Extras, planChat, type Surroundings, surroundingsOf } from "./plan.ts";
-import { supervise } from "./supervisor.ts";
-import { openSwitchboard } from "./switchboard.ts";
-import { trackOf } from "./track.ts";
-import type { ChatOptions, Conversation, TurnResult } from "./types.ts";
 
 export const maxPromptBytes = 2 << 20;
 /** For a consolidation that is under way when one task ends. With none, short tasks could cut every one off. */
@@ -65,7 +65,7 @@ async function prepare(history: History, given: ChatOptions, extras: Given) {
   const options = { ...given, project: earlier?.project ?? given.project, role: given.role ?? earlier?.role };
   const around = extras.around ?? (await surroundingsOf(options));
   const id = earlier?.id ?? extras.id ?? randomBytes(6).toString("hex");
-  const person = options.person ?? "the library's caller";
+  const person = personOf(options);
   const about = { conversation: id, resumes: history.runs(id).at(-1)?.run, person, ...extras.about };
   const keep = extras.keep ?? (options.supervised ? ["reserve" as const] : []);
   return {
@@ -221,7 +221,7 @@ export async function startConversation(
       tell(`The person has granted ${name}: ${terms}`);
       return name;
     },
-    revoke: (name) => tell(`The person has revoked ${name}: ${grants.revoke(name)}`),
+    revoke: (name) => tell(`The person has revoked ${name}: ${grants.revoke(name, supervisor.child())}`),
     diff: () => tracked().diff(),
     undo: () =>
       exclusively(async () => {
