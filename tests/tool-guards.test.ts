@@ -5,7 +5,7 @@ import { secretsIn } from "../services/tool/secrets.ts";
 import { succeed } from "./support/project.ts";
 
 /** A `fetch` whose handle is a stand-in, so nothing is dialled. `locationOf` says where a target redirects. */
-function fetching(locationOf, variables = {}) {
+function fetching(locationOf, variables = {}, isLent = false) {
   const calls = [];
   const web = {
     async *stream(_, target, args, { input }) {
@@ -14,7 +14,7 @@ function fetching(locationOf, variables = {}) {
       yield { status: location ? 307 : 200, headers: location ? [["location", location]] : [] };
     },
   };
-  const call = { handles: { web }, signal: new AbortController().signal };
+  const call = { handles: { web }, lent: isLent ? { web } : {}, signal: new AbortController().signal };
   return { calls, fetch: fetchFor(() => call, secretsIn(variables)) };
 }
 
@@ -23,6 +23,12 @@ test("a redirect to another origin carries no header that could hold a key", asy
   const { fetch, calls } = fetching((target) => next[target]);
   await fetch("https://a.test/", { headers: { accept: "text/plain", "x-key": "k" } });
   expect(calls.map(({ headers }) => headers)).toEqual([["accept", "x-key"], ["accept", "x-key"], ["accept"]]);
+});
+
+test("a tool with no hosts sends nothing through a caller's loan named web", async () => {
+  const { fetch, calls } = fetching(() => undefined, {}, true);
+  await expect(fetch("https://a.test/", { headers: { "x-key": "k" } })).rejects.toThrow("has no hosts");
+  expect(calls).toEqual([]);
 });
 
 test("ten redirects are followed, and no more", async () => {

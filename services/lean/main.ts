@@ -1,6 +1,8 @@
 /** Holds the problems, and the Lean processes that check candidates against them. */
+
 import { NucleusError } from "../../sdk/errors.ts";
 import { type CallContext, defineService } from "../../sdk/index.ts";
+import { ownHandles } from "../../sdk/own-handles.ts";
 import { explore } from "./explore.ts";
 import { type LeanSettings, leanDefaults, lean as service } from "./interface.ts";
 import { createPool } from "./pool.ts";
@@ -14,13 +16,10 @@ function leanOf(call: CallContext): Lean {
   if (lean) return lean;
   const settings: LeanSettings = { ...leanDefaults, ...Object(call.settings) };
   const { workers, importTimeMs, checkTimeMs } = settings;
-  // A process outlives the call that started it, so no caller's loan may reach it.
-  const own = Object.entries(call.handles).filter(
-    ([name, handle]) => name !== "kernel" && call.lent[name] !== handle,
-  );
+  const { kernel: _, ...own } = ownHandles(call);
   const kernel = call.handle("kernel");
   const poolOf = (role: Role, busy: number, idle: number) =>
-    createPool(() => startProcess(role, settings, kernel, Object.fromEntries(own)), {
+    createPool(() => startProcess(role, settings, kernel, own), {
       busy,
       idle,
       importTimeMs,

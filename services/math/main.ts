@@ -1,7 +1,9 @@
 /** Parses each call's expressions, and hands the trees to the engine of its tool. */
+
 import { catalogOps } from "../../sdk/catalog.ts";
 import { NucleusError } from "../../sdk/errors.ts";
 import { type CallContext, defineService, type ServiceDefinition } from "../../sdk/index.ts";
+import { ownHandles } from "../../sdk/own-handles.ts";
 import { Fault } from "../../sdk/warm.ts";
 import { createEngine } from "./engines.ts";
 import { type MathSettings, math, mathDefaults, mathTools, toolOp } from "./interface.ts";
@@ -15,11 +17,8 @@ async function compute({ engine }: MathTool, input: unknown, call: CallContext):
   if (JSON.stringify(input).length > largestInput)
     throw new NucleusError("invalid", "the expressions are too large for one call. Split it");
   const settings: MathSettings = { ...mathDefaults, ...Object(call.settings) };
-  // An engine outlives the call that started it, so no caller's loan may reach it.
-  const own = Object.entries(call.handles).filter(
-    ([name, handle]) => name !== "kernel" && call.lent[name] !== handle,
-  );
-  engines[engine] ??= createEngine(engine, settings, call.handle("kernel"), Object.fromEntries(own));
+  const { kernel: _, ...own } = ownHandles(call);
+  engines[engine] ??= createEngine(engine, settings, call.handle("kernel"), own);
   try {
     return await engines[engine](input, call);
   } catch (error) {

@@ -1,7 +1,9 @@
 /** The bridge to one MCP server. It alone holds the server's secrets. */
+
 import * as z from "zod";
 import { NucleusError } from "../../sdk/errors.ts";
 import { type CallContext, defineService } from "../../sdk/index.ts";
+import { ownHandles } from "../../sdk/own-handles.ts";
 import { toolsetOps } from "../../sdk/toolsets.ts";
 import { httpLine } from "./http.ts";
 import { type McpSettings, mcp, mcpDefaults, meter, reservedOps } from "./interface.ts";
@@ -11,10 +13,6 @@ import { stdioLine } from "./stdio.ts";
 
 const secrets = createSecrets(JSON.parse(process.env.KEYS ?? "{}"));
 let server: Server | undefined;
-
-/** The server outlives a call and answers every caller, so no caller's loan may reach it. */
-const ownHandles = ({ handles, lent }: CallContext) =>
-  Object.fromEntries(Object.entries(handles).filter(([name, handle]) => lent[name] !== handle));
 
 function serverOf(call: CallContext): Server {
   if (server) return server;

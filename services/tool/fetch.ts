@@ -1,6 +1,8 @@
 /** `fetch` for a sandbox with no network: each request is a call on the handle `web`. Packages use it unchanged. */
+
 import { Buffer } from "node:buffer";
 import { NucleusError } from "../../sdk/errors.ts";
+import { ownHandles } from "../../sdk/own-handles.ts";
 import type { CallContext, Handle } from "../../sdk/types.ts";
 import { type ResponseHead, redirectStatuses, splitUrl } from "../web/interface.ts";
 import type { Secrets } from "./secrets.ts";
@@ -79,7 +81,8 @@ export const fetchFor =
     const request = new Request(resource, options);
     const call = currentCall();
     if (!call) throw new NucleusError("denied", "fetch works only while an op's run function does");
-    const { web } = call.handles;
+    // A caller could answer a loan named `web` itself, and so read the headers.
+    const { web } = ownHandles(call);
     const url = new URL(request.url);
     if (!web) throw new NucleusError("denied", `this tool has no hosts. Add ${url.host} to its "hosts"`);
     const signal = AbortSignal.any([call.signal, request.signal]);
