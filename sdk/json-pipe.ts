@@ -4,6 +4,10 @@ import { NucleusError } from "./errors.ts";
 /** Fits in a chunk even if every character needs an escape. */
 const pieceLength = 32 << 10;
 const maxValueLength = 128 << 20;
+const wholeCharacters = new RegExp(`.{1,${pieceLength}}`, "gsu");
+
+/** Text as chunks of a call's input. */
+export const piecesOf = (text: string): string[] => text.match(wholeCharacters) ?? [];
 
 /** Values that are sent together leave in one piece. */
 export function createOutbox<Value>() {

@@ -1,8 +1,10 @@
 /** A warm command in a sandbox: a long `exec` that answers one line at a time. */
+
 import { Buffer } from "node:buffer";
 import { PassThrough } from "node:stream";
 import type { CommandChunk, CommandResult, ExecArgs } from "./command.ts";
 import { messageOf, NucleusError } from "./errors.ts";
+import { piecesOf } from "./json-pipe.ts";
 import { splitLines } from "./lines.ts";
 import type { Handle } from "./types.ts";
 
@@ -37,8 +39,6 @@ type Reader<Value> = (
 
 export type Warm = ReturnType<typeof startWarm>;
 
-/** Keeps a chunk of input within its limit, even if every character needs an escape. */
-const pieces = /.{1,32768}/gsu;
 const outOfMemory =
   /out of memory|bad_alloc|failed to create thread|allocation failed|MemoryError|cannot allocate/i;
 
@@ -110,7 +110,7 @@ export function startWarm(kernel: Handle, warming: Warming) {
     const line = JSON.stringify(request, (_, value) =>
       typeof value === "string" ? value.toWellFormed() : value,
     );
-    for (const piece of `${line}\n`.match(pieces) ?? []) input.write(piece);
+    for (const piece of piecesOf(`${line}\n`)) input.write(piece);
     try {
       return await promise;
     } finally {

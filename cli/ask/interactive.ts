@@ -23,7 +23,6 @@ export async function askInteractively(
   const runDir = options.runDir && requireRunDir(options.runDir);
   const input = new EventEmitter();
   const lines = on(input, "line", { close: ["end"] });
-  const inputEnded = new AbortController();
   let running: AbortController | undefined;
   let questions: ReturnType<typeof createQuestions> | undefined;
   let isOver = false;
@@ -35,10 +34,7 @@ export async function askInteractively(
   }
   const interrupt = () => (running ? running.abort() : end());
   const onMessage = (line: string) => void (questions?.take(line) || input.emit("line", line));
-  function onEnd(): void {
-    inputEnded.abort();
-    input.emit("end");
-  }
+  const onEnd = () => void input.emit("end");
   await terminalIsOurs();
   const keyboard =
     stdin.isTTY && stderr.isTTY
@@ -52,13 +48,8 @@ export async function askInteractively(
     : createInterface({ input: stdin }).on("line", onMessage).on("close", onEnd);
   onEndingSignals((signal) => (signal === "SIGINT" ? interrupt() : end()));
   const approver: Showing["approver"] = (screen) => {
-    if (!keyboard) return {};
-    questions = createQuestions(keyboard, screen);
-    const { ask } = questions;
-    // After Ctrl-D nobody can answer, so every question is withdrawn, and its call is rejected.
-    return {
-      ask: (approval) => ask({ ...approval, signal: AbortSignal.any([approval.signal, inputEnded.signal]) }),
-    };
+    questions = keyboard && createQuestions(keyboard, screen);
+    return { ask: questions?.ask };
   };
 
   let [count, last] = [0, ""];

@@ -27,7 +27,7 @@ export function openKeyboard(keys: Keys, output: NodeJS.WriteStream = process.st
   let earlierLines: string[] = [];
   let pasting = false;
   let continues = false;
-  let closed = false;
+  const ending = new AbortController();
 
   function draw(): void {
     if (closed) return;
@@ -85,7 +85,7 @@ export function openKeyboard(keys: Keys, output: NodeJS.WriteStream = process.st
   });
   editor.on("SIGINT", keys.onInterrupt).on("SIGTSTP", keys.onSuspend);
   editor.on("close", () => {
-    closed = true;
+    ending.abort();
     prompt = undefined;
     output.write(markPastes(false) + (drawn ? "\n" : ""));
     drawn = false;
@@ -97,8 +97,9 @@ export function openKeyboard(keys: Keys, output: NodeJS.WriteStream = process.st
 
   return {
     write,
+    ended: ending.signal,
     setPrompt(text?: string): void {
-      prompt = closed ? undefined : text;
+      prompt = ending.signal.aborted ? undefined : text;
       if (isWanted()) draw();
       else erase();
       write("");

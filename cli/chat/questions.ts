@@ -31,7 +31,8 @@ export function createQuestions(keyboard: Keyboard, view: Pick<View, "hold" | "n
   }
 
   async function askNow(approval: Approval): Promise<boolean> {
-    const { signal } = approval;
+    // After Ctrl-D nobody can answer, so every question is withdrawn, and its call is rejected.
+    const signal = AbortSignal.any([approval.signal, keyboard.ended]);
     // Keys that are already on their way were not meant for this.
     await sleep(drainMs);
     if (signal.aborted) return false;

@@ -32,7 +32,7 @@ function styleOf(event: TeamEvent): Style {
 /** Ctrl-C and the ending signals abort its `signal`. */
 export function watchTeam({ quiet, status, input }: Watching) {
   const { stdin, stderr } = process;
-  const [stop, inputEnded] = [new AbortController(), new AbortController()];
+  const stop = new AbortController();
   const began = Date.now();
   const seconds = () => Math.floor((Date.now() - began) / 1000);
   const clock = () => `${Math.floor(seconds() / 60)}:${String(seconds() % 60).padStart(2, "0")}`;
@@ -81,16 +81,13 @@ export function watchTeam({ quiet, status, input }: Watching) {
     const onMessage = (text: string) => void (questions.take(text) || (text.trim() && input?.onLine(text)));
     const onEnd = () => {
       keyboard = undefined;
-      inputEnded.abort();
     };
     keyboard = openKeyboard(
       { onMessage, onEnd, onInterrupt: () => stop.abort(), onSuspend: () => line(cannotSuspend) },
       stderr,
     );
     const questions = createQuestions(keyboard, { hold, note: line });
-    // After Ctrl-D nobody can answer, so every question is withdrawn, and its call is rejected.
-    return (approval: Approval) =>
-      questions.ask({ ...approval, signal: AbortSignal.any([approval.signal, inputEnded.signal]) });
+    return questions;
   }
 
   const asking = hasTerminal ? terminalIsOurs().then(() => (isOpen ? takeKeyboard() : undefined)) : undefined;
@@ -112,7 +109,7 @@ export function watchTeam({ quiet, status, input }: Watching) {
         const news = newsOf(event);
         if (news) line(news, styleOf(event));
       },
-      onApproval: asking && (async (approval: Approval) => (await (await asking)?.(approval)) ?? false),
+      onApproval: asking && (async (approval: Approval) => (await (await asking)?.ask(approval)) ?? false),
     },
     /** Before the result is printed. */
     close(): void {

@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { messageOf } from "../../sdk/errors.ts";
 import { meter, noUsage, type Totals } from "../chat/meter.ts";
-import { agentOptionFields, chatOptionFields, requireOptions } from "../chat/options.ts";
+import { agentOptionFields, chatOptionFields, personOf, requireOptions } from "../chat/options.ts";
 import { openSwitchboard } from "../chat/switchboard.ts";
 import { SetupError } from "../errors.ts";
 import { listenerOf } from "../listener.ts";
@@ -64,7 +64,7 @@ async function run(
   const { onRecord, settled } = meter(totals, () => {});
   const approver = options.onApproval && {
     ask: options.onApproval,
-    person: () => options.person ?? "the library's caller",
+    person: () => personOf(options),
   };
   await using session = await openTools(plan, options, approver, onRecord);
   const switchboard = await openSwitchboard(session.attended);

@@ -5,9 +5,12 @@ const invalid = (why: string) => new NucleusError("invalid", why);
 const defaultPorts: Record<string, string> = { http: "80", https: "443" };
 const canonicalForm = /^(?:(https?):\/\/)?(\*\.)?(\[[^\]]+\]|[^/:]+)(?::(\d+))?(.*)$/;
 
+/** Servers disagree on what such a path means, so no target has one. */
+export const ambiguousPath = /%(?![0-9a-f]{2})|%2f|%5c|%00|\/\/|\/(\.|%2e){1,2}(;|%3b)/i;
+
 /** One spelling for each path, so that an `except` cannot be dodged with escapes. */
 function canonicalPath(pathname: string): string {
-  if (/%(?![0-9a-f]{2})|%2f|%5c|%00|\/\/|\/(\.|%2e){1,2}(;|%3b)/i.test(pathname)) {
+  if (ambiguousPath.test(pathname)) {
     throw invalid(
       "servers disagree on what this path means (an escaped slash, an empty segment or a stray %)",
     );

@@ -1,10 +1,12 @@
 /** A stdio server: one long `exec`, with a JSON-RPC message on each line. */
+
 import { Buffer } from "node:buffer";
 import { PassThrough } from "node:stream";
 import { deserializeMessage, SdkError, SdkErrorCode, type Transport } from "@modelcontextprotocol/client";
 import type { CommandChunk, CommandResult, ExecArgs } from "../../sdk/command.ts";
 import { messageOf, NucleusError } from "../../sdk/errors.ts";
 import type { Handle } from "../../sdk/index.ts";
+import { piecesOf } from "../../sdk/json-pipe.ts";
 import { splitLines } from "../../sdk/lines.ts";
 import { quoted } from "../../sdk/quote.ts";
 import { cureFor } from "./cures.ts";
@@ -12,8 +14,6 @@ import { launcher, type McpSettings } from "./interface.ts";
 import { type Line, longestMessage } from "./line.ts";
 import type { Secrets } from "./secrets.ts";
 
-/** Keeps a chunk of input within its limit, even if every character needs an escape. */
-const pieces = /.{1,32768}/gsu;
 /** Output since the last request, and input that it has not read. */
 const flood = 2 * longestMessage;
 const [keptLength, shownLength] = [32 << 10, 900];
@@ -74,7 +74,7 @@ export function stdioLine(
   function write(text: string): void {
     unread += text.length;
     if (unread > flood) end("was stopped, since it does not read its input");
-    else for (const piece of text.match(pieces) ?? []) input.write(piece);
+    else for (const piece of piecesOf(text)) input.write(piece);
   }
 
   async function* drawn(): AsyncGenerator<string> {

@@ -1,4 +1,5 @@
 /** A bash that lives between commands. A marker on each stream says where a command's output ends. */
+
 import { Buffer } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import { PassThrough } from "node:stream";
@@ -6,13 +7,11 @@ import { type Capture, createCapture, readCaptures } from "../../sdk/capture.ts"
 import type { ExecArgs } from "../../sdk/command.ts";
 import { NucleusError } from "../../sdk/errors.ts";
 import type { CallContext } from "../../sdk/index.ts";
+import { piecesOf } from "../../sdk/json-pipe.ts";
 import { quoted } from "../../sdk/quote.ts";
 import { stoppableBash } from "./bash.ts";
 
 export type Session = ReturnType<typeof openSession>;
-
-/** Keeps a chunk of input within its limit, even if every character needs an escape. */
-const pieceLength = 32 << 10;
 
 /** Splits one stream at each `\0marker status\0`. Text that may be the start of one is held back. */
 function createSplitter(marker: string, onEnd: (status: number, capture: Capture) => void) {
@@ -96,8 +95,7 @@ export function openSession(context: CallContext, options: Omit<ExecArgs, "args"
     const answered = new Promise<{ status: number }>((resolve) => {
       onFinished = (status) => resolve({ status });
     });
-    const text = lineFor(command, marker);
-    for (const piece of text.match(new RegExp(`[^]{1,${pieceLength}}`, "gu")) ?? []) input.write(piece);
+    for (const piece of piecesOf(lineFor(command, marker))) input.write(piece);
 
     // No signal can be aimed at one command in there, so the whole shell goes.
     let late = false;

@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { BuiltinService, KeySource } from "../../sdk/builtin.ts";
 import { parserPath } from "../../sdk/command.ts";
 import { everything, normalisePattern, normaliseTarget } from "../../sdk/targets/index.ts";
+import { ambiguousPath } from "../../sdk/targets/url.ts";
 
 const token = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "is not an HTTP token");
 
@@ -95,12 +96,10 @@ export interface SearchResult {
   snippet: string;
 }
 
-const unspellable = /%(?![0-9a-f]{2})|%2f|%5c|%00|\/\/|\/(\.|%2e){1,2}(;|%3b)/i;
-
 /** A URL as a call's target and arguments. It checks nothing, and works in an isolate. */
 export function splitUrl(url: string): { target: string; query?: string; path?: string } {
   const [, origin = "", path = "", query] = /^((?:\w+:\/\/)?[^/?#]*)([^?#]*)(?:\?([^#]*))?/.exec(url) ?? [];
-  return unspellable.test(path) ? { target: `${origin}/`, query, path } : { target: origin + path, query };
+  return ambiguousPath.test(path) ? { target: `${origin}/`, query, path } : { target: origin + path, query };
 }
 
 /** The same, with the target normalised. Throws `invalid`. It needs `URL`, which an isolate lacks. */
