@@ -1,8 +1,10 @@
 /** Fetches packages from conda-forge into the user's cache folder. */
+
 import { spawnSync } from "node:child_process";
-import { closeSync, existsSync, mkdirSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { errnoOf } from "../sdk/errors.ts";
+import { makeFolder } from "./disk.ts";
 import { SetupError } from "./errors.ts";
 import { findTool } from "./host.ts";
 import { cacheFolder } from "./places.ts";
@@ -17,7 +19,7 @@ export const isFetched = (name: string): boolean => existsSync(markOf(name));
 /** Waits for the lock that the `nucleus` script takes too. Closing the descriptor frees it. */
 function lockCache(): number {
   try {
-    mkdirSync(cacheFolder(), { recursive: true });
+    makeFolder(cacheFolder());
   } catch (error) {
     if (!errnoOf(error)) throw error;
     throw new SetupError(`cannot make ${cacheFolder()}. Set XDG_CACHE_HOME to a folder that you can write.`);

@@ -1,7 +1,9 @@
 /** `--run-dir`. It is made beside its place and then moved, so it is there whole or not at all. */
-import { cpSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+
+import { cpSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../../sdk/errors.ts";
+import { makeFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
 import { requireNewFolder } from "../new-folder.ts";
 import { shown } from "../places.ts";
@@ -13,7 +15,7 @@ const draftBeside = (folder: string) => mkdtempSync(join(dirname(folder), ".nucl
 export function requireRunDir(given: string): string {
   const folder = requireNewFolder(given);
   try {
-    mkdirSync(dirname(folder), { recursive: true });
+    makeFolder(dirname(folder));
     rmSync(draftBeside(folder), { recursive: true });
   } catch (error) {
     throw new SetupError(`${shown(folder)} cannot be made: ${messageOf(error)}`);

@@ -1,7 +1,8 @@
 /** Runs samples on this host, a few at a time. */
-import { mkdirSync } from "node:fs";
+
 import { join } from "node:path";
 import { messageOf } from "../../sdk/errors.ts";
+import { makeFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
 import { openCommands } from "./commands.ts";
 import type { BatchPlan } from "./plan.ts";
@@ -42,7 +43,7 @@ export async function requireFitHost({
   agentOptions,
 }: SampleContext["plan"]): Promise<void> {
   const empty = join(scratch, "empty");
-  mkdirSync(empty, { recursive: true });
+  makeFolder(empty);
   await using commands = openCommands(surroundings(empty), agentOptions, new AbortController().signal);
   await commands.run("check", "true", 60_000).catch((error) => {
     throw error instanceof SetupError ? error : new SetupError(`no command can run: ${messageOf(error)}`);

@@ -1,5 +1,3 @@
-/** One sample, from its copy to its result. It knows nothing of other samples, or of where results go. */
-import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import type { CommandResult } from "../../sdk/command.ts";
 import { messageOf } from "../../sdk/errors.ts";
@@ -9,7 +7,7 @@ import { noUsage } from "../chat/meter.ts";
 import type { Surroundings } from "../chat/plan.ts";
 import type { ChatEvent, TurnResult } from "../chat/types.ts";
 import { startConversation } from "../conversation/index.ts";
-import { explained, isNearlyFull } from "../disk.ts";
+import { explained, isNearlyFull, makeFolder } from "../disk.ts";
 import { removeFolder } from "../folders.ts";
 import { shown } from "../places.ts";
 import { type Commands, openCommands } from "./commands.ts";
@@ -127,7 +125,7 @@ export async function runSample(task: Task, sample: number, context: SampleConte
   let status: SampleStatus;
   try {
     await removeFolder(copy);
-    mkdirSync(dirname(copy), { recursive: true });
+    makeFolder(dirname(copy));
     result.commit = await workspaces.copy(task.source, copy, signal);
     if (plan.keep) result.copy = copy;
     status = await work(task, copy, result, context);

@@ -1,10 +1,12 @@
 /** Builds the helper with a toolchain, in a sandbox that sees no project. */
+
 import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { CommandResult } from "../../sdk/command.ts";
 import { errnoOf, messageOf } from "../../sdk/errors.ts";
 import { files } from "../../services/files/interface.ts";
 import { startAttended } from "../attended.ts";
+import { makeFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
 import { attendedBy, readOnly } from "../front-composition.ts";
 import { foldersOf, hasHelper, helperOf, helperSources } from "./toolchain.ts";
@@ -49,7 +51,7 @@ export async function buildHelper(toolchain: string, say: (progress: string) => 
   say(`building the Lean helper for ${toolchain}. This takes about half a minute, once`);
   let draft: string | undefined;
   try {
-    mkdirSync(dirname(helper), { recursive: true });
+    makeFolder(dirname(helper));
     // Built beside its place and then moved, so that no run sees half of it.
     draft = mkdtempSync(`${dirname(helper)}.`);
     const { status, stdout } = await compile(toolchain, draft);

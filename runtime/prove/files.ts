@@ -1,9 +1,11 @@
 /** Finds problems on the disk, and writes their proofs. */
-import { mkdirSync, readdirSync, statSync } from "node:fs";
+
+import { readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { proofPathOf, proofSuffix } from "../../agents/prover/interface.ts";
 import { replaceFile } from "../../sdk/disk.ts";
 import { readText } from "../config/document.ts";
+import { makeFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
 import { shown } from "../places.ts";
 
@@ -65,6 +67,6 @@ export function findProblems(
 
 /** By a rename, so that no half of a proof is ever there, and a link in its place is not followed. */
 export function writeProof(file: string, text: string): void {
-  mkdirSync(dirname(file), { recursive: true });
+  makeFolder(dirname(file));
   replaceFile(file, text);
 }

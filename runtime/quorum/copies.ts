@@ -1,8 +1,10 @@
 /** Copies of the project. A frozen one is lent to nobody, and every command gets a copy of that. */
+
 import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { errnoOf, messageOf, NucleusError } from "../../sdk/errors.ts";
+import { makeFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
 import { copyFolder, outMarker, removeFolder } from "../folders.ts";
 import { keep, readKept } from "./kept.ts";
@@ -63,7 +65,7 @@ export function openCopies({ project, scratch }: QuorumPlan, hidden: readonly st
       await copyFolder(root, folder, new Set(), signal);
       for (const [name, text] of Object.entries(files)) {
         const file = join(folder, checksFolder, name);
-        mkdirSync(dirname(file), { recursive: true });
+        makeFolder(dirname(file));
         writeFileSync(file, text, { mode: 0o755, flag: "wx" });
       }
       return { folder, [Symbol.asyncDispose]: () => removeFolder(folder) };

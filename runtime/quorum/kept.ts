@@ -1,6 +1,5 @@
 /** The original tree, kept beyond one run. Otherwise a second try would take half a change for the original. */
 
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { makePrivateFolder } from "../disk.ts";
@@ -21,8 +20,7 @@ export async function keep({ root, digest, skipped, altered }: Tree, folder: str
 }
 
 export async function readKept(folder: string, signal: AbortSignal): Promise<Tree | undefined> {
-  const file = join(folder, "tree.json");
-  const record = existsSync(file) ? readRecord(file, recordSchema) : undefined;
+  const record = readRecord(join(folder, "tree.json"), recordSchema);
   if (!record) return undefined;
   const tree = await scanTree(join(folder, "tree"), { leftOut: new Set(), signal });
   if (tree.digest !== record.digest)

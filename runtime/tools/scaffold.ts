@@ -1,8 +1,10 @@
 /** `nucleus new tool`. */
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { errnoOf, messageOf } from "../../sdk/errors.ts";
 import { nameSchema } from "../../sdk/grants.ts";
+import { makeFolder } from "../disk.ts";
 import { SetupError } from "../errors.ts";
 import { inPackage, shown } from "../places.ts";
 import { requireToolName } from "./load.ts";
@@ -19,7 +21,7 @@ export function writeTool(name: string, folder: string): { module: string; test:
     readFileSync(inPackage(join("templates", template)), "utf8").replaceAll("NAME", name);
   const key = /^[A-Za-z]\w*$/.test(name) ? name : `"${name}"`;
   try {
-    mkdirSync(folder, { recursive: true });
+    makeFolder(folder);
     writeFileSync(paths.module, filled("tool.ts").replace(`    ${name}: {`, `    ${key}: {`), { flag: "wx" });
     writeFileSync(paths.test, filled("tool.test.jsonc"), { flag: "wx" });
   } catch (error) {

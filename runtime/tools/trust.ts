@@ -1,5 +1,5 @@
 /** A tool holds keys and hosts that agents do not, so code of it that lies where they write counts only by digest. */
-import { existsSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { sha256 } from "../../kernel/audit/payload.ts";
@@ -12,7 +12,7 @@ const recordOf = ({ stateFolder, project }: Place) =>
   join(stateFolder, "trust", `${sha256(project)}.tools.json`);
 
 export const trustedCode = (place: Place): string[] =>
-  existsSync(recordOf(place)) ? (readRecord(recordOf(place), recordSchema)?.digests ?? []) : [];
+  readRecord(recordOf(place), recordSchema)?.digests ?? [];
 
 export const trustCode = (place: Place, digests: string[]): void =>
   writeRecord(recordOf(place), { v: 1, project: place.project, digests });

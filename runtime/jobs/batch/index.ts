@@ -1,5 +1,6 @@
 /** `nucleus batch --temporal`: the same batch, whose samples are the tasks of a job. */
-import { mkdirSync, rmSync, symlinkSync } from "node:fs";
+
+import { rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf } from "../../../sdk/errors.ts";
 import { type Caller, type Pending, watchForOutage } from "../../batch/here.ts";
@@ -11,6 +12,7 @@ import type { Task } from "../../batch/tasks.ts";
 import type { BatchOptions, SampleResult } from "../../batch/types.ts";
 import { createWorkspaces, sourceKey } from "../../batch/workspaces.ts";
 import { bareSurroundings, mainRole, type Surroundings } from "../../chat/plan.ts";
+import { makeFolder } from "../../disk.ts";
 import { SetupError } from "../../errors.ts";
 import { removeFolder } from "../../folders.ts";
 import { digestOfFolder } from "../digest.ts";
@@ -56,7 +58,7 @@ async function stage(pending: Pending[], shared: JobFolder, { plan, signal, onFa
   const sources = new Map(pending.map(({ task }) => [sourceKey(task.source), task.source]));
   const workspaces = createWorkspaces(plan.scratch, [...sources.values()], plan.hiddenIn);
   const staged = new Map<string, SampleInput["workspace"] | string>();
-  mkdirSync(plan.scratch, { recursive: true });
+  makeFolder(plan.scratch);
   shared.makeFolder("workspaces");
   let said = Date.now();
   for (const [key, source] of sources) {
@@ -106,7 +108,7 @@ async function resultFrom(returned: Returned<SampleOutput>, one: Pending, job: S
   if (plan.keep && job.shared.has(`${path}/copy`)) {
     const [copy, { onWarning = () => {} }] = [plan.copyOf(one.task, one.sample), plan.agentOptions];
     await removeFolder(copy);
-    mkdirSync(dirname(copy), { recursive: true });
+    makeFolder(dirname(copy));
     if (await passCopyOn(job.shared.at(`${path}/copy`), copy, onWarning)) result.copy = copy;
   }
   return result;
@@ -158,7 +160,7 @@ export async function runBatchOn(cluster: Cluster, file: string, options: BatchO
       jobs.push(job.folder.root);
       // First, so that no kill leaves a result whose job `audit verify` would not find.
       const link = join(plan.out, "jobs", job.id);
-      mkdirSync(dirname(link), { recursive: true });
+      makeFolder(dirname(link));
       rmSync(link, { force: true });
       symlinkSync(job.folder.root, link);
       // Old errors say nothing of the server now, and the verdicts between them are passed over.
