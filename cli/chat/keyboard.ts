@@ -30,7 +30,7 @@ export function openKeyboard(keys: Keys, output: NodeJS.WriteStream = process.st
   const ending = new AbortController();
 
   function draw(): void {
-    if (closed) return;
+    if (ending.signal.aborted) return;
     editor.setPrompt(earlierLines.length > 0 ? continuation : (prompt ?? "> "));
     // The editor first moves up by the rows that it believes it fills.
     if (!drawn) output.write("\n".repeat(Number(midLine) + editor.getCursorPos().rows));
@@ -60,7 +60,7 @@ export function openKeyboard(keys: Keys, output: NodeJS.WriteStream = process.st
   }
 
   function setLine(text: string): void {
-    if (closed) return;
+    if (ending.signal.aborted) return;
     if (!drawn) draw();
     editor.write(null, { ctrl: true, name: "e" });
     editor.write(null, { ctrl: true, name: "u" });
