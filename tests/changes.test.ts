@@ -1,4 +1,13 @@
-import { existsSync, readdirSync, renameSync, rmSync, statSync, truncateSync } from "node:fs";
+import {
+  chmodSync,
+  chownSync,
+  existsSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  truncateSync,
+} from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { trackChanges } from "../runtime/changes/index.ts";
@@ -42,3 +51,28 @@ test("an undo does not take the files of a folder for new because the turn has r
   await changes.around(async () => writeFiles(project, { "data/new": "" }));
   expect(changes.paths()).toEqual(["data/new"]);
 });
+
+test.each([0o000, 0o400])(
+  "an undo does not take for new the files of a folder whose mode %o hid them",
+  async (mode) => {
+    const [project, state] = [temporaryFolder(), temporaryFolder()];
+    const closed = join(project, "closed");
+    // Nothing is closed to root.
+    const own = process.geteuid();
+    const user = own || 61_234;
+    for (const folder of [project, state]) chownSync(folder, user, -1);
+    process.seteuid(user);
+    try {
+      writeFiles(project, { "closed/inner/old": "" });
+      chmodSync(closed, mode);
+      using changes = trackChanges(project, state);
+      await changes.around(async () => chmodSync(closed, 0o700));
+      await changes.undo();
+      expect(statSync(closed).mode & 0o777).toBe(mode);
+    } finally {
+      process.seteuid(own);
+      chmodSync(closed, 0o700);
+    }
+    expect(existsSync(join(closed, "inner/old"))).toBe(true);
+  },
+);

@@ -16,7 +16,7 @@ import {
   unlinkSync,
   writeSync,
 } from "node:fs";
-import { join, relative } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { sha256 } from "../../kernel/audit/payload.ts";
 import { throughDescriptor, walk } from "../../kernel/sandbox/command/walk.ts";
 import { errnoOf } from "../../sdk/errors.ts";
@@ -32,6 +32,8 @@ export interface Entry {
   digest: string;
   /** While this is the same, so is the content. */
   stamp?: string;
+  /** A folder that could not be read, so what it held is not known. */
+  closed?: boolean;
 }
 
 /** By path below the root. */
@@ -136,6 +138,8 @@ export function createCamera(root: string, stateFolder: string, earlier: Snapsho
             // It went, or was swapped, while we were looking. Or it is closed to us.
             if (!["ENOENT", "ENOTDIR", "ELOOP", "EINVAL", "EACCES"].includes(errnoOf(error) ?? ""))
               throw error;
+            const unread = errnoOf(error) === "EACCES" && (found.get(path) ?? found.get(dirname(path)));
+            if (unread) unread.closed = true;
           }
         }
       } finally {
@@ -187,11 +191,14 @@ export interface Change {
   after?: Entry;
 }
 
+const wasUnseen = (before: Snapshot, path: string): boolean =>
+  path !== "." && (before.get(path)?.closed === true || wasUnseen(before, dirname(path)));
+
 /** Sorted, so a folder comes before what it holds. */
 export const changesBetween = (before: Snapshot, after: Snapshot): Change[] =>
   [
     ...before.keys().filter((path) => !isSame(before.get(path), after.get(path))),
-    ...after.keys().filter((path) => !before.has(path)),
+    ...after.keys().filter((path) => !before.has(path) && !wasUnseen(before, dirname(path))),
   ]
     .sort()
     .map((path) => ({ path, before: before.get(path), after: after.get(path) }));
