@@ -9,6 +9,7 @@ const found = (answer) =>
   itemsOf(answer).map(({ pieces }) => pieces.map((at) => answer.slice(...at)).join(" & "));
 
 test.each([
+  [r`Open \( and \[ never closed, then \(a = b\) and \[c \\[2pt] = d\]`, ["a = b", r`c \\[2pt] = d`]],
   [r`So $[x,p]=i\hbar$ and $L_z$ acts on $|0\rangle$ or $x^2$.`, [r`[x,p]=i\hbar`]],
   [r`$$a = b + 1 = c.$$`, ["a = b + 1", "b + 1 = c"]],
   [r`\[ \sum_{n=0}^\infty q^n \approx 2, \quad q \le 1 \]`, [r`\sum_{n=0}^\infty q^n \approx 2`, r`q \le 1`]],

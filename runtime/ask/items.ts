@@ -10,8 +10,18 @@ export interface Item {
   pieces: Range[];
 }
 
-const formula =
-  /\$\$(.+?)\$\$|\\\[(.+?)\\\]|\\\((.+?)\\\)|\\begin\{(?:equation|align|gather|multline|eqnarray)\*?\}(.+?)\\end\{(?:equation|align|gather|multline|eqnarray)\*?\}|\$([^$]+)\$/dgs;
+const environment = String.raw`\{(?:equation|align|gather|multline|eqnarray)\*?\}`;
+/** None runs past the next opening of its kind, or each that is never closed would be followed to the text's end. */
+const formula = new RegExp(
+  [
+    String.raw`\$\$(.+?)\$\$`,
+    String.raw`\\\[((?:[^\\]|\\[^[])+?)\\\]`,
+    String.raw`\\\(((?:[^\\]|\\[^(])+?)\\\)`,
+    String.raw`\\begin${environment}((?:(?!\\begin${environment}).)+?)\\end${environment}`,
+    String.raw`\$([^$]+)\$`,
+  ].join("|"),
+  "dgs",
+);
 const sentenceEnd = /[.!?](?=\s|$)|[。！？\n]/g;
 const clauseEnd = /[.!?:;](?=\s|$)|[。！？：；，\n]/g;
 /** These number or name a thing, and claim nothing. */
