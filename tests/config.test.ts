@@ -81,6 +81,7 @@ test.each([
   [{ spwan: "agent" }, 'Did you mean "spawn"?'],
   [{ wait: "a", kill: "a" }, "exactly one of"],
   [{ readHostFile: "nowhere" }, "there is no file nowhere"],
+  [{ call: "work", op: "read", background: "job", returns: {} }, "this would check nothing"],
 ])("a fault in the script step %j is shown in place", async (step, message) => {
   const { status, stderr } = await command({ "agent.json": { steps: [step] } });
   expect([status, stderr]).toEqual([2, expect.stringContaining(message)]);

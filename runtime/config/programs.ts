@@ -13,6 +13,8 @@ function readStep(script: Document, entry: Record<string, unknown>, at: KeyPath)
   const [verb] = given;
   if (verb && given.length === 1) {
     const step = script.check(stepSchemas[verb] as z.ZodType<Step>, entry, at);
+    if (step && "call" in step && step.returns && step.background !== undefined)
+      script.fault([...at, "returns"], "a background call has no result yet, so this would check nothing");
     if (!step || !("readHostFile" in step)) return step;
     // A file that is not on the host either would prove nothing.
     const path = existing(script, [...at, verb], dirname(script.file), step.readHostFile, "file");
