@@ -75,7 +75,7 @@ test("only the verifier marks an entry, beside its definitions, and the problem 
   const confirm = (entry) => team.command(["ultramath", "--resume", "--confirm", entry]).ended;
   expect((await confirm("4")).status).toBe(2);
   expect((await confirm("2")).stdout).toContain(
-    `The problem is proved. Lean verified this statement of it:\n\n${files["whole.lean"]}`,
+    `The problem is proved. Lean verified this statement of it:\n\n${files["whole.lean"].replace(/^(?=.)/gm, "  ")}`,
   );
   expect(sectionOf(team.read("run/report.md"), "The problem")).toMatch(
     /is proved\*\*, by entry 3.*confirmed \(entry 2\).*def odds/s,
