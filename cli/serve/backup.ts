@@ -38,7 +38,7 @@ async function undoable(nothing: string, flags: Flags, work: (options: BackupOpt
 }
 
 export const backupCommand = (file: string, flags: Flags): Promise<number> =>
-  undoable("No backup was made.", flags, async (options) => {
+  undoable(`No backup was made at ${inert(shown(resolve(file)))}.`, flags, async (options) => {
     const made = await writeBackup(stateFolderOf(flags), resolve(file), options);
     const { leftOut, head } = made;
     clearProgress();
@@ -53,9 +53,9 @@ export const backupCommand = (file: string, flags: Flags): Promise<number> =>
     );
   });
 
-export const restoreCommand = (file: string, flags: Flags): Promise<number> =>
-  undoable("Nothing was restored.", flags, async (options) => {
-    const root = stateFolderOf(flags);
+export async function restoreCommand(file: string, flags: Flags): Promise<number> {
+  const root = stateFolderOf(flags);
+  return undoable(`Nothing was restored in ${inert(shown(root))}.`, flags, async (options) => {
     const { created } = await restoreBackup(resolve(file), root, options);
     const [key, onProgress] = [createPublicKey(loadSealKey(root)), progress("checking the ledger of", root)];
     const { status, head } = checkLedgerInState(root, { key, scope: wholeServer, onProgress });
@@ -68,3 +68,4 @@ export const restoreCommand = (file: string, flags: Flags): Promise<number> =>
       "Tokens that were revoked since then work again. See `nucleus token list` before you serve it.",
     );
   });
+}

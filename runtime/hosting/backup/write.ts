@@ -8,13 +8,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { createGzip } from "node:zlib";
 import Database from "better-sqlite3";
 import manifest from "../../../package.json" with { type: "json" };
-import { errnoOf, messageOf } from "../../../sdk/errors.ts";
+import { errnoOf } from "../../../sdk/errors.ts";
 import { causeOf, codeOf } from "../../database.ts";
-import { explained } from "../../disk.ts";
 import { SetupError } from "../../errors.ts";
 import { contains, realPath, shown } from "../../places.ts";
 import { hashOf } from "../ledger/lines.ts";
-import { readServerStore, recordsOnDisk } from "../ledger/reading.ts";
+import { readServerStore, recordsOnDisk, unusable } from "../ledger/reading.ts";
 import { projectsFolderOf, serverStoreName } from "../places.ts";
 import { holdOffRemovals } from "../retention/lock.ts";
 import { bytesOf, type Item, packed, unpack } from "./format.ts";
@@ -42,6 +41,12 @@ function requireFree(file: string, root: string): void {
     throw refuse("would lie in a project, and a backup holds the signing key");
 }
 
+/** Either disk may be at fault: even to read a database, SQLite writes side files beside it. */
+function notCopied(file: string, copy: string, error: unknown): SetupError {
+  const ofOriginal = codeOf(error) === "SQLITE_FULL" ? error : causeOf(error, file);
+  return unusable(file, "copied", causeOf(ofOriginal, copy));
+}
+
 async function snapshot(file: string, copy: string): Promise<string> {
   using cleanUp = new DisposableStack();
   try {
@@ -51,27 +56,29 @@ async function snapshot(file: string, copy: string): Promise<string> {
     await database.backup(copy, { progress: () => 2 ** 31 - 1 });
     return copy;
   } catch (error) {
-    // Even to read a database, SQLite writes side files beside it.
-    const cause = causeOf(error, codeOf(error) === "SQLITE_FULL" ? copy : file);
-    throw new SetupError(`${shown(file)} cannot be copied: ${messageOf(explained(cause))}`);
+    throw notCopied(file, copy, error);
   }
 }
 
 /** What a copy of `server.db` knows of. Records and projects that came later belong to a later backup. */
-function knownTo(copy: string) {
+function knownTo(store: string, copy: string) {
   using cleanUp = new DisposableStack();
-  const database = cleanUp.adopt(new Database(copy), (opened) => void opened.close());
-  const column = (sql: string) => database.prepare<[], string>(sql).pluck().all();
-  const last = database
-    .prepare<[], { seq: number; line: string }>("SELECT seq, line FROM ledger ORDER BY seq DESC LIMIT 1")
-    .get();
-  return {
-    projects: new Set(column("SELECT name FROM projects")),
-    records: new Set(
-      column("SELECT iif(json_valid(line), project || '/' || (line ->> 'records')) FROM ledger"),
-    ),
-    head: last && `${last.seq}:${hashOf(last.line)}`,
-  };
+  try {
+    const database = cleanUp.adopt(new Database(copy), (opened) => void opened.close());
+    const column = (sql: string) => database.prepare<[], string>(sql).pluck().all();
+    const last = database
+      .prepare<[], { seq: number; line: string }>("SELECT seq, line FROM ledger ORDER BY seq DESC LIMIT 1")
+      .get();
+    return {
+      projects: new Set(column("SELECT name FROM projects")),
+      records: new Set(
+        column("SELECT iif(json_valid(line), project || '/' || (line ->> 'records')) FROM ledger"),
+      ),
+      head: last && `${last.seq}:${hashOf(last.line)}`,
+    };
+  } catch (error) {
+    throw notCopied(store, copy, error);
+  }
 }
 
 async function waitForRemovals(root: string, { signal, onProgress }: BackupOptions): Promise<Disposable> {
@@ -101,7 +108,7 @@ export async function writeBackup(root: string, file: string, options: BackupOpt
   const earlier = new Set(recordsOnDisk(root).map(({ project, records }) => `${project}/${records}`));
   const [created, store] = [new Date().toISOString(), join(root, serverStoreName)];
   const storeCopy = await snapshot(store, join(scratch, serverStoreName));
-  const known = knownTo(storeCopy);
+  const known = knownTo(store, storeCopy);
   function wants(path: string): boolean {
     const [, project, records] = /^projects\/([^/]+)(?:\/state\/runs\/([^/]+))?$/.exec(path) ?? [];
     if (project === undefined) return true;

@@ -5,11 +5,15 @@ import { join } from "node:path";
 import Database from "better-sqlite3";
 import { errnoOf, messageOf } from "../../../sdk/errors.ts";
 import { causeOf } from "../../database.ts";
-import { explained } from "../../disk.ts";
+import { cureFor } from "../../disk.ts";
 import { SetupError } from "../../errors.ts";
 import { shown } from "../../places.ts";
 import { projectsFolderOf, recordsFolderOf, serverStoreName } from "../places.ts";
 import { wholeServer } from "./lines.ts";
+
+/** `cause` is what `causeOf` gives. */
+export const unusable = (file: string, what: "read" | "copied", cause: unknown): SetupError =>
+  new SetupError(`${shown(file)} cannot be ${what}: ${messageOf(cause)}. ${cureFor(cause) ?? ""}`.trimEnd());
 
 /** It is never changed, and so never migrated. */
 export function readServerStore(root: string): Database.Database {
@@ -23,7 +27,7 @@ export function readServerStore(root: string): Database.Database {
     database.prepare("SELECT 1 FROM ledger");
     return database;
   } catch (error) {
-    throw new SetupError(`${shown(file)} cannot be read: ${messageOf(explained(causeOf(error, file)))}`);
+    throw unusable(file, "read", causeOf(error, file));
   }
 }
 
