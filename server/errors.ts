@@ -3,8 +3,7 @@ import type { Context } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 import type { Base } from "../runtime/hosting/base.ts";
 import { jsonWithout } from "../runtime/hosting/keys.ts";
-import { diskIsFull, Refusal, type RefusalCode } from "../runtime/hosting/refusal.ts";
-import { errnoOf } from "../sdk/errors.ts";
+import { ifDiskIsFull, Refusal, type RefusalCode } from "../runtime/hosting/refusal.ts";
 import type { Env } from "./route.ts";
 
 const statusOf: Record<RefusalCode, ContentfulStatusCode> = {
@@ -53,9 +52,10 @@ export function answerError(error: Error, context: Context<Env>, base: Base): Re
     context.set("refused", error.code);
     return context.body(jsonWithout(keys(), body), status, headers);
   }
-  if (/^(ENOSPC|EDQUOT)$/.test(errnoOf(error) ?? "")) {
+  const full = ifDiskIsFull(error);
+  if (full) {
     log.error({ err: error }, "the disk is full");
-    return answerError(diskIsFull(), context, base);
+    return answerError(full, context, base);
   }
   // Work that was given up because its client left is no fault of the server's.
   log[context.env.outgoing.destroyed ? "debug" : "error"]({ err: error }, "a request failed");

@@ -1,3 +1,5 @@
+import { SetupError } from "../errors.ts";
+
 export const refusalCodes = [
   ...["invalid", "unauthorized", "budget", "forbidden", "not_found"],
   ...["conflict", "too_large", "limit", "unavailable", "quota"],
@@ -13,4 +15,11 @@ export class Refusal extends Error {
   }
 }
 
-export const diskIsFull = () => new Refusal("quota", "the server's disk is full. Tell an operator.");
+/** Gives the refusal for a write that found no room, and nothing for any other fault. */
+export function ifDiskIsFull(error: unknown): Refusal | undefined {
+  // A database that cannot be opened has the system's code only in its message.
+  const said = error instanceof SetupError ? error.message : Object(error).code;
+  if (/\b(ENOSPC|EDQUOT|SQLITE_FULL)\b/.test(said))
+    return new Refusal("quota", "the server's disk is full. Tell an operator.");
+  return undefined;
+}

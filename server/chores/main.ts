@@ -1,7 +1,7 @@
 /** The process of one chore. */
 
 import { jobs } from "../../runtime/hosting/projects/jobs.ts";
-import { Refusal } from "../../runtime/hosting/refusal.ts";
+import { ifDiskIsFull, Refusal } from "../../runtime/hosting/refusal.ts";
 import { auditChores } from "./audit.ts";
 
 const chores = { ...jobs, ...auditChores };
@@ -13,7 +13,8 @@ process.once("message", async ({ name, argument }: { name: keyof Chores; argumen
   try {
     process.send?.({ value: await chore(argument) });
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    process.send?.({ refusal: { code: error.code, message: error.message } });
+    const refusal = error instanceof Refusal ? error : ifDiskIsFull(error);
+    if (!refusal) throw error;
+    process.send?.({ refusal: { code: refusal.code, message: refusal.message } });
   }
 });

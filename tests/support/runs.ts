@@ -15,7 +15,7 @@ export const refusal = (status, words) => ({
   body: { error: { message: expect.stringContaining(words) } },
 });
 
-function isRunner(pid) {
+export function isRunner(pid) {
   try {
     return readFileSync(`/proc/${pid}/cmdline`, "utf8").endsWith("runner.cjs\0");
   } catch {

@@ -5,7 +5,7 @@ import { expect, onTestFinished } from "vitest";
 import { openServerStore } from "../../runtime/hosting/store.ts";
 import { openTokens } from "../../runtime/hosting/tokens.ts";
 import { startScriptedModel } from "../../scripts/scripted-model.ts";
-import { eventually, nucleus, temporaryFolder, writeFiles } from "./project.ts";
+import { cli, eventually, launch, nodeFlags, nucleus, temporaryFolder, writeFiles } from "./project.ts";
 
 /** Paths are below `/api/v1`. A plain object goes as JSON. The address is asked each time, as a restart changes it. */
 export function clientOf(address, token) {
@@ -52,8 +52,11 @@ export function clientOf(address, token) {
   return { token, fetchRaw, request, events, get, post, put, patch, remove };
 }
 
-/** `config` is `server.json`, and `settings` are the operator's. `state` is a state folder to go on from. */
-export async function hosted(script = [], { config, settings, env, args = [], state: given } = {}) {
+/**
+ * `config` is `server.json`, and `settings` are the operator's. `state` is a state folder to go on from, and `enter` is
+ * that of the `smallDisks` on which it lies.
+ */
+export async function hosted(script = [], { config, settings, env, args = [], state: given, enter } = {}) {
   const folder = temporaryFolder();
   const state = given ?? join(folder, "hosted state");
   const model = await startScriptedModel(script);
@@ -64,7 +67,13 @@ export async function hosted(script = [], { config, settings, env, args = [], st
       "config/nucleus/settings.json": typeof settings === "function" ? settings(model.url) : settings,
     });
   const variables = { XDG_CONFIG_HOME: join(folder, "config"), NUCLEUS_API_KEY: "", ...env };
-  const command = (words) => nucleus(folder, [...words, "--state-dir", state], { env: variables });
+  function command(words) {
+    const all = [...words, "--state-dir", state];
+    if (!enter) return nucleus(folder, all, { env: variables });
+    return launch(enter[0], [...enter.slice(1), process.execPath, ...nodeFlags, cli, ...all], {
+      env: variables,
+    });
+  }
 
   const server = {
     ...{ folder, state, model, command },

@@ -8,7 +8,7 @@ import { O_PATH } from "../../../kernel/sandbox/view.ts";
 import { errnoOf } from "../../../sdk/errors.ts";
 import { snapshotLimits } from "../../changes/snapshot.ts";
 import { clipped, inert } from "../../text.ts";
-import { diskIsFull, Refusal } from "../refusal.ts";
+import { Refusal } from "../refusal.ts";
 
 export interface Pinned extends Disposable {
   /** Names this very file, for as long as it is pinned. */
@@ -104,9 +104,7 @@ export function pinFolder(files: string, path: string[], create = false): Pinned
 
 /** The system's own words would name a path of the host. */
 export function asRefusal(error: unknown): never {
-  const code = errnoOf(error) ?? "";
-  if (/^(ENOSPC|EDQUOT)$/.test(code)) throw diskIsFull();
-  if (/^(ENOENT|ENOTDIR|EISDIR|EEXIST|ENOTEMPTY|ELOOP|EBUSY|EACCES)$/.test(code))
+  if (/^(ENOENT|ENOTDIR|EISDIR|EEXIST|ENOTEMPTY|ELOOP|EBUSY|EACCES)$/.test(errnoOf(error) ?? ""))
     throw new Refusal("conflict", "the project's files were changed meanwhile. Try again.");
   throw error;
 }

@@ -104,10 +104,6 @@ export function openEvents(
       views.set(run, view);
       timer ??= setTimeout(flush, batchMs);
     },
-    /** Settles when the run is not live. Aborting throws. */
-    async rest(run: string, signal: AbortSignal): Promise<void> {
-      for (; goesOn(run); await nextTurn(undefined, { signal })) await once(news, run, { signal });
-    },
     /** Pages of what comes after the id `after`, until the run is not live. Aborting throws. */
     async *follow(run: string, after: number, signal: AbortSignal): AsyncGenerator<StoredEvent[]> {
       const select = sql<StoredEvent>(

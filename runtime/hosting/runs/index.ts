@@ -1,5 +1,6 @@
 /** Runs of every kind: starting them, keeping what they report, and going on after a restart. */
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
 import { counted } from "../../text.ts";
 import { may, reaches } from "../access.ts";
 import type { Base } from "../base.ts";
@@ -14,21 +15,21 @@ import { openMessages } from "./messages.ts";
 import { asFile, asJson, type ResultFile, transcriptOf } from "./results.ts";
 import { createScanner, type Scanned } from "./scanner.ts";
 import {
-  isLive,
   type Kind,
   type Message,
   type Run,
   type RunDetail,
   type RunRequest,
-  type RunStatus,
   revokedSchema,
   type Tree,
   treeSchema,
   undoneSchema,
 } from "./shapes.ts";
 import { onDisk, statementsOf } from "./sql.ts";
-import { openStore, type RunFilter, type RunRow } from "./store.ts";
+import { msOf, openStore, type RunFilter, type RunRow } from "./store.ts";
 import { createSupervisor, type Live } from "./supervisor.ts";
+
+const unstored = "it has stopped, and the server cannot store how. Its disk may be full. Tell an operator.";
 
 export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
   const { database, config } = base;
@@ -46,11 +47,17 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
   const scan = createScanner();
   await supervisor.recover();
 
+  /** The table has a run as live for as long as its end cannot be stored. */
+  function asItIs(row: RunRow): RunRow {
+    const at = lives.get(row.id)?.unstoredSince;
+    return at ? { ...row, status: "interrupted", error: unstored, ms: msOf(row, at), since: null } : row;
+  }
+
   /** One that the caller does not reach is refused in the same words as one that does not exist. */
   function rowOf(caller: Caller, id: string): RunRow {
     const row = store.find(id);
     if (!row || !reaches(caller, row.project)) throw new Refusal("not_found", `you have no run "${id}".`);
-    return row;
+    return asItIs(row);
   }
 
   function describe(caller: Caller, row: RunRow): Run {
@@ -60,12 +67,12 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
 
   const get = (caller: Caller, id: string): Run => describe(caller, rowOf(caller, id));
   const requestOf = (id: string) => store.part(id, "request") as RunRequest;
-  /** While it is live, what is stored is of an earlier attempt. */
-  const resultOf = (id: string, status: RunStatus) => (isLive(status) ? undefined : store.part(id, "result"));
+  /** Until an attempt's end is stored, what is there is of an earlier one. */
+  const resultOf = (id: string) => (lives.has(id) ? undefined : store.part(id, "result"));
 
   function detail(caller: Caller, id: string): RunDetail {
     const run = get(caller, id);
-    const result = resultOf(id, run.status);
+    const result = resultOf(id);
     const request = store.part(id, "shownRequest") ?? requestOf(id);
     return { ...run, request, view: store.part(id, "view"), result };
   }
@@ -158,7 +165,7 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
     list(caller: Caller, { before, ...filter }: Omit<RunFilter, "before"> & { before?: string }): Run[] {
       if (filter.project !== undefined) projects.get(caller, filter.project);
       const below = before === undefined ? undefined : rowOf(caller, before).seq;
-      return store.list(caller, { ...filter, before: below }).map((row) => describe(caller, row));
+      return store.list(caller, { ...filter, before: below }).map((row) => describe(caller, asItIs(row)));
     },
 
     /** Settles when the work has begun. A request that its runner refuses stays as a failed run, as the ledger has it. */
@@ -182,7 +189,9 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
     async resume(caller: Caller, id: string): Promise<Run> {
       const { live } = await whenClear(() => {
         const { ok } = rowOf(caller, id);
-        if (lives.has(id)) throw new Refusal("conflict", "the run is live already.");
+        const earlier = lives.get(id);
+        if (earlier?.unstoredSince) return earlier.ended;
+        if (earlier) throw new Refusal("conflict", "the run is live already.");
         if (ok) throw new Refusal("conflict", "the run has succeeded, so nothing is left to do.");
         const request = requestOf(id);
         return makeRoom(id, request, caller.id) ?? launch(id, request, caller.id, () => {});
@@ -213,7 +222,11 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
       events.follow(rowOf(caller, id).id, after, signal),
     /** Settles when the run is not live. Aborting throws. */
     async outcome(caller: Caller, id: string, signal: AbortSignal): Promise<RunDetail> {
-      await events.rest(rowOf(caller, id).id, signal);
+      const aborted = signal.aborted || once(signal, "abort");
+      for (let live = lives.get(rowOf(caller, id).id); live; live = lives.get(id)) {
+        await Promise.race([live.ended, aborted]);
+        signal.throwIfAborted();
+      }
       return detail(caller, id);
     },
     result(caller: Caller, id: string, format?: "json"): ResultFile {
@@ -221,7 +234,7 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
       if (kind === "chat" && format)
         throw new Refusal("invalid", "a conversation's JSON is at its /messages.");
       if (kind === "chat") return transcriptOf(messages, id);
-      const result = resultOf(id, status);
+      const result = resultOf(id);
       if (!result) throw new Refusal("conflict", `the run has no result: its status is ${status}.`);
       return format ? asJson(result) : asFile(result);
     },
@@ -262,7 +275,8 @@ export async function openRuns(base: Base, projects: Projects, ledger: Ledger) {
     /** For the metrics. */
     counts() {
       const live: Partial<Record<Kind, number>> = {};
-      for (const { kind } of lives.values()) live[kind] = (live[kind] ?? 0) + 1;
+      for (const { kind, unstoredSince } of lives.values())
+        if (!unstoredSince) live[kind] = (live[kind] ?? 0) + 1;
       return { live, waitingApprovals: inbox.count() };
     },
     /** Interrupts every run that is at work, and waits for its seal. */

@@ -93,7 +93,7 @@ export function openStore(sql: Sql) {
       spent: spentBy(all),
       budget: spentBy(funded.slice(0, -1)) + (funded.at(-1)?.allowance ?? 0),
       attempts: all.map(({ number, person, status, began, ended }) => ({
-        ...{ by: person, status, began, ended: ended ?? undefined },
+        ...{ by: person, status: ended ? status : row.status, began, ended: ended ?? undefined },
         records: (byAttempt.get(number) ?? []).map(({ id, open }) => ({ id, open: open === 1 })),
       })),
     };

@@ -17,8 +17,14 @@ import type { Assignment } from "./protocol.ts";
 import type { RunRequest } from "./shapes.ts";
 import { type AttemptRow, spentBy } from "./store.ts";
 
-/** `ended` settles once the books have its end. It gives the reason, if the work never began. */
-export type Live = Attempt & { ended: Promise<Refusal | undefined> };
+export interface Live extends Attempt {
+  /** Settles once the books have its end, with the reason if the work never began. It fails if they do not take it. */
+  ended: Promise<Refusal | undefined>;
+  /** When its processes went, while the books do not take that. */
+  unstoredSince?: number;
+  /** It has left `lives`. */
+  left: Promise<void>;
+}
 
 /** A start that takes longer is waiting for something other than a processor. */
 const startMs = 5000;
@@ -72,13 +78,16 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
     return { caller, terms, allowance };
   }
 
-  async function settle(row: AttemptRow, ending: Ending, place: Disposable): Promise<void> {
+  async function settle(live: Live, ending: Ending, place: Disposable, onFault: (error: unknown) => void) {
+    const [{ row }, at] = [live, Date.now()];
     for (let stored = false; !stored; ) {
       try {
-        books.end(row, ending);
+        books.end(row, ending, at);
         stored = true;
       } catch (error) {
-        log.error({ err: error, run: row.run }, "an attempt's end was not stored");
+        if (!live.unstoredSince) log.error({ err: error, run: row.run }, "an attempt's end was not stored");
+        live.unstoredSince = at;
+        onFault(error);
         // The next start finds it open, and ends it.
         if (closed) break;
         await sleep(retryMs);
@@ -114,11 +123,13 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
       ...{ places: placesOf(root, request.project), bookmark: store.part(run, "bookmark") },
     });
     const place = undo.move();
-    const ended = attempt.exited.then(async ({ ending, refusal }) => {
-      await settle(row, ending, place).catch(attempt.fail);
-      return refusal;
+    const ended = Promise.withResolvers<Refusal | undefined>();
+    ended.promise.catch(() => {});
+    const left = attempt.exited.then(async ({ ending, refusal }) => {
+      await settle(live, ending, place, ended.reject).catch(attempt.fail);
+      ended.resolve(refusal);
     });
-    const live: Live = { ...attempt, ended };
+    const live: Live = { ...attempt, ended: ended.promise, left };
     lives.set(run, live);
     log.info({ run, attempt: row.number, kind: request.kind, by: caller.person }, "an attempt began");
     return { live, value };
@@ -189,7 +200,7 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
         if (idleSince() !== undefined) stop({ status: "finished", by: theServer });
         else stop({ status: "interrupted", by: theServer, error: "the server was stopped.", resumes: true });
       }
-      await Promise.all([...lives.values()].map(({ ended }) => ended));
+      await Promise.all([...lives.values()].map(({ left }) => left));
     },
   };
 }
