@@ -173,10 +173,12 @@ switch_to() {
 
 # A service has nowhere to print it but the journal.
 make_first_token() {
-  local tokens=''
+  local notes tokens=''
   [[ ! -e $state/server.db ]] || tokens=$("$nucleus" token list --json)
   [[ $tokens != *'"role": "operator"'* ]] || return 0
-  "$nucleus" token create --person "$operator" --role operator
+  # Its note that no server has used the folder is for someone who has named the wrong one.
+  { notes=$("$nucleus" token create --person "$operator" --role operator 2>&1 >&3); } 3>&1 || die "$notes"
+  say "that is the token of $operator. It is shown only this once."
 }
 
 start_service() {

@@ -76,7 +76,9 @@ test("an ordinary user installs, serves a sandboxed chat, upgrades and goes back
   const { source, start, install, prefix } = ordinaryUser();
   const [nucleus, state] = ["bin/nucleus", "state/nucleus"].map((path) => join(prefix, path));
   const releaseOf = (link) => readlinkSync(join(prefix, link));
-  const token = (await succeeded(install(["--operator", "operator one"]))).stdout.trim();
+  const installed = await succeeded(install(["--operator", "operator one"]));
+  expect(installed.stderr).not.toContain("--state-dir");
+  const token = installed.stdout.trim();
   const first = releaseOf("current");
   expect(statSync(state)).toMatchObject({ uid, mode: 0o40700 });
 
