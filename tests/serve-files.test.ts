@@ -316,7 +316,8 @@ test("one token's chores, however many and slow, leave room for another's", asyn
   const slow = Promise.allSettled(["a", "b", "c"].map((to) => unpacking("slow", to, "one")));
   await eventually(() => expect(existsSync(join(folder, "a"))).toBe(true));
   expect(await unpacking("quick", "d", "two")).toMatchObject({ files: 1 });
-  leaving.abort();
-  await slow;
+  // One that has not begun gives the reason too, which is what its client is told.
+  leaving.abort("deleted");
+  expect((await slow).map(({ reason }) => reason)).toEqual(Array(3).fill("deleted"));
   expect(readdirSync(folder).sort()).toEqual(["a", "d", "quick", "slow"]);
 });
