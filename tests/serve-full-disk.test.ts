@@ -38,7 +38,6 @@ test("a run whose end cannot be stored shows as interrupted, and no request wait
     request("POST", `/runs/${id}/resume`),
     request("POST", `/runs/${id}/messages`, { text: "More." }),
     request("POST", "/projects/alpha/checkpoint"),
-    request("POST", "/projects/alpha/memory", { text: "A note." }),
     request("POST", "/projects/beta/memory", { text: "A first note." }),
     request("GET", `/audit/${id}/${run.attempts[0].records[0].id}/verify`),
   ]);

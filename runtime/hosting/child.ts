@@ -27,9 +27,8 @@ export function leaveAutogroups(): void {
   }
 }
 
-export function forkChild(bundle: "runner" | "chore", env: NodeJS.ProcessEnv = {}): ChildProcess {
+export function forkChild(bundle: "runner" | "chore"): ChildProcess {
   const child = fork(inPackage(`dist/${bundle}.cjs`), {
-    env: { ...process.env, ...env },
     stdio: ["ignore", "ignore", "pipe", "ipc"],
     // Out of the terminal's group, since the server decides how its runs end.
     detached: true,

@@ -1,9 +1,24 @@
 /** The layout of a server's state folder. Each project has a state folder of its own, so no database holds two. */
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { errnoOf } from "../../sdk/errors.ts";
 
 export const serverStoreName = "server.db";
 export const configFileOf = (root: string): string => join(root, "server.json");
 export const projectsFolderOf = (root: string): string => join(root, "projects");
+
+/** What `setAside` has moved for deletion. No project's name begins with a dot. */
+export const isDeleted = (name: string): boolean => name.startsWith(".deleted-");
+
+/** None if there is no such folder. */
+export function namesInFolder(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch (error) {
+    if (errnoOf(error) === "ENOENT" || errnoOf(error) === "ENOTDIR") return [];
+    throw error;
+  }
+}
 
 export interface ProjectPlaces {
   folder: string;

@@ -1,14 +1,14 @@
 /** Reading a state folder from another process than its server, which may be running, and of an earlier release. */
 
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import { errnoOf, messageOf } from "../../../sdk/errors.ts";
+import { messageOf } from "../../../sdk/errors.ts";
 import { causeOf } from "../../database.ts";
 import { cureFor } from "../../disk.ts";
 import { SetupError } from "../../errors.ts";
 import { shown } from "../../places.ts";
-import { projectsFolderOf, recordsFolderOf, serverStoreName } from "../places.ts";
+import { isDeleted, namesInFolder, projectsFolderOf, recordsFolderOf, serverStoreName } from "../places.ts";
 import { wholeServer } from "./lines.ts";
 
 /** `cause` is what `causeOf` gives. */
@@ -31,20 +31,9 @@ export function readServerStore(root: string): Database.Database {
   }
 }
 
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch (error) {
-    if (errnoOf(error) === "ENOENT" || errnoOf(error) === "ENOTDIR") return [];
-    throw error;
-  }
-}
-
-/** A deleted project's folder has such a name until it is gone. */
-const projectsIn = (root: string) =>
-  namesIn(projectsFolderOf(root)).filter((name) => !name.startsWith(".deleted-"));
+const projectsIn = (root: string) => namesInFolder(projectsFolderOf(root)).filter((name) => !isDeleted(name));
 
 export const recordsOnDisk = (root: string, scope = wholeServer) =>
   (scope === wholeServer ? projectsIn(root) : [scope]).flatMap((project) =>
-    namesIn(recordsFolderOf(root, project, "")).map((records) => ({ project, records })),
+    namesInFolder(recordsFolderOf(root, project, "")).map((records) => ({ project, records })),
   );

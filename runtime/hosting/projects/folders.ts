@@ -1,17 +1,20 @@
 /** A project's folder, from its making to its removal. */
 
 import { randomUUID } from "node:crypto";
-import { existsSync, lstatSync, readdirSync, renameSync, symlinkSync } from "node:fs";
+import { existsSync, lstatSync, renameSync, symlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { makePrivateFolder } from "../../disk.ts";
 import { placeOf } from "../../memory/place.ts";
-import { type ProjectPlaces, projectsFolderOf, scratchFolderOf } from "../places.ts";
+import {
+  isDeleted,
+  namesInFolder,
+  type ProjectPlaces,
+  projectsFolderOf,
+  scratchFolderOf,
+} from "../places.ts";
 import { discard } from "./disk.ts";
 
-/** No project's name begins with a dot. */
-const deleted = ".deleted-";
 const incomingOf = ({ folder }: ProjectPlaces) => join(folder, "incoming");
-const namesIn = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
 
 export const checkpointOf = ({ state }: ProjectPlaces): string => join(state, "checkpoint.db");
 
@@ -25,7 +28,7 @@ export const countedIn = (places: ProjectPlaces): string[] => [
 /** A memory is named after its project's real path, which a restore or a move changes. This state has only the one. */
 function adoptMemory({ files, state }: ProjectPlaces): void {
   const { folder } = placeOf({ project: files, stateFolder: state, settings: {} });
-  const [only, other] = namesIn(dirname(folder));
+  const [only, other] = namesInFolder(dirname(folder));
   if (only && !other && !existsSync(folder)) renameSync(join(dirname(folder), only), folder);
 }
 
@@ -53,12 +56,12 @@ export function scratchIn(places: ProjectPlaces) {
 
 /** Moves what a killed server left half done out of the way of new work, and gives all that is to be discarded. */
 export function sweep(root: string, projects: ProjectPlaces[]): string[] {
-  const below = (folder: string) => namesIn(folder).map((name) => join(folder, name));
+  const below = (folder: string) => namesInFolder(folder).map((name) => join(folder, name));
   for (const places of projects)
     for (const left of below(scratchFolderOf(places, "")))
       renameSync(left, join(scratchIn(places).folder, "left"));
   return [
-    ...below(projectsFolderOf(root)).filter((path) => basename(path).startsWith(deleted)),
+    ...below(projectsFolderOf(root)).filter((path) => isDeleted(basename(path))),
     ...projects.map(incomingOf).flatMap(below),
   ];
 }

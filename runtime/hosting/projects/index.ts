@@ -19,8 +19,6 @@ import type { Ceiling, NewProject, Policy, Project } from "./shapes.ts";
 import { checkedSource } from "./source.ts";
 import { choicesOf, termsOf } from "./terms.ts";
 
-export type { Terms };
-
 /** One piece of work on a project's folder. The project is not deleted while it lasts. */
 export interface Visit extends Disposable {
   name: string;

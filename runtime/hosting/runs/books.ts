@@ -1,8 +1,5 @@
 /** What is stored as an attempt begins, changes and ends. Each step is one commit: rows, budget, ledger and events. */
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { sha256 } from "../../../kernel/audit/payload.ts";
-import { sealName } from "../../../kernel/audit/seal.ts";
+import { hashOfSeal } from "../../seals.ts";
 import type { Base } from "../base.ts";
 import type { Ledger } from "../ledger/index.ts";
 import { recordsFolderOf } from "../places.ts";
@@ -55,7 +52,7 @@ export function openBooks(base: Base, ledger: Ledger, { store, events, messages,
 
   function sealOf(project: string, records: string): string | null {
     try {
-      return sha256(readFileSync(join(recordsFolderOf(root, project, records), sealName)));
+      return hashOfSeal(recordsFolderOf(root, project, records));
     } catch {
       return null;
     }
@@ -94,7 +91,7 @@ export function openBooks(base: Base, ledger: Ledger, { store, events, messages,
     closeRecords: (run: string, records: string): void => events.commit(() => closeRecords(run, records)),
 
     /** Only once its runner has gone. `at` is the last time at which it is known to have run. */
-    end(attempt: AttemptRow, given: Ending, at = Date.now()): void {
+    end(attempt: AttemptRow, given: Ending, at: number): void {
       const { run, number, token, allowance, spent } = attempt;
       const row = store.row(run);
       const steady = row.since !== null && at - row.since > steadyMs;

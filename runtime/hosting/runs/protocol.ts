@@ -1,6 +1,6 @@
 /** What the server and a run's own process say to each other, over Node's IPC channel. */
+import type { Terms } from "../../settings/ceiling.ts";
 import type { ProjectPlaces } from "../places.ts";
-import type { Terms } from "../projects/index.ts";
 import type { RefusalCode } from "../refusal.ts";
 import type { ExactCall, RunRequest, RunResult, RunView, Tree, WorkEvent } from "./shapes.ts";
 

@@ -68,6 +68,8 @@ export const msOf = ({ ms, since }: RunRow, now: number): number =>
 export const spentBy = (attempts: AttemptRow[]): number =>
   attempts.reduce((sum, { spent }) => sum + spent, 0);
 
+/** SQLite would use no index for `:project IS NULL OR …`. */
+const inProject = (project?: string) => (project === undefined ? "" : "AND project = :project");
 const assignments = (changes: object) => Object.keys(changes).map((column) => `${column} = :${column}`);
 
 export type Store = ReturnType<typeof openStore>;
@@ -112,7 +114,7 @@ export function openStore(sql: Sql) {
     },
     list: (caller: Caller, { project, kind, before, limit }: RunFilter) =>
       sql<RunRow>(
-        `SELECT * FROM runs WHERE ${inReach} AND seq < :before ${project === undefined ? "" : "AND project = :project"}
+        `SELECT * FROM runs WHERE ${inReach} AND seq < :before ${inProject(project)}
          AND (:kind IS NULL OR kind = :kind) ORDER BY seq DESC LIMIT :limit`,
       ).all({
         ...{ reach: reachOf(caller), project, limit },
@@ -120,9 +122,9 @@ export function openStore(sql: Sql) {
       }),
     oldestEnded: ({ project, updatedBefore }: { project?: string; updatedBefore?: string }) =>
       sql<RunRow>(
-        `SELECT * FROM runs WHERE status NOT IN ('running', 'idle') AND (:project IS NULL OR project = :project)
+        `SELECT * FROM runs WHERE status NOT IN ('running', 'idle') ${inProject(project)}
          AND (:before IS NULL OR updated < :before) ORDER BY seq LIMIT 1`,
-      ).get({ project: project ?? null, before: updatedBefore ?? null }),
+      ).get({ project, before: updatedBefore ?? null }),
     toResume: () => sql<RunRow>("SELECT * FROM runs WHERE resumes ORDER BY seq").all(),
     openAttempts: () => sql<AttemptRow>("SELECT * FROM attempts WHERE ended IS NULL").all(),
 

@@ -15,7 +15,7 @@ import { allowanceFor } from "./budget.ts";
 import { outlast } from "./processes.ts";
 import type { Assignment } from "./protocol.ts";
 import type { RunRequest } from "./shapes.ts";
-import { type AttemptRow, spentBy } from "./store.ts";
+import { spentBy } from "./store.ts";
 
 export interface Live extends Attempt {
   /** Settles once the books have its end, with the reason if the work never began. It fails if they do not take it. */
