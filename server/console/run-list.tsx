@@ -20,7 +20,7 @@ interface RunListProps {
 const Row = ({ run, href, withProject }: { run: Run; href: string; withProject: boolean }) => (
   <tr>
     <td class="run-name">
-      <a href={href}>{readable(run.title ?? "") || <code>{run.id}</code>}</a>
+      <a href={href}>{readable(run.title) || <code>{run.id}</code>}</a>
       <p class="meta">
         <span>{kindNames[run.kind]}</span>
         {withProject && <span>{run.project}</span>}

@@ -44,9 +44,14 @@ test("a member chats, approves, undoes, queues, stops, revokes, cancels, resumes
     region,
     fits,
     downloaded,
+    soon,
   } = await memberAtWork(script, { files: { "notes.md": notes }, ceiling: { ask: { files: ["edit"] } } });
   const inProject = (name) => join(server.filesOf("algebra"), name);
   await fits("start");
+  // As if other runs' calls filled the inbox's first page.
+  await page.route(/approvals\?state=waiting$/, (route) =>
+    route.fulfill({ json: { approvals: [], more: true } }),
+  );
   await start("Chat", "Start chat", {
     "First message": "Check the lemma on $1 + 3 + \\dots + (2n-1)$ in notes.md",
     "Budget, in tokens": "400000",
@@ -77,7 +82,7 @@ test("a member chats, approves, undoes, queues, stops, revokes, cancels, resumes
   await say("Go on.");
   await page.locator(".reply", { hasText: "Half a reply" }).waitFor();
   const [time] = await texts(".run-facts [role=timer]");
-  await expect.poll(() => texts(".run-facts [role=timer]"), { timeout: 30_000 }).not.toEqual([time]);
+  await soon(() => texts(".run-facts [role=timer]")).not.toEqual([time]);
   await say("And then this.");
   await shows(".queued .prose", ["And then this."]);
   await button("Stop turn").click();
@@ -142,7 +147,7 @@ const hostile = [
 ].join("\n\n");
 
 test("a model's text is never markup, an image or a verdict, and an interrupted reply is shown as such and resumed", async () => {
-  const { page, server, link, shows, texts, start, say, status, fits } = await memberAtWork(
+  const { page, server, link, shows, texts, start, say, status, fits, soon } = await memberAtWork(
     [hostile, { text: "Before the kill, in the middle of a sentence", hang: true }, "After the restart."],
     { expected: ["net::ERR_", "status of 503"] },
   );
@@ -198,7 +203,7 @@ test("a model's text is never markup, an image or a verdict, and an interrupted 
     return route.fulfill({ status: 503, json: { error: { code: "unavailable", message: "starting" } } });
   });
   await server.start(new URL(server.url).port);
-  await expect.poll(() => refused.has("events") && refused.has("approvals"), { timeout: 30_000 }).toBe(true);
+  await soon(() => refused.has("events") && refused.has("approvals")).toBe(true);
   await page.unrouteAll({ behavior: "wait" });
   await page.getByText("After the restart.").waitFor();
   await status("idle");
@@ -209,7 +214,7 @@ test("a model's text is never markup, an image or a verdict, and an interrupted 
 });
 
 test("a run of 100,000 events draws only its end, and follows only a reader who is there", async () => {
-  const { page, member, go, region, button, shows } = await memberAtWork([]);
+  const { page, member, go, region, button, shows, soon } = await memberAtWork([]);
   const { id } = await member.post("/runs", { kind: "chat", project: "algebra" });
   // The stream is made here, as no model's script gives so many events in a test's time.
   const agent = "chat/agent";
@@ -242,7 +247,7 @@ test("a run of 100,000 events draws only its end, and follows only a reader who 
   const fromEnd = () => conversation.evaluate((box) => box.scrollHeight - box.clientHeight - box.scrollTop);
   await page.getByText("answer 2000.").waitFor();
   expect(await page.locator("*").count()).toBeLessThan(2000);
-  expect(await fromEnd()).toBeLessThan(2);
+  await soon(fromEnd).toBeLessThan(2);
 
   await conversation.evaluate((box) => box.scrollTo(0, 500));
   await button("Go to the end").waitFor();
@@ -255,5 +260,5 @@ test("a run of 100,000 events draws only its end, and follows only a reader who 
   await button("Go to the end").click();
   addTurns(2011, 2011);
   await shows(".said:nth-last-child(-n + 4) .prose", ["Question 2011"]);
-  expect(await fromEnd()).toBeLessThan(2);
+  await soon(fromEnd).toBeLessThan(2);
 });

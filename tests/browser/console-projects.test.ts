@@ -21,7 +21,7 @@ test("the token stays in memory, a route outlives a reload, and an operator sets
   const member = server.as("member one", "member", [], 2_000_000);
   await member.post("/projects", { name: "primes" });
   const route = "#/projects/primes/policy";
-  const tab = await openConsole(server, undefined, { route, expected: ["401", "400", "404"] });
+  const tab = await openConsole(server, undefined, { route, expected: [/status of 40[01]/] });
   const { page, context, button, shows, signIn } = tab;
   const addresses = [];
   page.on("request", (request) => addresses.push(request.url()));
@@ -84,7 +84,7 @@ test("a member makes projects, and works with their files, changes and memory", 
   const server = await hosted([], { config: { limits: { uploadBytes: 1 << 20 } } });
   const member = server.as("member one");
   const viewport = { width: 390, height: 800 };
-  const tab = await openConsole(server, member, { viewport, expected: ["400", "409", "413"] });
+  const tab = await openConsole(server, member, { viewport, expected: [/status of (400|409|413)/] });
   const { page, button, link, shows, downloaded } = tab;
   const dialog = page.getByRole("dialog");
   const picker = page.locator("input[type=file]");
@@ -111,8 +111,14 @@ test("a member makes projects, and works with their files, changes and memory", 
 
   await link("Files").click();
   await shows(".file-name", ["old drafts/", "main.tex"]);
-  await button("Upload…").click();
-  await picker.setInputFiles(fileOf("main.tex", "x".repeat(2 << 20)));
+  // It is picked before the dialog's first frame.
+  await button("Upload…").evaluate(async (opener) => {
+    await opener.click();
+    const [input, picked] = [document.querySelector("input[type=file]"), new DataTransfer()];
+    picked.items.add(new File(["x".repeat(2 << 20)], "main.tex"));
+    input.files = picked.files;
+    input.dispatchEvent(new Event("change"));
+  });
   await button("Upload and replace").click();
   await shows("dialog [role=alert]", [expect.stringMatching(/1 MiB|1,?048,?576/)]);
   expect(stored("main.tex")).toBe("one\ntwo\n");
@@ -137,6 +143,8 @@ test("a member makes projects, and works with their files, changes and memory", 
     await button("Save").click();
     await dialog.waitFor({ state: "detached" });
   }
+  // The list from before the second note would pass for the search's.
+  await shows(".memories .prose", [expect.any(String), expect.any(String)]);
   await page.getByRole("searchbox").fill("rings");
   await shows(".memories .prose", ["Rings are commutative."]);
   await page.getByRole("button", { name: /^Edit m:/ }).click();

@@ -22,14 +22,16 @@ test("the inbox shows the exact call, and a reviewer finds the decisions in seal
   const member = server.as("member one", "member", ["primes"]);
   const { id } = await member.post("/runs", { project: "primes", kind: "chat", prompt: "Private words" });
 
-  const tab = await openConsole(server, member, { route: "#/approvals" });
-  const { page, button, link, shows, texts, signIn, downloaded, go } = tab;
+  // A project's page goes on asking for it until its deletion is answered.
+  const expected = [/status of 404 .*\/projects\/primes$/];
+  const tab = await openConsole(server, member, { route: "#/approvals", expected });
+  const { page, button, link, shows, texts, signIn, downloaded, go, soon } = tab;
   await shows(".approval .meta a", ["member one’s run in primes"]);
   expect(await page.locator(".approval button, nav .count").count()).toBe(0);
   await button("Sign out").click();
   await signIn(approver);
   await shows("nav .count", ["1"]);
-  await expect.poll(() => page.title()).toBe("(1) Approvals · Nucleus");
+  await soon(() => page.title()).toBe("(1) Approvals · Nucleus");
   const [shown] = await texts(".approval");
   expect(shown).toContain(String.raw`touch ran\r\u001b[2K\u{202e}\{300 spaces}<b>end</b>`);
   expect(shown).toContain((await approver.get("/approvals?state=waiting")).approvals[0].call.digest);

@@ -24,7 +24,7 @@ import { accept, hang, onceTold, post, register, submit, teamScript } from "../s
 
 test("a quorum is cancelled and resumed, and shows its checks as they stand, then their evidence, a counterexample and the patch", async () => {
   let isSeen = false;
-  const { page, server, button, link, shows, texts, start, cancel, status, region, fits, downloaded } =
+  const { page, server, button, link, shows, texts, start, cancel, status, region, fits, downloaded, soon } =
     await memberAtWork(
       playing({
         lead: [
@@ -51,11 +51,11 @@ test("a quorum is cancelled and resumed, and shows its checks as they stand, the
     );
   cpSync(join(repository, "examples/quorum"), server.filesOf("algebra"), { recursive: true });
   await start("Quorum", "Start quorum", { Task: task, Checks: `${is(2024, "leap")}\n\n` });
-  await expect.poll(() => server.model.requests.length, { timeout: 30_000 }).toBe(1);
+  await soon(() => server.model.requests.length).toBe(1);
   await cancel();
   await fits("quorum-cancelled");
   await button("Resume").click();
-  await region("Team").getByText("implementer-1").waitFor();
+  await region("Team").getByText("implementer-1").first().waitFor();
   await shows(".command .badge", Array(3).fill("not run on this tree"));
   expect(await texts(".verdict")).toEqual([]);
   await fits("quorum-live");
@@ -72,9 +72,10 @@ test("a quorum is cancelled and resumed, and shows its checks as they stand, the
   await check.getByText("Before the change, it failed with status 1").click();
   expect(await check.locator(".evidence").textContent()).toMatch(/call-\d+ in the records.*tree [\da-f]{12}/);
   expect(await texts(".diff tr.added")).toEqual([`+${right.trim()}`]);
-  expect(await region("Reasoning of implementer-1").textContent()).toContain("Centuries need a rule.");
+  // The result is polled, and can be ahead of the events.
+  await soon(() => region("Reasoning of implementer-1").textContent()).toContain("Centuries need a rule.");
   expect(await region("Reasoning of lead").textContent()).not.toContain("Centuries");
-  expect((await region("Posts").locator("pre").allTextContents()).join()).toContain(
+  await soon(async () => (await region("Posts").locator("pre").allTextContents()).join()).toContain(
     `\n$ ${is(2000, "leap")}\n`,
   );
   await fits("quorum");
@@ -92,7 +93,7 @@ test("a quorum is cancelled and resumed, and shows its checks as they stand, the
 });
 
 test("an exploration shows its board, hears a word to the coordinator, resumes, and is not called proved on a model's word", async () => {
-  const { page, server, button, shows, texts, start, say, cancel, region, fits, downloaded } =
+  const { page, server, button, shows, texts, start, say, cancel, region, fits, downloaded, soon } =
     await memberAtWork(
       teamScript({
         "member-1": [
@@ -129,8 +130,8 @@ test("an exploration shows its board, hears a word to the coordinator, resumes, 
   await shows("[aria-label=Reports] .badge", ["accepted by the coordinator"]);
   await shows(".verdict strong", ["Not proved in Lean"]);
   expect(await texts(".run .good")).toEqual([]);
-  expect(await region("Posts").textContent()).toContain("You may accept the report.");
-  expect(await texts(".channel annotation")).toContain("n \\ge 1");
+  await soon(() => region("Posts").textContent()).toContain("You may accept the report.");
+  await soon(() => texts(".channel annotation")).toContain("n \\ge 1");
   await fits("ultramath");
   expect(readFileSync((await downloaded(button("Download"))).file, "utf8")).toContain("## Your decision");
 });

@@ -85,7 +85,7 @@ test("the console resumes a search and refutes a theorem, and a member confirms 
   const { spent, budget } = await server.operator.get(`/runs/${id}`);
   await server.operator.patch("/projects/algebra", { ceiling: { grants: { tokens: spent } } });
   await button("This states the problem…").click();
-  expect(await texts("dialog pre")).toEqual([fileWith("sorry").trimEnd()]);
+  await shows("dialog pre", [fileWith("sorry").trimEnd()]);
   await confirm("Confirm");
   await shows(".verdict strong", ["The problem is proved"]);
   expect(await texts(".seats b")).toEqual(["member-1", "member-2"]);

@@ -20,7 +20,8 @@ afterAll(async () => (await launched)?.close());
 
 /**
  * Opens `route` and signs in as `client`, if there is one. The test fails on an error in the page, a breach of its
- * policy, a dialog, a request to another origin, or a failed request whose status or network error is not `expected`.
+ * policy, a dialog, a request to another origin, or a failed request that is not `expected`. Those are patterns for its
+ * status or network error, and then its address.
  * Other options, such as `viewport` and `colorScheme`, are Playwright's.
  */
 export async function openConsole(server, client, { route = "#/", expected = [], ...options } = {}) {
@@ -32,9 +33,9 @@ export async function openConsole(server, client, { route = "#/", expected = [],
   page.on("pageerror", (error) => trouble.push(error.stack));
   page.on("dialog", (dialog) => trouble.push("a dialog") && dialog.dismiss());
   page.on("console", (message) => {
-    const text = message.text();
-    const foreseen = text.startsWith("Failed to load") && expected.some((cause) => text.includes(cause));
-    if (message.type() === "error" && !foreseen) trouble.push(`${text} ${message.location().url}`);
+    const text = `${message.text()} ${message.location().url}`;
+    const foreseen = text.startsWith("Failed to load") && expected.some((cause) => text.match(cause));
+    if (message.type() === "error" && !foreseen) trouble.push(text);
   });
   context.on("request", (request) => new URL(request.url()).origin === origin || trouble.push(request.url()));
   await page.addInitScript(() =>
@@ -50,11 +51,12 @@ export async function openConsole(server, client, { route = "#/", expected = [],
 
   const button = (name, within = page) => within.getByRole("button", { name, exact: true });
   const texts = (selector) => page.locator(selector).allTextContents();
+  const soon = (read, message) => expect.poll(read, { timeout: 30_000, message });
   const tab = {
-    ...{ page, context, button, texts },
+    ...{ page, context, button, texts, soon },
     link: (name, within = page) => within.getByRole("link", { name, exact: true }),
     /** Waits until the texts of all that match are these. */
-    shows: (selector, wanted) => expect.poll(() => texts(selector), { timeout: 30_000 }).toEqual(wanted),
+    shows: (selector, wanted) => soon(() => texts(selector)).toEqual(wanted),
     /** Goes there without a reload, which would sign out. */
     go: (hash) => page.evaluate((to) => location.assign(to), hash),
     async signIn({ token }) {

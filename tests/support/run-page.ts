@@ -1,6 +1,5 @@
 /** A member's browser on a project of a real server, for the pages of runs. */
 import { join } from "node:path";
-import { expect } from "vitest";
 import { openConsole } from "./console.ts";
 import { writeFiles } from "./project.ts";
 import { hosted } from "./server.ts";
@@ -14,8 +13,12 @@ export async function memberAtWork(script, { files = {}, ceiling, expected, ...o
   if (ceiling) await server.operator.patch("/projects/algebra", { ceiling });
   writeFiles(server.filesOf("algebra"), files);
   const tab = await openConsole(server, member, { route: "#/projects/algebra", expected });
-  const { page, button } = tab;
-  const confirm = (verb) => button(verb, page.getByRole("dialog")).click();
+  const { page, button, soon } = tab;
+  /** The page behind a dialog can show the change before it takes keys again. */
+  async function confirm(verb) {
+    await button(verb, page.getByRole("dialog")).click();
+    await page.getByRole("dialog").waitFor({ state: "detached" });
+  }
   const status = (wanted) => tab.shows(".run-facts .badge", [wanted]);
 
   return {
@@ -33,11 +36,11 @@ export async function memberAtWork(script, { files = {}, ceiling, expected, ...o
       return page.url().split("/").at(-1);
     },
     async say(text, label = "Message") {
-      await page.getByLabel(label, { exact: true }).fill(text);
+      const field = page.getByLabel(label, { exact: true });
+      await field.fill(text);
       await page.keyboard.press("Enter");
-      await expect
-        .poll(() => page.getByLabel(label, { exact: true }).inputValue(), { timeout: 30_000 })
-        .toBe("");
+      // The message may end the run, and the field goes with that.
+      await soon(() => field.evaluateAll((all) => all.map(({ value }) => value).join())).toBe("");
     },
     async cancel() {
       await button("Cancel run").click();
@@ -49,7 +52,9 @@ export async function memberAtWork(script, { files = {}, ceiling, expected, ...o
     async fits(name) {
       for (const [size, viewport] of Object.entries(sizes)) {
         await page.setViewportSize(viewport);
-        expect(await page.evaluate(() => document.documentElement.scrollWidth), name).toBe(viewport.width);
+        await soon(() => page.evaluate(() => document.documentElement.scrollWidth), name).toBe(
+          viewport.width,
+        );
         for (const colorScheme of process.env.SCREENSHOTS ? ["dark", "light"] : []) {
           await page.emulateMedia({ colorScheme });
           const path = join(process.env.SCREENSHOTS, `${name}-${size}-${colorScheme}.png`);

@@ -1,5 +1,5 @@
 /** Picking files, a folder or an archive, and sending them with a bar that shows how far they are. */
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { counted, inert } from "../../../runtime/text.ts";
 import { bytes } from "../format.ts";
 import { Choice, Confirm } from "../ui/index.ts";
@@ -20,7 +20,8 @@ export function useUpload(kind: UploadKind | undefined, placeOf: (path: string) 
   const [part, setPart] = useState<number>();
   const leaving = useMemo(() => new AbortController(), []);
   useEffect(() => () => leaving.abort(), []);
-  useEffect(() => setChosen({ files: [] }), [kind]);
+  // An effect that waited for the next frame would drop what was picked before it.
+  useLayoutEffect(() => setChosen({ files: [] }), [kind]);
   const files = chosen.kind === kind ? chosen.files : [];
   const picked = files.map((file): Picked => ({ file, to: placeOf(file.webkitRelativePath || file.name) }));
 
