@@ -1,15 +1,19 @@
 /** Reading a state folder from another process than its server, which may be running, and of an earlier release. */
 
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import { errnoOf, messageOf } from "../../../sdk/errors.ts";
+import { messageOf } from "../../../sdk/errors.ts";
 import { causeOf } from "../../database.ts";
-import { explained } from "../../disk.ts";
+import { cureFor } from "../../disk.ts";
 import { SetupError } from "../../errors.ts";
 import { shown } from "../../places.ts";
-import { projectsFolderOf, recordsFolderOf, serverStoreName } from "../places.ts";
+import { isDeleted, namesInFolder, projectsFolderOf, recordsFolderOf, serverStoreName } from "../places.ts";
 import { wholeServer } from "./lines.ts";
+
+/** `cause` is what `causeOf` gives. */
+export const unusable = (file: string, what: "read" | "copied", cause: unknown): SetupError =>
+  new SetupError(`${shown(file)} cannot be ${what}: ${messageOf(cause)}. ${cureFor(cause) ?? ""}`.trimEnd());
 
 /** It is never changed, and so never migrated. */
 export function readServerStore(root: string): Database.Database {
@@ -23,24 +27,13 @@ export function readServerStore(root: string): Database.Database {
     database.prepare("SELECT 1 FROM ledger");
     return database;
   } catch (error) {
-    throw new SetupError(`${shown(file)} cannot be read: ${messageOf(explained(causeOf(error, file)))}`);
+    throw unusable(file, "read", causeOf(error, file));
   }
 }
 
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch (error) {
-    if (errnoOf(error) === "ENOENT" || errnoOf(error) === "ENOTDIR") return [];
-    throw error;
-  }
-}
-
-/** A deleted project's folder has such a name until it is gone. */
-const projectsIn = (root: string) =>
-  namesIn(projectsFolderOf(root)).filter((name) => !name.startsWith(".deleted-"));
+const projectsIn = (root: string) => namesInFolder(projectsFolderOf(root)).filter((name) => !isDeleted(name));
 
 export const recordsOnDisk = (root: string, scope = wholeServer) =>
   (scope === wholeServer ? projectsIn(root) : [scope]).flatMap((project) =>
-    namesIn(recordsFolderOf(root, project, "")).map((records) => ({ project, records })),
+    namesInFolder(recordsFolderOf(root, project, "")).map((records) => ({ project, records })),
   );
