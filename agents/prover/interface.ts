@@ -78,13 +78,11 @@ export interface WorkerArgs {
 export const isModelMove = (move: Move): boolean => modelMoves.some((one) => one === move);
 
 const nameCharacter = String.raw`[\p{L}\p{N}_'!?]`;
-export const escaped = (literal: string): string => literal.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-
 /** Matches the Lean names that fit `pattern`, where they stand whole. */
 export const wholeMatch = (pattern: string): RegExp =>
   new RegExp(`(?<!${nameCharacter}|\\.)${pattern}(?!${nameCharacter})`, "gu");
 
-export const wholeName = (name: string): RegExp => wholeMatch(escaped(name));
+export const wholeName = (name: string): RegExp => wholeMatch(RegExp.escape(name));
 
 export const mentions = (source: string, name: string): boolean => wholeName(name).test(source);
 

@@ -1,6 +1,6 @@
 /** Induction and case splits. Each is first tried whole, and then leaves its hard cases as goals. */
 import type { Desk, Found, Variable } from "./desk.ts";
-import { escaped, mentions } from "./interface.ts";
+import { mentions } from "./interface.ts";
 import { closers, definitionNames, listed } from "./tactics.ts";
 import { callsIn } from "./terms.ts";
 
@@ -18,7 +18,7 @@ function subjectsOf(desk: Desk): Variable[] {
   );
   const structures = all.filter(({ type }) => !isNat(type));
   const isItem = (name: string) =>
-    structures.length > 0 && new RegExp(`${escaped(name)}(?: ::|\\]| ∈)`).test(desk.target);
+    structures.length > 0 && new RegExp(`${RegExp.escape(name)}(?: ::|\\]| ∈)`).test(desk.target);
   return [...structures, ...all.filter(({ name, type }) => isNat(type) && !isItem(name))].slice(0, 3);
 }
 

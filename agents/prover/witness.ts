@@ -1,6 +1,6 @@
 /** Looks for the witnesses of an existential. */
 import type { Desk, Found } from "./desk.ts";
-import { escaped, wholeName } from "./interface.ts";
+import { wholeName } from "./interface.ts";
 import { canonical, forAll, isNumber, sampled } from "./samples.ts";
 import { closers } from "./tactics.ts";
 
@@ -78,7 +78,7 @@ function byDivision({ names, body }: Existential): string[] {
   const put = (text: string, values: string[]) =>
     names.reduce((done, name, index) => done.replace(wholeName(name), `(${values[index]})`), text);
   return names.flatMap((name) => {
-    const term = new RegExp(`(\\d+) \\* ${escaped(name)}(?![\\w'])`);
+    const term = new RegExp(`(\\d+) \\* ${RegExp.escape(name)}(?![\\w'])`);
     const [own = "", other = ""] = term.test(sides[0] ?? "") ? sides : sides.toReversed();
     const factor = Number(term.exec(own)?.[1]);
     if (!(factor <= 12)) return [];

@@ -29,8 +29,7 @@ export function createSecrets(keys: Record<string, string>) {
       .flatMap(spellingsOf),
   );
   const longestFirst = [...new Set(texts)].sort((a, b) => b.length - a.length);
-  const literal = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-  const pattern = texts.length > 0 ? new RegExp(longestFirst.map(literal).join("|"), "g") : undefined;
+  const pattern = texts.length > 0 ? new RegExp(longestFirst.map(RegExp.escape).join("|"), "g") : undefined;
 
   /** Call it before a text is cut, or half of a secret would be left. */
   const hide = (text: string): string => (pattern ? text.replace(pattern, hidden) : text).toWellFormed();

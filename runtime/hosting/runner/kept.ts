@@ -1,5 +1,3 @@
-/** What an attempt leaves on the disk for the next. A bookmark would be lost with a server that is killed. */
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { readRecord, writeRecord } from "../../state-record.ts";
@@ -12,7 +10,7 @@ function keptAs<Value>({ places, run }: Place, name: string, schema: z.ZodType<V
   const file = join(keptFolderOf(places, run), `${name}.json`);
   const stored = z.strictObject({ v: z.literal(1), value: schema });
   return {
-    read: (): Value | undefined => (existsSync(file) ? readRecord(file, stored)?.value : undefined),
+    read: (): Value | undefined => readRecord(file, stored)?.value,
     write: (value: Value): void => writeRecord(file, { v: 1, value }),
   };
 }

@@ -10,8 +10,6 @@ import { asInJson, keysIn } from "../keys.ts";
 import type { Assignment } from "../runs/protocol.ts";
 import { serverFolderOf } from "./isolation.ts";
 
-const escaped = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-
 type Around = Pick<Assignment, "places" | "settings">;
 
 function aliasesOf({ places, settings }: Around): [path: string, alias: string][] {
@@ -46,13 +44,13 @@ export function literalsOf(assignment: Around) {
       for (const text of isShort ? [path] : [path, path.slice(1)]) {
         const start = isShort || text !== path ? "(?<![\\w./-])" : "";
         const form = (isEncoded ? ", URL-encoded" : "") + (text === path ? "" : ", with no first slash");
-        standIns.set(text, { standIn, form, pattern: `${start}${escaped(text)}(?![\\w-])` });
+        standIns.set(text, { standIn, form, pattern: `${start}${RegExp.escape(text)}(?![\\w-])` });
       }
     }
   }
   for (const key of keysIn(settings))
     for (const text of [key, asInJson(key)])
-      standIns.set(text, { standIn: maskedKey, pattern: escaped(text) });
+      standIns.set(text, { standIn: maskedKey, pattern: RegExp.escape(text) });
 
   const longestFirst = [...standIns].sort(([a], [b]) => b.length - a.length);
   const any = new RegExp(longestFirst.map(([, { pattern }]) => pattern).join("|"), "g");
