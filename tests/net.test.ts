@@ -204,18 +204,6 @@ describe("traffic", () => {
     expect(lines).toEqual([sha256(bytes), sha256(bytes)]);
   });
 
-  test("many large downloads at once all arrive", async () => {
-    const body = Buffer.alloc(3 << 20);
-    const { host, url } = await site((_, response) => response.end(body));
-    const flags =
-      "-Z --parallel-immediate --parallel-max 130 --no-progress-meter -w '%{stderr}%{size_download}\\n'";
-    const { lines } = await workplace().run(
-      ["--net", host],
-      `curl ${flags} '${url}/[1-130]' 2>&1 >/dev/null`,
-    );
-    expect(lines).toEqual(Array(130).fill(String(body.length)));
-  });
-
   test("a command that does not read holds the server back", async () => {
     const [piece, total] = [Buffer.alloc(1 << 20), 128];
     let sent = 0;

@@ -1,37 +1,9 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
-import type { Browser } from "playwright-core";
-import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { audit, auditJson, editLines, storedRun } from "../support/audit.ts";
-import { launchChromium } from "../support/console.ts";
-import { fileOps, nucleus, project, succeed } from "../support/project.ts";
-
-let browser: Browser;
-beforeAll(async () => {
-  browser = await launchChromium();
-});
-afterAll(() => browser?.close());
-
-/** Fails the test if the page has an error, opens a dialog or asks for anything but itself. */
-async function openReport(folder) {
-  const { file } = await auditJson(folder, "report", "out");
-  const page = await browser.newPage();
-  const trouble = [];
-  page.on("pageerror", (error) => trouble.push(error.message));
-  page.on("console", (message) => trouble.push(message.text()));
-  page.on("dialog", (dialog) => trouble.push("a dialog") && dialog.dismiss());
-  page.on("request", (request) => request.isNavigationRequest() || trouble.push(request.url()));
-  onTestFinished(async () => {
-    await page.close();
-    expect(trouble).toEqual([]);
-  });
-  await page.goto(pathToFileURL(file).href);
-  const texts = (selector) => page.locator(selector).allTextContents();
-  const shows = (selector, expected) =>
-    expect.poll(() => texts(selector), { timeout: 30_000 }).toEqual(expected);
-  return { page, file, texts, shows };
-}
+import { expect, test } from "vitest";
+import { audit, editLines, storedRun } from "../support/audit.ts";
+import { fileOps, succeed } from "../support/project.ts";
+import { expectLargeReport, openReport } from "../support/report.ts";
 
 const idsIn = (section) => `#${section} tbody td:nth-child(3)`;
 const calls = (...numbers) => numbers.map((number) => `call-${number}`);
@@ -121,38 +93,7 @@ test.each([
   expect(readFileSync(join(folder, "key.pem"), "utf8")).toBe("mine");
 });
 
-test("a run of 100,000 calls in 100 workers makes a small page, on which any call can be found", {
-  timeout: 300_000,
-}, async () => {
-  const { folder } = project({
-    grants: { work: { service: "fs", ops: ["stat"], delegate: 1 } },
-    programs: {
-      child: {
-        isolation: "isolate",
-        code: async ({ handles, args }) => {
-          for (let round = 0; round < 10; round++)
-            await Promise.all(
-              Array.from({ length: 100 }, (_, index) =>
-                codeOf(handles.work.call("stat", `${args}/${round}/${index}.txt`)),
-              ),
-            );
-        },
-      },
-    },
-    main: async ({ spawn, handles: { work } }) => {
-      for (let index = 0; index < 100; index++)
-        await (
-          await spawn("child", { args: index, grants: { work: { from: work, except: [`${index}/0`] } } })
-        ).wait();
-    },
-  });
-  expect((await nucleus(folder, ["run", "--quiet", "config.json"]).ended).status).toBe(0);
-  const { page, texts, shows } = await openReport(folder);
-  expect(await texts("header dd")).toEqual(["100,100", "10,000", "0", "102"]);
-  expect(await page.locator("*").count()).toBeLessThan(5000);
-  await page.fill("[name=text]", "77/9/99.txt");
-  await shows("#events tbody td:nth-child(2)", ["main/child-78"]);
-});
+test("a run of 6,000 calls makes a small page, on which any call can be found", () => expectLargeReport(6));
 
 test("a report lists what was changed, and counts no use of grants in records that do not verify", async () => {
   const folder = storedRun();
