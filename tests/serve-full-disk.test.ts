@@ -42,6 +42,8 @@ test("a run whose end cannot be stored shows as interrupted, and no request wait
     request("GET", `/audit/${id}/${run.attempts[0].records[0].id}/verify`),
   ]);
   expect(refused).toMatchObject(refused.map(() => full));
+  expect(await request("DELETE", "/projects/alpha")).toMatchObject(full);
+  expect(await request("GET", "/projects/alpha/file?path=notes")).toMatchObject({ status: 200 });
 
   restore(disk);
   await eventually(async () => expect((await get(`/runs/${id}`)).attempts[0].ended).toBeDefined());

@@ -11,7 +11,7 @@ import type { Caller } from "../shapes.ts";
 import { nameFaults, pathFaults } from "./ceilings.ts";
 import { discard } from "./disk.ts";
 import { layOut, setAside, sweep } from "./folders.ts";
-import { createOccupants } from "./occupants.ts";
+import { createOccupants, type Stay } from "./occupants.ts";
 import { anyProject } from "./paths.ts";
 import { type Claim, openQuota } from "./quota.ts";
 import { openRows } from "./rows.ts";
@@ -109,7 +109,8 @@ export function openProjects(base: Base) {
       .list()
       .some(({ role, revoked, projects }) => role === "member" && !revoked && projects.includes(name));
 
-  const stopRuns = (project: string, why: string) => void occupants.stop({ project, kind: "run" }, why);
+  const stopRuns = (project: string, why: string) =>
+    void occupants.stop({ project, kind: "run" }, why).catch(() => {});
 
   async function enforceQuotas(): Promise<void> {
     const names = occupants.projectsWithRuns();
@@ -213,7 +214,7 @@ export function openProjects(base: Base) {
      * For as long as a run is live. It refuses a project that is over its quota, being imported or being deleted.
      * `stop` is called, once, if the project passes its quota, its ceiling changes or it is being deleted.
      */
-    occupy(name: string, stop: (why: string) => void): Disposable {
+    occupy(name: string, stop: (why: string) => void): Stay {
       const fault = quota.faultOf(open(name));
       if (fault) {
         void remeasure(name, watchMs);
@@ -221,6 +222,7 @@ export function openProjects(base: Base) {
       }
       const stay = occupants.enter({ project: name, kind: "run", stop });
       return {
+        stuck: stay.stuck,
         [Symbol.dispose]() {
           stay[Symbol.dispose]();
           void remeasure(name);
@@ -244,7 +246,10 @@ export function openProjects(base: Base) {
     async close(name: string) {
       open(name, true);
       closed.add(name);
-      await occupants.stop({ project: name }, `the project ${name} is being deleted.`);
+      await occupants.stop({ project: name }, `the project ${name} is being deleted.`).catch((error) => {
+        closed.delete(name);
+        throw error;
+      });
       let isOurs = true;
       function release(): void {
         if (isOurs) closed.delete(name);

@@ -5,6 +5,11 @@ interface Occupant {
   stop(why: string): void;
 }
 
+export interface Stay extends Disposable {
+  /** It cannot leave for now, so whoever waits for that gets `cause`. */
+  stuck(cause: unknown): void;
+}
+
 export function createOccupants() {
   const present = new Map<Occupant, { left: Promise<void>; told: boolean }>();
   const matching = (like: Partial<Occupant>) =>
@@ -12,10 +17,12 @@ export function createOccupants() {
       ([{ project, kind }]) => (like.project ?? project) === project && (like.kind ?? kind) === kind,
     );
   return {
-    enter(occupant: Occupant): Disposable {
-      const { promise, resolve } = Promise.withResolvers<void>();
+    enter(occupant: Occupant): Stay {
+      const { promise, resolve, reject } = Promise.withResolvers<void>();
+      promise.catch(() => {});
       present.set(occupant, { left: promise, told: false });
       return {
+        stuck: reject,
         [Symbol.dispose]() {
           present.delete(occupant);
           resolve();
@@ -23,7 +30,7 @@ export function createOccupants() {
       };
     },
     projectsWithRuns: (): string[] => [...new Set(matching({ kind: "run" }).map(([{ project }]) => project))],
-    /** Tells each once. It resolves when all have left. */
+    /** Tells each once. It resolves when all have left, and fails if one is stuck. */
     stop(like: Partial<Occupant>, why: string): Promise<unknown> {
       const found = matching(like);
       for (const [occupant, stay] of found) {

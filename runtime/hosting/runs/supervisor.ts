@@ -110,7 +110,7 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
     if (planned.lack) throw planned.lack;
     const { caller, terms, allowance } = planned;
     using undo = new DisposableStack();
-    undo.use(
+    const stay = undo.use(
       projects.occupy(request.project, (why) => {
         const live = lives.get(run);
         if (live?.idleSince() !== undefined) live.stop({ status: "finished", by: theServer });
@@ -124,7 +124,7 @@ export function createSupervisor(base: Base, projects: Projects, tables: Tables,
     });
     const place = undo.move();
     const ended = Promise.withResolvers<Refusal | undefined>();
-    ended.promise.catch(() => {});
+    ended.promise.catch(stay.stuck);
     const left = attempt.exited.then(async ({ ending, refusal }) => {
       await settle(live, ending, place, ended.reject).catch(attempt.fail);
       ended.resolve(refusal);
