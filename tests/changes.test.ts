@@ -53,7 +53,7 @@ test("an undo does not take the files of a folder for new because the turn has r
 });
 
 test.each([0o000, 0o400])(
-  "an undo does not take for new the files of a folder whose mode %o hid them",
+  "the files of a folder whose mode %o hid them are among the changes, and an undo leaves them",
   async (mode) => {
     const [project, state] = [temporaryFolder(), temporaryFolder()];
     const closed = join(project, "closed");
@@ -67,7 +67,9 @@ test.each([0o000, 0o400])(
       chmodSync(closed, mode);
       using changes = trackChanges(project, state);
       await changes.around(async () => chmodSync(closed, 0o700));
-      await changes.undo();
+      // The turn may as well have written them, so they are shown.
+      expect(changes.paths()).toContain("closed/inner/old");
+      expect((await changes.undo()).left).toContain("closed/inner/old");
       expect(statSync(closed).mode & 0o777).toBe(mode);
     } finally {
       process.seteuid(own);

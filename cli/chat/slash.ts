@@ -82,7 +82,7 @@ const commands = new Map<string, Slash>(
       async show({ conversation }) {
         const { restored, left } = await conversation.undo();
         if (restored.length + left.length === 0) return ["The last turn changed no file."];
-        return left.map((path) => inert(`${path} stays: it has changed since, or was too large to keep.`));
+        return left.map((path) => inert(`${path} stays: it has changed since, or could not be kept.`));
       },
     },
     ultramath: {

@@ -43,8 +43,8 @@ export function restore(changes: Change[], now: Snapshot, { root, contentOf }: C
   const isAnyLost = changes.some(({ before }) => !isKept(before));
   const left = new Set(
     changes.filter(
-      ({ path, before, after }) =>
-        !isSame(now.get(path), after) || !isKept(before) || (isAnyLost && !isKept(after)),
+      ({ path, before, after, unseen }) =>
+        unseen || !isSame(now.get(path), after) || !isKept(before) || (isAnyLost && !isKept(after)),
     ),
   );
 

@@ -189,6 +189,8 @@ export interface Change {
   path: string;
   before?: Entry;
   after?: Entry;
+  /** It lies in a folder that was closed, so it may have been there before. */
+  unseen?: boolean;
 }
 
 const wasUnseen = (before: Snapshot, path: string): boolean =>
@@ -198,7 +200,12 @@ const wasUnseen = (before: Snapshot, path: string): boolean =>
 export const changesBetween = (before: Snapshot, after: Snapshot): Change[] =>
   [
     ...before.keys().filter((path) => !isSame(before.get(path), after.get(path))),
-    ...after.keys().filter((path) => !before.has(path) && !wasUnseen(before, dirname(path))),
+    ...after.keys().filter((path) => !before.has(path)),
   ]
     .sort()
-    .map((path) => ({ path, before: before.get(path), after: after.get(path) }));
+    .map((path) => ({
+      path,
+      before: before.get(path),
+      after: after.get(path),
+      unseen: !before.has(path) && wasUnseen(before, dirname(path)),
+    }));

@@ -136,7 +136,7 @@ export interface Conversation {
   revoke(name: string): void;
   /** What the last turn changed in the project, as a git patch. `omitted` were too large for it. */
   diff(): { patch: string; omitted: string[] };
-  /** `left` have been changed again since, or were too large to keep. */
+  /** `left` have been changed again since, or could not be kept. */
   undo(): Promise<{ restored: string[]; left: string[] }>;
   /** Ends the agents and their jobs, and seals the records. */
   close(): Promise<void>;

@@ -214,7 +214,7 @@ export type Decision = z.infer<typeof decisionSchema>;
 
 export const undoneSchema = z.object({
   restored: z.array(z.string()),
-  left: z.array(z.string()).describe("They have been changed again since, or were too large to keep."),
+  left: z.array(z.string()).describe("They have been changed again since, or could not be kept."),
 });
 
 export const revokedSchema = z.object({ holder: z.string(), name: z.string() });

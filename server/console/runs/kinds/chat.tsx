@@ -31,7 +31,7 @@ function Undo({ run, offered }: { run: string; offered: boolean }) {
     return (
       <p class={done.left.length > 0 ? "notice warn" : "notice"} role="status">
         Restored: {names(done.restored) || "nothing"}.
-        {done.left.length > 0 && ` Left, as changed since or too large to keep: ${names(done.left)}.`}
+        {done.left.length > 0 && ` Left, as changed since or not kept: ${names(done.left)}.`}
       </p>
     );
   if (!offered) return null;
