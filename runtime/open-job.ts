@@ -1,7 +1,7 @@
 /** How a command finds the job that it has left running on other hosts. */
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../kernel/audit/payload.ts";
+import { isAbsent } from "./places.ts";
 
 /** Where a command keeps its jobs. */
 export interface Desk {
@@ -15,4 +15,5 @@ export const jobsFolder = ({ stateFolder }: Desk): string => join(stateFolder, "
 /** The file in `jobsFolder` that names the open job. */
 export const pointerOf = ({ about }: Desk): string => `open/${sha256(about)}.json`;
 
-export const hasOpenJob = (desk: Desk): boolean => existsSync(join(jobsFolder(desk), pointerOf(desk)));
+/** Throws if it cannot tell, or the work would be done twice. */
+export const hasOpenJob = (desk: Desk): boolean => !isAbsent(join(jobsFolder(desk), pointerOf(desk)));

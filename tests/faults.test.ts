@@ -7,6 +7,8 @@ import { getSystemErrorName } from "node:util";
 import { Worker } from "node:worker_threads";
 import { expect, test } from "vitest";
 import { explained } from "../runtime/disk.ts";
+import { ifDiskIsFull } from "../runtime/hosting/refusal.ts";
+import { hasOpenJob } from "../runtime/open-job.ts";
 import { replaceFile } from "../sdk/disk.ts";
 import { errnoOf } from "../sdk/errors.ts";
 import { batchProject, task } from "./support/batch.ts";
@@ -185,9 +187,11 @@ test("settings that cannot be saved on a read-only disk are said to be so", asyn
 
 test("a quota that is used up is a full disk, though Node has no name for it", () => {
   const errno = -constants.errno.EDQUOT;
-  const error = Object.assign(new Error("write"), { errno, code: getSystemErrorName(errno) });
+  const code = getSystemErrorName(errno);
+  const error = Object.assign(new Error(`${code}: write`), { errno, code });
   expect(errnoOf(error)).toBe("EDQUOT");
   expect(explained(error).message).toContain("quota is used up");
+  expect([error, explained(error)].map((one) => ifDiskIsFull(one)?.code)).toEqual(["quota", "quota"]);
 });
 
 test("a link in the place of a draft is not followed", () => {
@@ -220,4 +224,12 @@ test("a record of trust that cannot be reached does not lift its except rules", 
     import { trustedSettings } from "${repository}runtime/settings/trust.ts";
     trustedSettings("${disk}", "${disk}", () => {});`);
   expect(stderr).toMatch(/trust\/\w+\.json: the file cannot be read \(EACCES\)/);
+});
+
+test("a folder of jobs that cannot be entered is not taken for one with no open job", () => {
+  const desk = { stateFolder: temporaryFolder(), about: "out" };
+  expect(hasOpenJob(desk)).toBe(false);
+  // A mode would not keep root out.
+  symlinkSync("jobs", join(desk.stateFolder, "jobs"));
+  expect(() => hasOpenJob(desk)).toThrow("ELOOP");
 });

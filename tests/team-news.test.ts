@@ -5,6 +5,7 @@ test("the person hears of a tool that failed on a full disk, and of no other", (
   const failing = (text) => newsOf({ agent: "lead", type: "tool_result", id: "1", failed: true, text });
   expect(failing("ENOSPC: no space left on device, mkdir '/tmp/a'")).toMatch(/^lead: ENOSPC.*\/tmp\/a/);
   expect(failing("notes.txt: the disk is full")).toBe("lead: notes.txt: the disk is full");
+  expect(failing("notes.txt: the disk quota is used up")).toContain("quota");
   expect(failing("there is no such file")).toBeUndefined();
 });
 

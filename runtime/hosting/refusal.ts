@@ -17,9 +17,9 @@ export class Refusal extends Error {
 
 /** Gives the refusal for a write that found no room, and nothing for any other fault. */
 export function ifDiskIsFull(error: unknown): Refusal | undefined {
-  // A database that cannot be opened has the system's code only in its message.
+  // A database that cannot be opened has the system's code only in its message. Node has only a number for EDQUOT.
   const said = error instanceof SetupError ? error.message : Object(error).code;
-  if (/\b(ENOSPC|EDQUOT|SQLITE_FULL)\b/.test(said))
+  if (/\b(ENOSPC|EDQUOT|system error -122|SQLITE_FULL)\b/.test(said))
     return new Refusal("quota", "the server's disk is full. Tell an operator.");
   return undefined;
 }

@@ -5,7 +5,7 @@ function textOf(event: TeamEvent): string | undefined {
   if (event.type === "notice") return `${event.agent}: ${clipped(event.text, 2000)}`;
   if (event.type === "retry") return `${event.agent}: ${event.reason}. Trying again`;
   // No agent can mend this, and the person can.
-  if (event.type === "tool_result" && event.failed && /ENOSPC|the disk is full/.test(event.text))
+  if (event.type === "tool_result" && event.failed && /ENOSPC|the disk (is full|quota)/.test(event.text))
     return `${event.agent}: ${clipped(event.text, 300)}`;
   if (event.type !== "post" || event.post.throttled || event.post.from === "person") return undefined;
   return `${event.agent} (${event.post.type}): ${clipped(event.post.text, 300)}`;
