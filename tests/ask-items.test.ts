@@ -38,6 +38,7 @@ test.each([
   ["In plain text: E = mc^2. Also (n = 4).", ["E = mc^2", "Also (n = 4)"]],
   ["基态能量是 -13.6 eV，且 $r=a$。", ["13.6", "r=a"]],
   ["In this case 3 levels remain, with real part 12. See case 2.", ["3 & 12"]],
+  ["Note that equation (3) holds, and that Eq. (12) follows.", []],
   ["## Step 1\n1. A spin-1/2 in 3D, see Eq. (2).\n> 第 2 步", []],
 ])("the equations and values of %s are found by code", (answer, expected) => {
   expect(found(answer)).toEqual(expected);

@@ -30,7 +30,7 @@ const label = new RegExp(
     /^[ \t>#*]{0,20}(?:\(?\d{1,2}[.)、](?=[ *]*[^\s\d*])|[-+](?=\s))|^ {0,20}>|^#+ \d\.\d(?= \p{L}{4}| \p{sc=Han})/u,
     // The number in "in this case 3 levels" or "the real part 2" is no label.
     /\b(?<!\b(?:this|that|which|each|either|every|any|real|imaginary) )(?:step|eq\.?|equation|part|case) *\(?\d\d?\)?(?!\.?\d)/,
-    /\b(?:using|from|into|by|in) \(\d\d?\)/,
+    /\b(?:using|from|into|by|in|eq\.?|equation) \(\d\d?\)/,
     /第 *\d+|步骤 *\d+|式 *[(（]\d\d?[)）]|\b[123]-?D\b|\b\d[spdf]\b/,
     /spin-\d(?:\/2)?|(?:spin|自旋) ?\d(?:\/2)?(?= ?(?:particle|system|的?粒子|系统|体系))/,
   ]
