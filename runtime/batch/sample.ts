@@ -1,3 +1,4 @@
+/** One sample, from its copy to its result. It knows nothing of other samples, or of where results go. */
 import { dirname } from "node:path";
 import type { CommandResult } from "../../sdk/command.ts";
 import { messageOf } from "../../sdk/errors.ts";

@@ -1,3 +1,4 @@
+/** What an attempt leaves on the disk for the next. A bookmark would be lost with a server that is killed. */
 import { join } from "node:path";
 import * as z from "zod";
 import { readRecord, writeRecord } from "../../state-record.ts";
