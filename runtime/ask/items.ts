@@ -15,8 +15,8 @@ const environment = String.raw`\{(?:equation|align|gather|multline|eqnarray)\*?\
 const formula = new RegExp(
   [
     String.raw`\$\$(.+?)\$\$`,
-    String.raw`\\\[((?:[^\\]|\\[^[])+?)\\\]`,
-    String.raw`\\\(((?:[^\\]|\\[^(])+?)\\\)`,
+    String.raw`(?<!\\)\\\[((?:[^\\]|\\[^[])+?)\\\]`,
+    String.raw`(?<!\\)\\\(((?:[^\\]|\\[^(])+?)\\\)`,
     String.raw`\\begin${environment}((?:(?!\\begin${environment}).)+?)\\end${environment}`,
     String.raw`\$([^$]+)\$`,
   ].join("|"),
