@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { httpLine } from "../services/mcp/http.ts";
 import { listTools } from "../services/mcp/listing.ts";
 import { resultOf } from "../services/mcp/result.ts";
-import { createSecrets } from "../services/mcp/secrets.ts";
+import { createSecrets, createSecrets } from "../services/mcp/secrets.ts";
 import { stdioLine } from "../services/mcp/stdio.ts";
 import { having } from "./support/tools.ts";
 
@@ -55,4 +55,9 @@ test("what a server prints in place of MCP is shown without a secret, even one a
 
 test.each(["file:///nothing", "https://me:word@a.test/mcp"])("the url %s gets no line", (url) => {
   expect(() => httpLine({ url }, secrets)).toThrow("must be http or https");
+});
+
+test("a key that a server repeats from a form's query is hidden", () => {
+  const KEY = "aB3~x/y+z=(0123 456)";
+  expect(createSecrets({ KEY }).hide(`?${new URLSearchParams({ k: KEY })}`)).toBe("?k=[hidden]");
 });

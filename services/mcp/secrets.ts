@@ -1,4 +1,5 @@
 /** The values that a server is given, and their removal from whatever it says. */
+import { spellingsOf } from "../../sdk/spellings.ts";
 import { keyName, type McpValue } from "./interface.ts";
 
 const hidden = "[hidden]";
@@ -14,19 +15,15 @@ function partsOf(value: string): string[] {
   return [value, value.trim(), afterScheme, ...inUrl, ...value.split(/\r?\n/)];
 }
 
-const spellingsOf = (text: string) => [
-  text,
-  JSON.stringify(text).slice(1, -1),
-  encodeURIComponent(text.toWellFormed()),
-];
-
 export type Secrets = ReturnType<typeof createSecrets>;
 
 export function createSecrets(keys: Record<string, string>) {
   const texts = Object.entries(keys).flatMap(([name, value]) =>
     partsOf(value)
       .filter((part) => part.trim().length >= shortest(name))
-      .flatMap(spellingsOf),
+      .flatMap(spellingsOf)
+      // A URL drops line breaks and tabs, which may leave little.
+      .filter((text) => text.length >= shortest(name)),
   );
   const longestFirst = [...new Set(texts)].sort((a, b) => b.length - a.length);
   const pattern = texts.length > 0 ? new RegExp(longestFirst.map(RegExp.escape).join("|"), "g") : undefined;

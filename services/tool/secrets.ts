@@ -1,16 +1,8 @@
 /** A tool's variables are taken for secrets. This guards against a slip, such as an error that quotes a key. */
+import { spellingsOf } from "../../sdk/spellings.ts";
 
 /** A shorter value is also ordinary text. */
 const shortest = 12;
-
-const spellingsOf = (value: string) => [
-  value,
-  JSON.stringify(value).slice(1, -1),
-  // The three ways into a query each escape other characters.
-  encodeURIComponent(value),
-  String(new URLSearchParams({ "": value })).slice(1),
-  Object.assign(new URL("http://host"), { search: `?${value}` }).search.slice(1),
-];
 
 export type Secrets = ReturnType<typeof secretsIn>;
 
@@ -18,7 +10,7 @@ export function secretsIn(variables: Record<string, string | undefined>) {
   // The longest come first, or a value that holds another would keep its other part.
   const spellings = Object.entries(variables)
     .flatMap(([name, value = ""]) =>
-      value.length < shortest ? [] : [...new Set(spellingsOf(value))].map((text) => ({ name, text })),
+      value.length < shortest ? [] : spellingsOf(value).map((text) => ({ name, text })),
     )
     // A URL drops line breaks and tabs, which may leave little.
     .filter(({ text }) => text.length >= shortest)
