@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { httpLine } from "../services/mcp/http.ts";
 import { listTools } from "../services/mcp/listing.ts";
 import { resultOf } from "../services/mcp/result.ts";
-import { createSecrets, createSecrets } from "../services/mcp/secrets.ts";
+import { createSecrets } from "../services/mcp/secrets.ts";
 import { stdioLine } from "../services/mcp/stdio.ts";
 import { having } from "./support/tools.ts";
 

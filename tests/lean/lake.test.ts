@@ -1,3 +1,4 @@
+/** `--lean-project`. */
 import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";

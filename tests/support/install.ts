@@ -1,3 +1,4 @@
+/** Installs the package with the Node and npm that the host itself has, from the npm registry, and uses it. */
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";

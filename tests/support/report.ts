@@ -1,3 +1,4 @@
+/** A run's report, in Chromium. */
 import { pathToFileURL } from "node:url";
 import type { Browser } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
