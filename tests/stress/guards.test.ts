@@ -24,7 +24,7 @@ const guards = {
     [
       "commit(): Peer[] {",
       "commit(): Peer[] { for (const peer of addressed) peer.channel?.send(peer.outbox.splice(0));",
-      ["audit", "if a record cannot be written"],
+      ["recorder", "nothing is released"],
     ],
   ],
   "audit/transcripts.ts": [["iso(now), lastHashOf(transcript)]", "iso(now), noHash]", apart]],
