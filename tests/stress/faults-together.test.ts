@@ -60,12 +60,14 @@ test("eight chats in two projects keep every fact, beside a person who edits the
     const second = together("memory, used", set, [...times(6, (n) => remember(2 * n + 8)), forgetting]);
     let lines = 0;
     const editing = setInterval(() => lines < 100 && appendFileSync(file, `- Mine ${lines++}.\n`), 50);
-    await second.finally(() => clearInterval(editing));
+    const ended = await second.finally(() => clearInterval(editing));
+    // A write that the person's saves overtake five times is refused, and says so.
+    const wasRefused = (n) => n >= 8 && ended[n / 2 - 4].stderr.includes("keeps changing");
     const facts = (numbers) => numbers.map((n) => `Fact ${n} holds.`);
     const textsOf = async (n) => (await shown(n)).entries.map(({ text }) => text).sort();
     expect(await textsOf(1)).toEqual(facts([1, 3, 5, 7]));
     expect(await textsOf(0)).toEqual(
-      [...facts(times(10, (n) => 2 * n)), ...times(lines, (n) => `Mine ${n}.`)]
+      [...facts(times(10, (n) => 2 * n).filter((n) => !wasRefused(n))), ...times(lines, (n) => `Mine ${n}.`)]
         .filter((text) => text !== entries[0].text)
         .sort(),
     );
