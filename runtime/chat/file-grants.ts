@@ -1,8 +1,10 @@
 /** The file capabilities of a conversation. Every path here is absolute. */
-import { type Dirent, existsSync, readdirSync } from "node:fs";
+
+import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { readOps } from "../../agents/loop/interface.ts";
 import type { RootGrant } from "../../kernel/core/policy.ts";
+import { ifPossible } from "../../sdk/errors.ts";
 import { files } from "../../services/files/interface.ts";
 import { SetupError } from "../errors.ts";
 import { cacheFolder, configFolder, contains, namesOf, shown } from "../places.ts";
@@ -25,13 +27,8 @@ function isPattern(path: string): boolean {
   return /[*?]/.test(basename(path)) || (!existsSync(dirname(path)) && isPattern(dirname(path)));
 }
 
-function entriesOf(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return []; // It is a file, or is closed to us and so to the agent.
-  }
-}
+/** None if it is a file, or is closed to us and so to the agent. */
+const entriesOf = (folder: string) => ifPossible(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 
 /** A grant names paths and no patterns, so these are looked for, nearest first. */
 function envFilesIn(top: string, hidden: string[]): string[] {

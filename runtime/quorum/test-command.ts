@@ -1,7 +1,9 @@
 /** Finds a project's own test commands. It only reads. */
+
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
+import { ifPossible } from "../../sdk/errors.ts";
 import { plainLines } from "../../sdk/saved.ts";
 
 export interface TestCommand {
@@ -22,28 +24,22 @@ const byFile = {
 const scripts = ["test.sh", "run-tests.sh", "run_tests.sh"];
 const pytestConfigs = ["pyproject.toml", "setup.cfg", "tox.ini"];
 
-function orNothing<Value>(read: () => Value): Value | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 export function detectTestCommands(project: string): TestCommand[] {
   const at = (name: string) => join(project, name);
   const has = (name: string) => existsSync(at(name));
   const textOf = (name: string) =>
-    orNothing(() => (statSync(at(name)).isFile() ? plainLines(readFileSync(at(name), "utf8")) : "")) ?? "";
+    ifPossible(() => (statSync(at(name)).isFile() ? plainLines(readFileSync(at(name), "utf8")) : "")) ?? "";
 
   function ofLanguages(): TestCommand[] {
     const found: TestCommand[] = [];
-    const script = orNothing(() => manifestSchema.parse(JSON.parse(textOf("package.json"))).scripts.test);
+    const script = ifPossible(() => manifestSchema.parse(JSON.parse(textOf("package.json"))).scripts.test);
     // What `npm init` writes can never pass.
     if (script && !script.includes("no test specified"))
       found.push({ command: Object.entries(runners).find(([lock]) => has(lock))?.[1] ?? "npm test", script });
     const hasPythonTests = [".", "tests", "test"].some((folder) =>
-      orNothing(() => readdirSync(at(folder)))?.some((name) => /^(conftest|test_.*|.*_test)\.py$/.test(name)),
+      ifPossible(() => readdirSync(at(folder)))?.some((name) =>
+        /^(conftest|test_.*|.*_test)\.py$/.test(name),
+      ),
     );
     if (
       hasPythonTests ||
